@@ -1,0 +1,1 @@
+"""A constraint-solver scheduler and LSR optimizer for AMD GPU kernels."""

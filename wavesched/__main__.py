@@ -1,0 +1,3 @@
+from wavesched.cli.main import main
+
+main()

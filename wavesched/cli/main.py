@@ -1,0 +1,34 @@
+"""The `wavesched` command."""
+
+import signal
+import sys
+
+import typer
+
+from wavesched.errors import InternalError, WaveschedError
+
+app = typer.Typer(
+    help="Optimal instruction schedules and loop strength reduction for AMD GPU kernels.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.callback()
+def _commands() -> None:
+    pass
+
+
+def main() -> None:
+    # Unwinding on SIGTERM kills child compilers and removes draft files.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    try:
+        app()
+    except InternalError as error:
+        print(f"wavesched: internal error, please report it: {error}", file=sys.stderr)
+        sys.exit(3)
+    except WaveschedError as error:
+        print(f"wavesched: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,53 @@
+"""Time limits that can be shared out, and that Ctrl-C ends early."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Deadline:
+    """A moment to stop at. Parts of a deadline share its `cancelled` flag."""
+
+    end: float
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+    @classmethod
+    def after(cls, seconds: float) -> "Deadline":
+        return cls(time.monotonic() + seconds)
+
+    @property
+    def left(self) -> float:
+        return 0.0 if self.cancelled.is_set() else max(0.0, self.end - time.monotonic())
+
+    @property
+    def passed(self) -> bool:
+        return self.left == 0
+
+    def within(self, seconds: float) -> "Deadline":
+        """The earlier of this deadline and `seconds` from now."""
+        return Deadline(min(self.end, time.monotonic() + seconds), self.cancelled)
+
+    def share(self, fraction: float) -> "Deadline":
+        return self.within(self.left * fraction)
+
+    @contextmanager
+    def cancel_on_interrupt(self) -> Iterator["Deadline"]:
+        """Make the first Ctrl-C end the search with its best so far; a second one aborts."""
+        if threading.current_thread() is not threading.main_thread():
+            yield self
+            return
+
+        def interrupted(*_: object) -> None:
+            if self.cancelled.is_set():
+                raise KeyboardInterrupt
+            self.cancelled.set()
+
+        previous = signal.signal(signal.SIGINT, interrupted)
+        try:
+            yield self
+        finally:
+            signal.signal(signal.SIGINT, previous)

@@ -1,0 +1,1 @@
+"""Numbers as data: GPU families, hazard rules and LSR cost orders."""

@@ -1,0 +1,190 @@
+"""The machine model: latencies, counters and register files, read from one TOML file per family."""
+
+import re
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from wavesched.errors import InputError, unknown
+from wavesched.files import Document, errors_in, read_data, validate
+from wavesched.ir.opcodes import Kind
+
+FAMILIES = Path(__file__).parent / "gpus"
+MAX_CYCLES = 1_000_000
+
+Counter = Literal["vm", "vs", "lgkm", "km", "async", "x"]
+Cycles = Annotated[int, Field(ge=0, le=MAX_CYCLES)]
+Positive = Annotated[int, Field(ge=1, le=MAX_CYCLES)]
+
+
+def _compilable(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"invalid regular expression: {error}") from None
+    return pattern
+
+
+Pattern = Annotated[str, AfterValidator(_compilable)]
+
+
+class Timing(Document):
+    """How one class or opcode behaves. An opcode's entry overrides its class field by field."""
+
+    latency: Cycles = 1
+    busy: Positive = 1  # cycles before the next instruction of the class may issue
+    lds_cycles: Cycles = 0  # time in the LDS pipe, which delays results but not issue
+    counters: tuple[Counter, ...] = ()
+    in_order: bool = True  # if not, waiting on its counter means waiting for everything
+
+
+class OpcodeTiming(Timing):
+    match: Pattern
+
+
+class RegisterFiles(Document):
+    max_waves: Positive
+    vgpr_pool: Positive  # per SIMD lane, at the default wave size
+    vgpr_granule: Positive
+    vgprs: Positive  # the most that one wave can address
+    agprs: Cycles = 0
+    unified: bool = False  # VGPRs and AGPRs come out of one pool
+    sgprs: Positive
+    sgpr_steps: tuple[tuple[int, int], ...] = ()  # (most SGPRs, waves), where SGPRs limit waves
+
+
+class Family(Document):
+    version: Literal[1] = 1
+    cpus: tuple[str, ...]
+    generation: int
+    wave_size: Literal[32, 64]
+    xnack: bool = False  # whether the hardware can replay memory instructions
+    hazards: str  # a rule set's name, or the path of a file of rules
+    counter_limits: dict[Counter, Positive]
+    registers: RegisterFiles
+    classes: dict[Kind, Timing]
+    opcodes: tuple[OpcodeTiming, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Machine:
+    """A family's numbers, applied to one target id."""
+
+    cpu: str
+    family: Family
+    xnack: bool
+    wave_size: int
+
+    @property
+    def generation(self) -> int:
+        return self.family.generation
+
+    @cached_property
+    def _timings(self) -> dict[tuple[Kind, str], Timing]:
+        return {}
+
+    def timing(self, kind: Kind, mnemonic: str = "") -> Timing:
+        if (kind, mnemonic) not in self._timings:
+            timing = self.family.classes.get(kind, Timing())
+            rule = next((r for r in self.family.opcodes if re.match(r.match, mnemonic)), None)
+            if rule and mnemonic:
+                timing = timing.model_copy(
+                    update=rule.model_dump(exclude_unset=True, exclude={"match"})
+                )
+            self._timings[kind, mnemonic] = timing
+        return self._timings[kind, mnemonic]
+
+    def vector_budget(self, waves: int) -> int:
+        """The most VGPRs (with AGPRs, where they share a pool) that leave room for `waves`."""
+        files = self.family.registers
+        scale = self.wave_size // self.family.wave_size or 1
+        granule = max(1, files.vgpr_granule // scale)
+        addressable = files.vgprs + (files.agprs if files.unified else 0)
+        return min(addressable, files.vgpr_pool // scale // waves // granule * granule)
+
+    def sgpr_budget(self, waves: int) -> int:
+        files = self.family.registers
+        if all(allowed >= waves for _, allowed in files.sgpr_steps):
+            return files.sgprs
+        return min(files.sgprs, max(most for most, allowed in files.sgpr_steps if allowed >= waves))
+
+    def occupancy(self, vgprs: int, agprs: int = 0, sgprs: int = 0) -> int:
+        """Waves per SIMD that these registers allow; 0 if they cannot be had without spilling."""
+        files = self.family.registers
+        vector = vgprs + agprs if files.unified else max(vgprs, agprs)
+        sgprs = min(sgprs, files.sgprs)  # the rest spill to VGPR lanes, at no cost in waves
+        fitting = (
+            waves
+            for waves in range(files.max_waves, 0, -1)
+            if vector <= self.vector_budget(waves) and sgprs <= self.sgpr_budget(waves)
+        )
+        return next(fitting, 0)
+
+
+def split_target_id(target_id: str) -> tuple[str, dict[str, bool]]:
+    """`gfx942:xnack-` as ("gfx942", {"xnack": False}). The CPU must be a known one."""
+    cpu, *settings = target_id.strip().lower().split(":")
+    if cpu not in _family_files():
+        raise InputError(unknown("CPU", cpu, _family_files()))
+    for setting in settings:
+        if not re.fullmatch(r"(xnack|sramecc|wavefrontsize64)[+-]", setting):
+            raise InputError(
+                f"unknown setting {setting!r} in target id {target_id!r}; "
+                "expected xnack, sramecc or wavefrontsize64, followed by + or -"
+            )
+    return cpu, {setting[:-1]: setting[-1] == "+" for setting in settings}
+
+
+def load_machine(target_id: str, config: Path | None = None) -> Machine:
+    """The machine for a target id. `config` is a user's file of overrides to its family."""
+    if config is None:
+        return _shipped_machine(target_id)
+    overrides = read_data(config)
+    shipped = _inherited(_family_files()[split_target_id(target_id)[0]])
+    with errors_in(config):
+        if not isinstance(overrides, dict):
+            raise InputError("expected a table of settings")
+        if isinstance(rules := overrides.get("hazards"), str) and rules.lower().endswith(".toml"):
+            overrides["hazards"] = str(config.parent / rules)
+        return _machine(target_id, validate(Family, _merged(shipped, overrides)))
+
+
+@cache
+def _shipped_machine(target_id: str) -> Machine:
+    path = _family_files()[split_target_id(target_id)[0]]
+    return _machine(target_id, validate(Family, _inherited(path)))
+
+
+def _machine(target_id: str, family: Family) -> Machine:
+    cpu, settings = split_target_id(target_id)
+    wave_size = 64 if settings.get("wavefrontsize64") else family.wave_size
+    return Machine(cpu, family, family.xnack and settings.get("xnack", True), wave_size)
+
+
+@cache
+def _family_files() -> dict[str, Path]:
+    return {
+        cpu: path for path in sorted(FAMILIES.glob("*.toml")) for cpu in read_data(path)["cpus"]
+    }
+
+
+def _inherited(path: Path) -> dict[str, Any]:
+    data: dict[str, Any] = read_data(path)
+    parent = data.pop("extends", None)
+    return _merged(_inherited(FAMILIES / f"{parent}.toml"), data) if parent else data
+
+
+def _merged(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """Tables merge key by key. New opcode rules go first, since the first match wins."""
+    merged = dict(base)
+    for key, value in overrides.items():
+        if isinstance(value, dict) and isinstance(base.get(key), dict):
+            merged[key] = _merged(base[key], value)
+        elif key == "opcodes" and isinstance(value, list):
+            merged[key] = value + base.get(key, [])
+        else:
+            merged[key] = value
+    return merged

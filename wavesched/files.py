@@ -1,0 +1,121 @@
+"""Reading and writing users' files, with errors that name the file and the place."""
+
+import json
+import os
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from wavesched.errors import InputError, unknown
+
+MAX_FILE_BYTES = 256 * 2**20
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Document(BaseModel):
+    """Base of the models that people type: a misspelt field is an error with a suggestion."""
+
+    model_config = ConfigDict(
+        extra="forbid", populate_by_name=True, serialize_by_alias=True, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_near_field(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            fields = cls.model_fields
+            for key in data.keys() - fields.keys():
+                spelt = [field.alias or name for name, field in fields.items()]
+                if key not in spelt:
+                    raise ValueError(unknown("field", str(key), spelt))
+        return data
+
+
+@contextmanager
+def errors_in(place: Path | str) -> Iterator[None]:
+    """Put `place` in front of any input or file-system error."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{place}: {error.strerror or error}") from None
+
+
+def read_bytes(path: Path) -> bytes:
+    with errors_in(path):
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+        if not (content := path.read_bytes()).strip():
+            raise InputError("the file is empty")
+        return content
+
+
+def read_text(path: Path) -> str:
+    """The file's text, without a byte-order mark and with plain newlines."""
+    try:
+        return read_bytes(path).decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: byte {error.start} is not UTF-8; save it as UTF-8") from None
+
+
+def read_data(path: Path) -> Any:
+    """The content of a `.toml` file, or of any other file as JSON."""
+    text = read_text(path)
+    kind = "TOML" if path.suffix.lower() == ".toml" else "JSON"
+    try:
+        return tomllib.loads(text) if kind == "TOML" else json.loads(text)
+    except ValueError as error:
+        raise InputError(f"{path}: invalid {kind}: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path}: invalid {kind}: nested too deeply") from None
+
+
+def validate(model: type[Model], data: object) -> Model:
+    """`data` as a `model`, or an error that names the first bad field."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as errors:
+        first = errors.errors()[0]
+        place = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in first["loc"])
+        cause = first["msg"].removeprefix("Value error, ")
+        if first["type"] != "value_error" and isinstance(first["input"], str | int | float):
+            cause += f", not {first['input']!r:.60}"
+        raise InputError(f"{place.lstrip('.')}: {cause}" if place else cause) from None
+
+
+def read_model(path: Path, model: type[Model]) -> Model:
+    data = read_data(path)
+    with errors_in(path):
+        return validate(model, data)
+
+
+def check_writable(path: Path) -> None:
+    """Fail before a long job, not after it, if its output cannot be written."""
+    if path.is_dir():
+        raise InputError(f"{path}: is a directory")
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: the directory {path.parent} does not exist")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError(f"{path}: permission denied")
+
+
+def write_whole(path: Path, content: str | bytes) -> None:
+    """Write a file so that it appears whole or not at all."""
+    data = content.encode() if isinstance(content, str) else content
+    with errors_in(path):
+        if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
+            path.write_bytes(data)
+            return
+        target = path.resolve()
+        draft = target.with_name(f".wavesched-{os.getpid()}-{id(data)}.tmp")
+        try:
+            draft.write_bytes(data)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,124 @@
+"""Machine code as the MIR and assembly readers deliver it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
+
+from wavesched.ir.opcodes import Kind
+
+Lane = tuple[str, int]  # one 32-bit part of a register
+
+
+class Register(NamedTuple):
+    """A run of 32-bit lanes: `v[4:7]` is ("v", 4, 4), and `%9.sub1` is ("%9", 1, 1)."""
+
+    name: str  # "v", "a", "s", "ttmp", a special register such as "vcc", or a virtual one
+    first: int
+    width: int
+    file: str  # "vgpr", "agpr", "sgpr" or "special"
+
+    def lanes(self) -> tuple[Lane, ...]:
+        return _lanes(self)
+
+    def overlaps(self, other: "Register") -> bool:
+        return (
+            self.name == other.name
+            and self.first < other.first + other.width
+            and other.first < self.first + self.width
+        )
+
+    def __str__(self) -> str:
+        last = self.first + self.width - 1
+        if self.name in _WIDE_SPECIALS:
+            return self.name + ("" if self.width == 2 else ("_lo", "_hi")[self.first])
+        if self.name in _NUMBERED and self.width == 1:
+            return f"{self.name}{self.first}"
+        if self.file == "special" and self.name not in _NUMBERED:
+            return self.name
+        return f"{self.name}[{self.first}" + (f":{last}]" if self.width > 1 else "]")
+
+
+_NUMBERED = {"v": "vgpr", "a": "agpr", "s": "sgpr", "ttmp": "special"}
+_WIDE_SPECIALS = ("vcc", "exec", "flat_scratch", "xnack_mask")
+_NARROW_SPECIALS = ("scc", "m0", "mode", "asynccnt", "tensorcnt", "lds_direct", "other")
+MAX_REGISTER_NUMBER = 1023
+
+
+@cache
+def _lanes(register: Register) -> tuple[Lane, ...]:
+    return tuple((register.name, register.first + offset) for offset in range(register.width))
+
+
+def lanes_of(registers: Iterable[Register]) -> Iterator[Lane]:
+    for register in registers:
+        yield from _lanes(register)
+
+
+@cache
+def physical_register(text: str) -> Register | None:
+    """The register that assembly spells as `v3`, `s[4:5]`, `vcc_lo` or `m0`, if it is one."""
+    if match := re.fullmatch(r"(v|a|s|ttmp)(?:(\d{1,4})|\[(\d{1,4})(?::(\d{1,4}))?\])", text):
+        first = int(match[2] or match[3])
+        last = int(match[4] or first)
+        if not first <= last <= MAX_REGISTER_NUMBER:
+            return None
+        return Register(match[1], first, last - first + 1, _NUMBERED[match[1]])
+    if text in _WIDE_SPECIALS:
+        return Register(text, 0, 2, "special")
+    if text[:-3] in _WIDE_SPECIALS and text[-3:] in ("_lo", "_hi"):
+        return Register(text[:-3], int(text.endswith("_hi")), 1, "special")
+    return Register(text, 0, 1, "special") if text in _NARROW_SPECIALS else None
+
+
+@dataclass(slots=True, eq=False)
+class Op:
+    """One instruction. `defs` and `uses` are in operand order, with implicit registers last."""
+
+    opcode: str  # as written
+    mnemonic: str
+    kind: Kind
+    defs: tuple[Register, ...] = ()
+    uses: tuple[Register, ...] = ()
+    traits: frozenset[str] = frozenset()  # what hazard rules must know beyond the registers
+    operands: tuple[str, ...] = ()  # the text of each operand after the opcode
+    memory: str = ""  # MIR's memory operands
+    members: tuple["Op", ...] = ()  # what a bundle or an inline asm statement holds
+    text: str = ""
+    line: int = 0  # counted from 1
+
+    @property
+    def is_bundle(self) -> bool:
+        return self.mnemonic == "bundle"
+
+    def unbundled(self) -> tuple["Op", ...]:
+        return self.members if self.is_bundle else (self,)
+
+
+@dataclass(eq=False)
+class Block:
+    name: str
+    ops: list[Op] = field(default_factory=list)
+    successors: list[int] = field(default_factory=list)  # indices into the function's blocks
+
+
+@dataclass(eq=False)
+class Function:
+    name: str
+    blocks: list[Block] = field(default_factory=list)
+    # What LLVM states about it, such as "occupancy".
+    facts: dict[str, int] = field(default_factory=dict)
+    # Each virtual register, whole.
+    virtual_registers: dict[str, Register] = field(default_factory=dict)
+
+    def ops(self) -> Iterator[Op]:
+        """Every instruction in layout order, with bundles opened."""
+        return (member for block in self.blocks for op in block.ops for member in op.unbundled())
+
+    def predecessors(self) -> list[list[int]]:
+        sources: list[list[int]] = [[] for _ in self.blocks]
+        for index, block in enumerate(self.blocks):
+            for successor in block.successors:
+                sources[successor].append(index)
+        return sources

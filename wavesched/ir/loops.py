@@ -1,0 +1,46 @@
+"""The natural loops of a function, and how much each block is taken to matter."""
+
+from dataclasses import dataclass
+
+import networkx as nx
+
+from wavesched.ir.code import Function
+
+TRIPS_PER_LEVEL = 16  # trip counts are unknown, so each level of nesting weighs this much
+
+
+@dataclass(frozen=True)
+class Loop:
+    """The blocks whose innermost loop this is, in layout order. Depth 0 is the code outside."""
+
+    header: int
+    depth: int
+    blocks: tuple[int, ...]
+
+    @property
+    def weight(self) -> int:
+        return int(TRIPS_PER_LEVEL**self.depth)
+
+
+def loops_of(function: Function) -> list[Loop]:
+    """A partition of the function's blocks by innermost loop, in order of first block."""
+    graph: nx.DiGraph[int] = nx.DiGraph()
+    graph.add_nodes_from(range(len(function.blocks)))
+    graph.add_edges_from(
+        (i, s) for i, block in enumerate(function.blocks) for s in block.successors
+    )
+    owner = dict.fromkeys(graph, (0, 0))
+    # Peeling the header off each strongly connected part leaves the loops inside it.
+    pending = [(graph, 1)]
+    while pending:
+        part, depth = pending.pop()
+        for body in nx.strongly_connected_components(part):
+            entries = [b for b in body if any(p not in body for p in graph.predecessors(b))]
+            header = min(entries or body)
+            if len(body) > 1 or part.has_edge(header, header):
+                owner.update(dict.fromkeys(body, (header, depth)))
+                pending.append((graph.subgraph(body - {header}), depth + 1))
+    members: dict[tuple[int, int], list[int]] = {}
+    for block, key in owner.items():
+        members.setdefault(key, []).append(block)
+    return [Loop(header, depth, tuple(blocks)) for (header, depth), blocks in members.items()]

@@ -1,0 +1,110 @@
+"""Drives CP-SAT through a list of objectives, most important first, within a deadline."""
+
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ortools.sat.python import cp_model
+
+from wavesched.clock import Deadline
+from wavesched.errors import InternalError
+
+Objective = cp_model.LinearExpr | int
+
+
+@dataclass
+class Outcome:
+    """What a solve found. `bounds[k]` holds once the objectives before it are at their best."""
+
+    values: list[int] | None = None
+    bounds: list[int] = field(default_factory=list)
+    proved: int = 0  # how many of the leading objectives are proved optimal
+    infeasible: bool = False
+
+    def value(self, variable: cp_model.IntVar) -> int:
+        assert self.values is not None
+        return self.values[variable.index]
+
+
+def minimise(
+    model: cp_model.CpModel,
+    objectives: Sequence[Objective],
+    deadline: Deadline,
+    *,
+    workers: int | None = None,
+    parameters: Mapping[str, object] | None = None,
+) -> Outcome:
+    """Minimise each objective in turn, holding the earlier ones at their best.
+
+    The model is changed: it gains those limits, and each solution becomes the next hint.
+    `parameters` are fields of CP-SAT's `SatParameters`.
+    """
+    outcome = Outcome()
+    for level, objective in enumerate(objectives):
+        model.minimize(objective)
+        last = level == len(objectives) - 1
+        solver, status = _run(model, deadline if last else deadline.share(0.6), workers, parameters)
+        if status == cp_model.INFEASIBLE:
+            outcome.infeasible = True
+            break
+        if status == cp_model.UNKNOWN:
+            # Stopped before presolve ends, CP-SAT reports a bound of zero, which proves nothing.
+            if solver.best_objective_bound:
+                outcome.bounds.append(round(solver.best_objective_bound))
+            break
+        outcome.bounds.append(round(solver.best_objective_bound))
+        outcome.values = list(solver.response_proto.solution)
+        if status == cp_model.OPTIMAL and outcome.proved == level:
+            outcome.proved += 1
+        if not last:
+            model.add(objective <= solver.value(objective))
+            _hint(model, outcome.values)
+    return outcome
+
+
+def complete_hint(model: cp_model.CpModel, deadline: Deadline) -> bool:
+    """Extend the hint on the main variables to all variables. False if it could not be done."""
+    model.clear_objective()  # type: ignore[no-untyped-call]
+    fixed = {"fix_variables_to_their_hinted_value": True, "cp_model_probing_level": 0}
+    solver, status = _run(model, deadline, 1, fixed)
+    if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+        return False
+    _hint(model, list(solver.response_proto.solution))
+    return True
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _hint(model: cp_model.CpModel, values: list[int]) -> None:
+    model.clear_hints()  # type: ignore[no-untyped-call]
+    model.proto.solution_hint.vars.extend(range(len(values)))
+    model.proto.solution_hint.values.extend(values)
+
+
+def _run(
+    model: cp_model.CpModel,
+    deadline: Deadline,
+    workers: int | None,
+    parameters: Mapping[str, object] | None,
+) -> tuple[cp_model.CpSolver, cp_model.CpSolverStatus]:
+    solver = cp_model.CpSolver()
+    solver.parameters.max_time_in_seconds = deadline.left
+    solver.parameters.num_workers = workers or core_count()
+    solver.parameters.catch_sigint_signal = False
+    for name, value in (parameters or {}).items():
+        setattr(solver.parameters, name, value)
+
+    # The solve runs on its own thread so that this one can still take a Ctrl-C.
+    statuses: list[cp_model.CpSolverStatus] = []
+    search = threading.Thread(target=lambda: statuses.append(solver.solve(model)), daemon=True)
+    search.start()
+    while search.is_alive():
+        search.join(0.05)
+        if deadline.passed:
+            solver.stop_search()
+    if statuses[0] == cp_model.MODEL_INVALID:
+        raise InternalError(f"invalid CP-SAT model: {model.validate()}")
+    return solver, statuses[0]

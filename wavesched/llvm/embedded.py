@@ -1,0 +1,35 @@
+"""The LLVM that ships inside llvmlite. It has assertions and debug logs, but cannot read MIR."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wavesched.llvm.process import COMPILE_SECONDS, Output, run
+
+if TYPE_CHECKING:
+    from wavesched.llvm.module import Module
+
+LLVM_VERSION = 22
+# -P keeps this package's modules from shadowing the standard library in the child.
+_DRIVER = (sys.executable, "-P", str(Path(__file__).with_name("_driver.py")))
+
+
+def compile_embedded(module: "Module", *options: str, seconds: float = COMPILE_SECONDS) -> Output:
+    """Assembly at -O3, or MIR if `options` stop the compile early."""
+    arguments = ["compile", module.cpu, module.features, *with_overrides(module.options, options)]
+    return run("LLVM", [*_DRIVER, *arguments], module.text, seconds)
+
+
+def print_ir(source: str | bytes) -> str:
+    """IR or bitcode, verified and printed as text."""
+    return run("LLVM", [*_DRIVER, "print", "", ""], source, COMPILE_SECONDS).text
+
+
+def with_overrides(users: tuple[str, ...], ours: tuple[str, ...]) -> list[str]:
+    """Both lists of options, with ours winning where they set the same one."""
+
+    def name(option: str) -> str:
+        return option.lstrip("-").partition("=")[0]
+
+    overridden = set(map(name, ours))
+    return [*(option for option in users if name(option) not in overridden), *ours]

@@ -1,0 +1,48 @@
+"""An installed `llc` 22: the only way to finish a compile from edited MIR."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from wavesched.errors import ToolError
+from wavesched.llvm.embedded import LLVM_VERSION, with_overrides
+from wavesched.llvm.module import Module
+from wavesched.llvm.process import COMPILE_SECONDS, run
+
+HOW_TO_GET = (
+    f"install Debian's or Ubuntu's llvm-{LLVM_VERSION}, or conda-forge's "
+    f"llvm-tools={LLVM_VERSION}, or name one with --llc or WAVESCHED_LLC"
+)
+
+
+@dataclass(frozen=True)
+class Llc:
+    path: str
+
+    def compile(
+        self,
+        module: Module,
+        *options: str,
+        mir: str | None = None,
+        seconds: float = COMPILE_SECONDS,
+    ) -> str:
+        """Compile the module at -O3, or `mir` under the module's target and options."""
+        command = [self.path, "-O3", f"-mcpu={module.cpu}", "-o", "-"]
+        command += [f"-mattr={module.features}"] if module.features else []
+        command += with_overrides(module.options, options)
+        command += [] if mir is None else ["-x=mir"]
+        return run("llc", command, module.text if mir is None else mir, seconds).text
+
+
+def find_llc(path: Path | None = None) -> Llc:
+    """The `llc` that the user named, or else the first of the right version on PATH."""
+    named = path or os.environ.get("WAVESCHED_LLC")
+    for candidate in [named] if named else [f"llc-{LLVM_VERSION}", "llc"]:
+        if found := shutil.which(candidate):
+            banner = run("llc", [found, "--version"], "", COMPILE_SECONDS).text
+            if re.search(rf"LLVM version {LLVM_VERSION}\.", banner) and "amdgcn" in banner:
+                return Llc(found)
+    problem = f"{named} is not" if named else "this needs"
+    raise ToolError(f"{problem} llc {LLVM_VERSION} with the AMDGPU target: {HOW_TO_GET}")

@@ -1,0 +1,1 @@
+"""What a schedule must obey and what it costs. The solvers are tested against this package."""
