@@ -10,12 +10,10 @@ from pydantic import AfterValidator, Field
 
 from wavesched.errors import InputError, unknown
 from wavesched.files import Document, errors_in, read_data, validate
-from wavesched.ir.opcodes import Kind
+from wavesched.ir.opcodes import MAX_CYCLES, Counter, Kind
 
 FAMILIES = Path(__file__).parent / "gpus"
-MAX_CYCLES = 1_000_000
 
-Counter = Literal["vm", "vs", "lgkm", "km", "async", "x"]
 Cycles = Annotated[int, Field(ge=0, le=MAX_CYCLES)]
 Positive = Annotated[int, Field(ge=1, le=MAX_CYCLES)]
 

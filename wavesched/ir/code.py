@@ -85,6 +85,8 @@ class Op:
     operands: tuple[str, ...] = ()  # the text of each operand after the opcode
     memory: str = ""  # MIR's memory operands
     members: tuple["Op", ...] = ()  # what a bundle or an inline asm statement holds
+    clobbers: tuple[Register, ...] = ()  # the physical `defs` that nothing reads
+    resets: tuple[Register, ...] = ()  # registers whose lanes outside `defs` become undefined
     text: str = ""
     line: int = 0  # counted from 1
 

@@ -3,6 +3,12 @@
 import re
 from enum import StrEnum
 from functools import cache
+from typing import Literal, get_args
+
+# The wait counters under their gfx9 names; on gfx12, vm, vs and lgkm are load, store and ds.
+Counter = Literal["vm", "vs", "lgkm", "km", "async", "x"]
+COUNTERS: tuple[Counter, ...] = get_args(Counter)
+MAX_CYCLES = 1_000_000  # the largest latency or count that a file may state
 
 
 class Kind(StrEnum):

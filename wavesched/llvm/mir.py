@@ -173,6 +173,8 @@ class _FunctionReader:
         defs: list[Register] = []
         uses: list[Register] = []
         kept_halves: list[Register] = []
+        clobbers: list[Register] = []
+        resets: list[Register] = []
         for position, spelt in enumerate([] if kind is Kind.NOTE else results + operands):
             operand = register_operand(spelt)
             if operand is None or (register := self._resolve(operand)) is None:
@@ -181,6 +183,10 @@ class _FunctionReader:
                 defs.append(register)
                 if operand.is_half and "undef" not in operand.flags:
                     kept_halves.append(register)
+                if "dead" in operand.flags and operand.name[0] == "$":
+                    clobbers.append(register)
+                if "undef" in operand.flags and operand.subregister:
+                    resets.append(self.function.virtual_registers[operand.name])
             elif "undef" not in operand.flags or operand.name[0] == "$":
                 uses.append(register)
         return Op(
@@ -191,6 +197,8 @@ class _FunctionReader:
             uses=tuple(uses + kept_halves),
             operands=tuple(operands),
             memory=memory,
+            clobbers=tuple(clobbers),
+            resets=tuple(resets),
             text=text,
             line=number,
         )

@@ -1,0 +1,79 @@
+"""Which register lanes hold a value that is still needed, at the ends of each block."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from wavesched.ir.code import Function, Lane, Op, lanes_of
+
+
+@dataclass(frozen=True)
+class Liveness:
+    """Per block. A lane of a virtual register that no path has written is not live."""
+
+    live_in: list[set[Lane]]
+    live_out: list[set[Lane]]
+
+
+def live_before(ops: Sequence[Op], live_after: Iterable[Lane]) -> set[Lane]:
+    live = set(live_after)
+    for op in reversed(ops):
+        for member in reversed(op.unbundled()):
+            live.difference_update(lanes_of(member.defs + member.resets))
+            live.update(lanes_of(member.uses))
+    return live
+
+
+def written_after(ops: Iterable[Op], written_before: Iterable[Lane]) -> set[Lane]:
+    written = set(written_before)
+    for op in ops:
+        for member in op.unbundled():
+            written.difference_update(lanes_of(member.resets))
+            written.update(lanes_of(member.defs))
+    return written
+
+
+def holding_values(live: set[Lane], written: set[Lane]) -> set[Lane]:
+    """The live lanes, less the virtual ones that are read without ever being written."""
+    return {lane for lane in live if lane in written or lane[0][0] != "%"}
+
+
+def liveness_of(function: Function) -> Liveness:
+    blocks = function.blocks
+    touched = [
+        {lane for op in block.ops for m in op.unbundled() for lane in lanes_of(m.defs + m.resets)}
+        for block in blocks
+    ]
+    predecessors = function.predecessors()
+    successors = [block.successors for block in blocks]
+    reads = [live_before(block.ops, ()) for block in blocks]
+    live_out, live_in = _flow(reads, touched, successors, predecessors, None)
+    writes = [written_after(b.ops, ()) & out for b, out in zip(blocks, live_out, strict=True)]
+    written_in, written_out = _flow(writes, touched, predecessors, successors, live_out)
+    return Liveness(
+        list(map(holding_values, live_in, written_in)),
+        list(map(holding_values, live_out, written_out)),
+    )
+
+
+def _flow(
+    made: list[set[Lane]],
+    killed: list[set[Lane]],
+    sources: list[list[int]],
+    targets: list[list[int]],
+    wanted: list[set[Lane]] | None,
+) -> tuple[list[set[Lane]], list[set[Lane]]]:
+    """Solve a union data-flow problem: what enters and what leaves each block."""
+    entering: list[set[Lane]] = [set() for _ in made]
+    leaving = [set(lanes) for lanes in made]
+    backward = wanted is None
+    pending = dict.fromkeys(range(len(made)) if backward else reversed(range(len(made))))
+    while pending:
+        block, _ = pending.popitem()
+        entering[block] = set().union(*(leaving[source] for source in sources[block]))
+        passing = entering[block] - killed[block]
+        if wanted is not None:
+            passing &= wanted[block]
+        if not passing <= leaving[block]:
+            leaving[block] |= passing
+            pending.update(dict.fromkeys(targets[block]))
+    return entering, leaving

@@ -1,0 +1,20 @@
+"""Makes the MIR that LLVM 22 prints acceptable to its own parser."""
+
+import re
+
+_REPAIRS = [
+    # The parser knows no `mmra`. Without the tag a fence orders more memory, which is safe.
+    (re.compile(r",? mmra !\d+"), ""),
+    # After frame lowering, this may name a stack slot that is gone.
+    (re.compile(r"^ +scavengeFI: .*\n", re.MULTILINE), ""),
+]
+_IMPLICIT_VCC_LO = re.compile(r"(implicit(?:-def)?(?: [a-z]+)*) \$vcc_lo\b")
+_MISSING_VCC = re.compile(r"^(?!.*\b(?:BUNDLE|INLINEASM)\b).*\$vcc_lo\b.*$", re.MULTILINE)
+
+
+def restartable(mir: str) -> str:
+    """`mir` as llc can read it. The number of instructions and their order stay the same."""
+    for pattern, replacement in _REPAIRS:
+        mir = pattern.sub(replacement, mir)
+    # In wave32 the parser wants the opcode's own implicit $vcc, and narrows it again itself.
+    return _MISSING_VCC.sub(lambda line: _IMPLICIT_VCC_LO.sub(r"\1 $vcc", line[0]), mir)
