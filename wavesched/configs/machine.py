@@ -62,6 +62,7 @@ class Family(Document):
     xnack: bool = False  # whether the hardware can replay memory instructions
     hazards: str  # a rule set's name, or the path of a file of rules
     counter_limits: dict[Counter, Positive]
+    xcnt_cycles: Cycles = 0  # time to translate an address; 0 where there is no xcnt counter
     registers: RegisterFiles
     classes: dict[Kind, Timing]
     opcodes: tuple[OpcodeTiming, ...] = ()
