@@ -9,6 +9,7 @@ from typing import NamedTuple
 from wavesched.errors import InputError
 from wavesched.ir.code import Block, Function, Op, Register, physical_register
 from wavesched.ir.opcodes import Kind, kind_of, mnemonic_of
+from wavesched.llvm.traits import mir_traits
 
 _INSTRUCTION = re.compile(r'(?:([^"]*?) = )?(?:[a-z][a-z-]* )*([A-Z]\w*)(?: (.*))?')
 _OPERAND = re.compile(r'(?:"[^"]*"|\([^()]*\)|<[^<>]*>|[^,])+')
@@ -195,6 +196,7 @@ class _FunctionReader:
             kind,
             defs=tuple(defs),
             uses=tuple(uses + kept_halves),
+            traits=mir_traits(opcode, mnemonic, operands, len(uses)),
             operands=tuple(operands),
             memory=memory,
             clobbers=tuple(clobbers),
