@@ -1,0 +1,1 @@
+"""Reads loops out of LLVM's strength reduction, and writes solutions back into the IR."""

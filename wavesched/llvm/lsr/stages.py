@@ -1,0 +1,92 @@
+"""Splits a compile at strength reduction: the IR before it, the pass alone, and the rest.
+
+The embedded LLVM cannot name `loop-reduce` as a place to start or stop, so these use the nearest
+passes that it can name, and switch off whatever else lies between them.
+"""
+
+import re
+from dataclasses import replace
+from itertools import count
+
+import llvmlite.binding as llvm
+
+from wavesched.errors import InternalError
+from wavesched.llvm.embedded import compile_embedded
+from wavesched.llvm.module import Module
+from wavesched.llvm.process import COMPILE_SECONDS, Output
+
+RESUME = "-start-after=loop-reduce"
+_NEXT_PASS = "expand-memcmp"  # mergeicmps comes before it, but does nothing on AMDGPU
+_LSR_ALONE = (
+    "-start-after=amdgpu-codegenprepare",
+    "-opt-disable=Loop Invariant Code Motion,Canonicalize Freeze Instructions in Loops",
+    f"-stop-before={_NEXT_PASS}",
+)
+_PLAIN_NAME = re.compile(r"[A-Za-z_.][\w.]{0,47}", re.ASCII)
+
+
+def before_lsr(module: Module, seconds: float = COMPILE_SECONDS) -> Module:
+    """The module as strength reduction would meet it, with a plain name on every value."""
+    options = ("-opt-disable=Loop Strength Reduction", f"-stop-before={_NEXT_PASS}")
+    text = _ir_of(compile_embedded(module, *options, seconds=seconds))
+    return replace(module, text=_named(text))
+
+
+def lsr_log(prepared: Module, seconds: float = COMPILE_SECONDS) -> str:
+    return compile_embedded(prepared, *_LSR_ALONE, "-debug-only=loop-reduce", seconds=seconds).log
+
+
+def run_lsr(prepared: Module, seconds: float = COMPILE_SECONDS) -> str:
+    """The IR after LLVM's own strength reduction."""
+    return _ir_of(compile_embedded(prepared, *_LSR_ALONE, seconds=seconds))
+
+
+def resumable(prepared: Module, text: str) -> Module:
+    """`text` as a module that `llc` compiles from after strength reduction."""
+    try:
+        llvm.parse_assembly(text, llvm.create_context()).verify()
+    except RuntimeError as error:
+        raise InternalError(f"a rewritten loop is not valid IR: {str(error)[:300]}") from None
+    return replace(prepared, text=text, options=(*prepared.options, RESUME))
+
+
+def assembly_of(module: Module, seconds: float = COMPILE_SECONDS) -> str:
+    """Compile with the embedded LLVM, from after strength reduction if the module says so."""
+    resume = f"-start-before={_NEXT_PASS}"
+    options = tuple(resume if option == RESUME else option for option in module.options)
+    return compile_embedded(replace(module, options=options), seconds=seconds).text
+
+
+def _ir_of(stopped: Output) -> str:
+    """The IR is the first YAML document, indented by two spaces."""
+    document = stopped.text.removeprefix("--- |\n").partition("\n...\n")[0]
+    return re.sub(r"(?m)^  ", "", document) + "\n"
+
+
+def _named(text: str) -> str:
+    """Name each value, and each block uniquely in the module, since the log names no function.
+
+    Numbers would shift as LLVM edits, and printing one costs it a walk of the whole function.
+    """
+    module = llvm.parse_assembly(text, llvm.create_context())
+    types = set(re.findall(r"(?m)^%(\S+) = type ", text))
+    labels: set[str] = set()
+    for function in module.functions:
+        if function.is_declaration:
+            continue
+        values = list(function.arguments)
+        for block in function.blocks:
+            values += [block, *(i for i in block.instructions if str(i.type) != "void")]
+        slots = count()
+        for position, value in enumerate(values):
+            name = value.name or f"{'bb' if value.is_block else 'v'}{next(slots)}"
+            if not _PLAIN_NAME.fullmatch(name):
+                name = f"{'bb' if value.is_block else 'v'}.{position}"
+            while name in types or name in labels:
+                name += f".{len(labels)}"
+            value.name = name  # LLVM adds a number if the function has this name already
+            while value.is_block and value.name in labels:
+                value.name += f".{len(labels)}"
+            if value.is_block:
+                labels.add(value.name)
+    return str(module)
