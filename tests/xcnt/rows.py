@@ -1,0 +1,63 @@
+"""Generates gfx1250 kernels that read or write rows whose addresses are computed in SGPRs."""
+
+GLOBAL = "ptr addrspace(1)"
+
+
+def row_kernel(
+    rows,
+    access="load",
+    *,
+    loop=False,
+    bases="xor",
+    element="<4 x float>",
+    offset="scaled",
+    extra="",
+):
+    """`access` is load, store or copy; `bases` xor or stride; `offset` scaled, bytes or zero."""
+    lines = [
+        "%lane = call i32 @llvm.amdgcn.workitem.id.x()",
+        "%index = zext i32 %lane to i64",
+        f"%own = getelementptr {element}, {GLOBAL} %out, i64 %index",
+        f"%seed = load {element}, {GLOBAL} %own",
+        "br label %body",
+        "body:",
+    ]
+    if loop:
+        lines += [
+            "%i = phi i32 [ 0, %0 ], [ %next, %body ]",
+            f"%sum0 = phi {element} [ %seed, %0 ], [ %sum{rows}, %body ]",
+            "%turn = add i32 %key, %i",
+        ]
+    else:
+        lines += [f"%sum0 = freeze {element} %seed", "%turn = add i32 %key, 1"]
+    add = "fadd" if "float" in element or "half" in element else "add"
+    for row in range(rows):
+        step = (
+            f"xor i32 %turn, {4096 * (row + 1)}" if bases == "xor" else f"mul i32 %turn, {row + 3}"
+        )
+        lines += [f"%k{row} = {step}", f"%e{row} = zext i32 %k{row} to i64"]
+        if access != "store":
+            lines += _address(f"%p{row}", "%in", row, element, offset)
+            lines.append(f"%x{row} = load {element}, {GLOBAL} %p{row}")
+        term = "%seed" if access == "store" else f"%x{row}"
+        lines.append(f"%sum{row + 1} = {add} {element} %sum{row}, {term}")
+        if access != "load":
+            lines += _address(f"%q{row}", "%out", row, element, offset)
+            lines.append(f"store {element} %sum{row + 1}, {GLOBAL} %q{row}")
+    if loop:
+        lines += ["%next = add i32 %i, 1", "%more = icmp ult i32 %next, %trips"]
+    lines += ["br i1 %more, label %body, label %done" if loop else "br label %done", "done:"]
+    lines += [f"store {element} %sum{rows}, {GLOBAL} %own", "ret void"]
+    arguments = f"{GLOBAL} noalias %in, {GLOBAL} noalias %out, i32 %key, i32 %trips"
+    head = f"define amdgpu_kernel void @rows({arguments}) {extra} {{"
+    return "\n".join(['target triple = "amdgcn-amd-amdhsa"', head, *lines, "}", ""])
+
+
+def _address(name, array, row, element, offset):
+    unit, index = {"scaled": (element, "%index"), "bytes": ("i8", "%index"), "zero": ("i8", "0")}[
+        offset
+    ]
+    return [
+        f"{name}.row = getelementptr i8, {GLOBAL} {array}, i64 %e{row}",
+        f"{name} = getelementptr {unit}, {GLOBAL} {name}.row, i64 {index}",
+    ]

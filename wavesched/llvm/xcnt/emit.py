@@ -1,0 +1,149 @@
+"""Turns a plan into edits of MIR text."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import count
+
+from wavesched.ir.code import Register
+from wavesched.llvm.xcnt.accesses import Access, Base, Conversion
+from wavesched.llvm.xcnt.timeline import Timeline
+from wavesched.model.xcnt_plan import Plan, Visit
+
+_SGPR = re.compile(r"\$sgpr\d\w*")
+_INDENT = "    "
+
+
+@dataclass
+class Edits:
+    """Changes to one function, by line number."""
+
+    replaced: dict[int, str] = field(default_factory=dict)
+    inserted: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
+    drains: int = 0
+    added: int = 0  # instructions other than waits
+
+    def __bool__(self) -> bool:
+        return bool(self.replaced or self.inserted)
+
+
+def apply_edits(lines: list[str], changes: Iterable[Edits]) -> str:
+    edited = list(lines)
+    for edits in changes:
+        for number, text in edits.replaced.items():
+            edited[number - 1] = _INDENT + text
+        for number, texts in edits.inserted.items():
+            edited[number - 1] = "".join(f"{_INDENT}{t}\n" for t in texts) + edited[number - 1]
+    return "\n".join(edited)
+
+
+def edits_for(plan: Plan, timeline: Timeline) -> Edits:
+    return _Emitter(plan, timeline).emit()
+
+
+class _Emitter:
+    def __init__(self, plan: Plan, timeline: Timeline) -> None:
+        self.plan, self.timeline, self.edits = plan, timeline, Edits()
+        self.accesses = {access.op.line: access for access in timeline.accesses.values()}
+        numbered = (name[1:] for name in timeline.function.virtual_registers)
+        fresh = count(1 + max((int(n) for n in numbered if n.isdecimal()), default=0))
+        self.addresses = {access: f"%{next(fresh)}" for access in plan.addresses}
+
+    def emit(self) -> Edits:
+        self._hold_and_drain()  # first, so that on one line a wait precedes a new write
+        for key, pair in self.plan.pairs.items():
+            self._rename(self.accesses[key].base, pair)
+        for line, address in self.addresses.items():
+            self._convert(self.accesses[line], address)
+        if self.edits:
+            self._forget_kills()
+        return self.edits
+
+    def _rename(self, base: Base, pair: int) -> None:
+        moved = base.register._replace(first=pair)
+        for op, ordinal, register, *_ in base.web:
+            shifted = register._replace(first=register.first + pair - base.register.first)
+            text = self.edits.replaced.get(op.line, op.text)
+            start, stop = list(_SGPR.finditer(text))[ordinal].span()
+            self.edits.replaced[op.line] = text[:start] + _spelt(shifted) + text[stop:]
+        if not base.web:
+            # Copy propagation would undo a COPY.
+            self._add(base.key, f"{_spelt(moved)} = S_MOV_B64 {_spelt(base.register)}")
+            for op in base.readers:
+                operand = rf"(?:killed |renamable )*{_SGPR.pattern}"
+                self.edits.replaced[op.line] = re.sub(operand, _spelt(moved), op.text, count=1)
+
+    def _convert(self, access: Access, address: str) -> None:
+        form, line, base = access.conversion, access.op.line, _spelt(access.base.register)
+        assert isinstance(form, Conversion)
+        result = f"{address}:vreg_64_align2"
+        if form.offset is None:
+            self._add(line, f"{result} = COPY {base}")
+        else:  # sign-extends, scales and adds in one instruction
+            operands = f"{form.offset}, {form.scale}, {base}, 0, implicit $exec"
+            self._add(line, f"early-clobber {result} = V_MAD_NC_I64_I32_e64 {operands}")
+        self.edits.replaced[line] = f"{form.head} {address}, {form.tail}"
+
+    def _add(self, line: int, text: str) -> None:
+        self.edits.inserted[line].append(text)
+        self.edits.added += 1
+
+    def _hold_and_drain(self) -> None:
+        """Keep VGPRs live with KILLs, and write out the drains that LLVM would not place.
+
+        LLVM waits for no more than the oldest access in the way, so it would wait once for each.
+        A drain reads what it releases, which keeps later writes below it in any schedule.
+        """
+        steps, problem = self.timeline.steps, self.timeline.problem
+        drain_times = [*(site.time for site in self.plan.drains), problem.horizon]
+        released: dict[int, dict[str, None]] = defaultdict(dict)
+        kills: dict[int, dict[str, None]] = defaultdict(dict)
+        needed: set[int] = set()
+        for visit in problem.visits:
+            drain = drain_times[bisect_right(drain_times, visit.time)]
+            drained = drain < visit.freed
+            for text, stop in self._held_vgprs(visit, drain):
+                at_drain = drained and stop == drain
+                (released if at_drain else kills)[steps[stop].line][text] = None
+            if drained:
+                line, choice = steps[drain].line, self.plan.choice(visit)
+                released[line].update(dict.fromkeys(self._held_sgprs(visit)))
+                if choice != "keep" or drain < visit.due[choice] < visit.freed:
+                    needed.add(line)
+        for line, texts in kills.items():
+            self.edits.inserted[line].append(f"KILL {', '.join(texts)}")
+        for line, texts in released.items():
+            if line in needed or (self.plan.holds_operands and len(texts) > 1):
+                reads = "".join(f", implicit {text}" for text in texts)
+                self.edits.inserted[line].append(f"S_WAIT_XCNT_soft 0{reads}")
+                self.edits.drains += 1
+
+    def _held_vgprs(self, visit: Visit, drain: int) -> Iterator[tuple[str, int]]:
+        """Each VGPR to keep from reuse, and until when."""
+        if visit.access in self.addresses:
+            yield self.addresses[visit.access], visit.time + self.plan.addresses[visit.access]
+        for operand in visit.operands:
+            stop = min(drain, visit.freed, operand.limit)
+            extends = self.plan.holds_operands and operand.dying_lanes and stop > operand.last_read
+            if stop > visit.time and (extends or stop == drain <= operand.last_read):
+                yield operand.text, stop
+
+    def _held_sgprs(self, visit: Visit) -> Iterator[str]:
+        access = self.accesses.get(visit.access)
+        if access and visit.access not in self.addresses:
+            register = access.base.register
+            first = self.plan.pairs.get(access.base.key, register.first)
+            yield f"undef {_spelt(register._replace(first=first))}"
+
+    def _forget_kills(self) -> None:
+        """Virtual registers may now live longer. LLVM works the flags out again."""
+        for op in self.timeline.function.ops():
+            text = self.edits.replaced.get(op.line, op.text)
+            if "killed %" in text:
+                self.edits.replaced[op.line] = text.replace("killed %", "%")
+
+
+def _spelt(register: Register) -> str:
+    return "$" + "_".join(f"sgpr{number}" for _, number in register.lanes())
