@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from wavesched.cli.hazards import hazards
 from wavesched.errors import InternalError, WaveschedError
 
 app = typer.Typer(
@@ -14,6 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(hazards)
 
 
 @app.callback()

@@ -1,0 +1,49 @@
+"""What `hazards` returns."""
+
+from typing import Literal
+
+from wavesched.ir.result import Record
+
+
+class Place(Record):
+    line: int
+    text: str
+
+
+class Violation(Record):
+    """Two instructions that are too close on some path."""
+
+    function: str
+    rule: str
+    earlier: Place
+    later: Place
+    required: int
+    missing: int
+    valu_only: bool  # only VALU instructions, such as v_nop, supply these wait states
+
+
+class SpareNop(Record):
+    function: str
+    line: int
+    text: str
+    spare: int  # the wait states that it could lose
+
+
+class Unchecked(Record):
+    """An opcode that is not known, or a family of hazards that has no rule on this CPU."""
+
+    kind: Literal["opcode", "family"]
+    name: str
+    lines: list[int]
+
+
+class HazardResult(Record):
+    file: str = ""
+    cpu: str
+    xnack: bool
+    instructions: int = 0
+    nop_wait_states: int = 0  # what the input's no-ops supply
+    violations: list[Violation] = []
+    unneeded_nops: list[SpareNop] = []
+    unchecked: list[Unchecked] = []
+    output: str | None = None  # where the padded file was written
