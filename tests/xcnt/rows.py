@@ -17,7 +17,7 @@ def row_kernel(
     lines = [
         "%lane = call i32 @llvm.amdgcn.workitem.id.x()",
         "%index = zext i32 %lane to i64",
-        f"%own = getelementptr {element}, {GLOBAL} %out, i64 %index",
+        f"%own = getelementptr {element}, {GLOBAL} %sums, i64 %index",
         f"%seed = load {element}, {GLOBAL} %own",
         "br label %body",
         "body:",
@@ -26,7 +26,11 @@ def row_kernel(
         lines += [
             "%i = phi i32 [ 0, %0 ], [ %next, %body ]",
             f"%sum0 = phi {element} [ %seed, %0 ], [ %sum{rows}, %body ]",
+            f"%from = phi {GLOBAL} [ %in, %0 ], [ %from.next, %body ]",
+            f"%to = phi {GLOBAL} [ %out, %0 ], [ %to.next, %body ]",
             "%turn = add i32 %key, %i",
+            f"%from.next = getelementptr i8, {GLOBAL} %from, i32 %turn",
+            f"%to.next = getelementptr i8, {GLOBAL} %to, i32 %turn",
         ]
     else:
         lines += [f"%sum0 = freeze {element} %seed", "%turn = add i32 %key, 1"]
@@ -37,18 +41,19 @@ def row_kernel(
         )
         lines += [f"%k{row} = {step}", f"%e{row} = zext i32 %k{row} to i64"]
         if access != "store":
-            lines += _address(f"%p{row}", "%in", row, element, offset)
+            lines += _address(f"%p{row}", "%from" if loop else "%in", row, element, offset)
             lines.append(f"%x{row} = load {element}, {GLOBAL} %p{row}")
         term = "%seed" if access == "store" else f"%x{row}"
         lines.append(f"%sum{row + 1} = {add} {element} %sum{row}, {term}")
         if access != "load":
-            lines += _address(f"%q{row}", "%out", row, element, offset)
+            lines += _address(f"%q{row}", "%to" if loop else "%out", row, element, offset)
             lines.append(f"store {element} %sum{row + 1}, {GLOBAL} %q{row}")
     if loop:
         lines += ["%next = add i32 %i, 1", "%more = icmp ult i32 %next, %trips"]
     lines += ["br i1 %more, label %body, label %done" if loop else "br label %done", "done:"]
     lines += [f"store {element} %sum{rows}, {GLOBAL} %own", "ret void"]
-    arguments = f"{GLOBAL} noalias %in, {GLOBAL} noalias %out, i32 %key, i32 %trips"
+    arrays = ", ".join(f"{GLOBAL} noalias %{name}" for name in ("in", "out", "sums"))
+    arguments = f"{arrays}, i32 %key, i32 %trips"
     head = f"define amdgpu_kernel void @rows({arguments}) {extra} {{"
     return "\n".join(['target triple = "amdgcn-amd-amdhsa"', head, *lines, "}", ""])
 

@@ -30,7 +30,8 @@ from wavesched.solver.xcnt import best_plan, greedy_plan
 
 Method = Literal["best", "rename", "convert", "greedy"]
 
-_SGPRS_ALLOCATED = "virtregrewriter,0"
+# One pass after `virtregrewriter,0`, from where llc 22 crashes on a function that spills SGPRs.
+_SGPRS_ALLOCATED = "stack-slot-coloring,0"
 RESTART = f"-start-after={_SGPRS_ALLOCATED}"
 _LOW_VGPRS = 256  # reaching those above takes an s_set_vgpr_msb
 _ATTEMPTS = 3  # each with fewer VGPRs, if allocation needs more than the model expects
