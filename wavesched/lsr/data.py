@@ -17,7 +17,7 @@ MAX_USES = 2_000
 MAX_FORMULAE = 50_000  # per loop
 LLVM, UNTOUCHED = "llvm", "untouched"  # the two candidates with a meaning of their own
 
-Count = Annotated[int, Field(ge=0, le=2**31, strict=True)]
+Count = Annotated[int, Field(ge=0, lt=2**32, strict=True)]
 Immediate = Annotated[int, Field(ge=-(2**63), lt=2**63, strict=True)]
 Choice = tuple[int, ...]  # for each use, the index of its formula
 
@@ -41,6 +41,10 @@ class Role(Word):
     VARYING = "varying"  # any other expression that varies with the loop
     OUTER = "outer"  # a recurrence that an enclosing loop would have to gain
     EXISTING = "existing"  # a recurrence that another loop has already
+
+    @property
+    def varies(self) -> bool:
+        return self in (Role.RECURRENCE, Role.PRODUCT, Role.VARYING)
 
 
 class UseKind(Word):
@@ -70,11 +74,12 @@ class Register(Document):
     bits: int = Field(32, ge=1, le=1024)
     uniform: bool = True  # the same in every lane, so it can live in SGPRs
     setup: int = Field(1, ge=0, le=2**20)  # the leaves of the expression that initialises it
+    operations: int = Field(1, ge=0, le=2**20)  # per iteration, if it varies with the loop
     step: str | None = None  # the register that a recurrence advances by, unless a constant
     expression: str | None = None
 
 
-class Formula(Document):
+class Formula(Document, frozen=True):
     """offset + the sum of `registers` + scale * `scaled` + unfolded_offset."""
 
     registers: tuple[str, ...] = ()
@@ -117,6 +122,7 @@ class Use(Document):
     kind: Annotated[UseKind, BeforeValidator(UseKind.read)] = UseKind.BASIC
     address_space: Count = 1
     access_bytes: Count = 4
+    in_loop: bool = True  # if not, all its fixups come after the loop
     fixups: tuple[Fixup, ...] = Field((Fixup(),), min_length=1)
     formulae: tuple[Formula, ...] = Field(min_length=1)  # the first is the loop as it stands
 

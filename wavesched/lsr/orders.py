@@ -2,7 +2,6 @@
 
 import json
 from functools import cache
-from importlib import resources
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,7 +12,7 @@ from wavesched.errors import InputError, unknown
 from wavesched.files import Document, errors_in, read_model, validate
 from wavesched.lsr.data import Cost, Word
 
-SHIPPED = Path(str(resources.files("wavesched.configs"))) / "lsr" / "orders"
+CONFIGS = Path(__file__).parent.parent / "configs" / "lsr"
 
 
 class Key(Word):
@@ -73,7 +72,7 @@ class Order(Document):
 
 @cache
 def shipped_orders() -> dict[str, Order]:
-    return {path.stem: read_model(path, Order) for path in sorted(SHIPPED.glob("*.toml"))}
+    return {path.stem: read_model(path, Order) for path in sorted(CONFIGS.glob("orders/*.toml"))}
 
 
 def default_order(machine: Machine | None) -> Order:

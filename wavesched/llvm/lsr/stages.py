@@ -10,7 +10,6 @@ from itertools import count
 
 import llvmlite.binding as llvm
 
-from wavesched.errors import InternalError
 from wavesched.llvm.embedded import compile_embedded
 from wavesched.llvm.module import Module
 from wavesched.llvm.process import COMPILE_SECONDS, Output
@@ -22,7 +21,10 @@ _LSR_ALONE = (
     "-opt-disable=Loop Invariant Code Motion,Canonicalize Freeze Instructions in Loops",
     f"-stop-before={_NEXT_PASS}",
 )
-_PLAIN_NAME = re.compile(r"[A-Za-z_.][\w.]{0,47}", re.ASCII)
+# Names that the pass gives its own values are not kept, so one in its log is never mistaken.
+_PLAIN_NAME = re.compile(
+    r"(?!lsr|scevgep|[su]m(in|ax)|tmp|indvar|scmp|IV\.)[A-Za-z_.][\w.]{0,47}", re.ASCII
+)
 
 
 def before_lsr(module: Module, seconds: float = COMPILE_SECONDS) -> Module:
@@ -41,12 +43,16 @@ def run_lsr(prepared: Module, seconds: float = COMPILE_SECONDS) -> str:
     return _ir_of(compile_embedded(prepared, *_LSR_ALONE, seconds=seconds))
 
 
-def resumable(prepared: Module, text: str) -> Module:
-    """`text` as a module that `llc` compiles from after strength reduction."""
+def verifier_complaint(text: str) -> str | None:
     try:
         llvm.parse_assembly(text, llvm.create_context()).verify()
     except RuntimeError as error:
-        raise InternalError(f"a rewritten loop is not valid IR: {str(error)[:300]}") from None
+        return f"LLVM rejects the rewritten IR: {' '.join(str(error).split())[:200]}"
+    return None
+
+
+def resumable(prepared: Module, text: str) -> Module:
+    """`text` as a module that `llc` compiles from after strength reduction."""
     return replace(prepared, text=text, options=(*prepared.options, RESUME))
 
 

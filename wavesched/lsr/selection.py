@@ -1,0 +1,136 @@
+"""Chooses one formula per use with CP-SAT, optimally under a lexicographic order."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from ortools.sat.python import cp_model
+
+from wavesched.clock import Deadline
+from wavesched.errors import InternalError
+from wavesched.lexicographic import minimise
+from wavesched.lsr.cost import FREE_REGISTERS, MAX_SETUP, Charge, Prices
+from wavesched.lsr.data import Choice, Cost
+from wavesched.lsr.options import Allowed, Options
+from wavesched.lsr.orders import Key
+
+Limits = Mapping[Key, int]
+Sum = cp_model.LinearExpr
+
+# This is facility location, whose linear relaxation is nearly exact and does most of the work.
+_PARAMETERS = {
+    "linearization_level": 2,
+    "cp_model_probing_level": 0,
+    "symmetry_level": 0,
+    "max_presolve_iterations": 1,
+    "add_lp_constraints_lazily": False,
+}
+
+
+class Selected(NamedTuple):
+    choice: Choice
+    cost: Cost
+    proved: bool
+
+
+class Selector:
+    """Finds the best solutions of one loop. `keep` is the most that will be asked for in a row."""
+
+    def __init__(self, prices: Prices, keep: int = 1, allowed: Allowed | None = None) -> None:
+        self._prices = prices
+        self._options = Options(prices, keep, allowed)
+        self._model = cp_model.CpModel()
+        self._picks = [
+            {option.formula: self._model.new_bool_var("") for option in options}
+            for options in self._options.uses
+        ]
+        self._terms: list[tuple[cp_model.IntVar, Charge]] = []
+        self._pick_one_formula_per_use()
+        self._charge_shared_registers()
+        self._charge_forgotten_steps()
+        self._fields = self._summed_fields()
+
+    def best(
+        self,
+        keys: Sequence[Key],
+        deadline: Deadline,
+        *,
+        limits: Limits | None = None,
+        besides: Sequence[Choice] = (),
+    ) -> Selected | None:
+        """The best solution within `limits` that is none of `besides`, if one is found in time."""
+        model = self._model.clone()
+        for key, limit in (limits or {}).items():
+            model.add(self._value(key) <= limit)
+        for choice in besides:
+            model.add_bool_or(~picks[f] for picks, f in zip(self._picks, choice, strict=True))
+        objectives = [self._value(key) for key in keys]
+        outcome = minimise(model, objectives, deadline, workers=1, parameters=_PARAMETERS)
+        if outcome.values is None:
+            return None
+        choice = tuple(
+            next(f for f, pick in picks.items() if outcome.value(pick)) for picks in self._picks
+        )
+        cost = self._prices.cost(choice)
+        if [key.of(cost) for key in keys[: outcome.proved]] != outcome.bounds[: outcome.proved]:
+            raise InternalError(f"the solver's cost for loop {self._prices.loop.name} is wrong")
+        return Selected(choice, cost, outcome.proved == len(keys))
+
+    def top(self, keys: Sequence[Key], count: int, deadline: Deadline) -> list[Selected]:
+        found: list[Selected] = []
+        while len(found) < count and not deadline.passed:
+            if not (following := self.best(keys, deadline, besides=[s.choice for s in found])):
+                break
+            found.append(following)
+        return found
+
+    def _value(self, key: Key) -> Sum:
+        return Sum.sum([self._fields[field] for field in key.fields])
+
+    def _pick_one_formula_per_use(self) -> None:
+        for picks, options in zip(self._picks, self._options.uses, strict=True):
+            self._model.add_exactly_one(picks.values())
+            self._terms += [(picks[option.formula], option.charge) for option in options]
+
+    def _charge_shared_registers(self) -> None:
+        """A register is paid for once if any use picks a formula that needs it."""
+        held: dict[str, cp_model.IntVar] = {}
+        for picks, options in zip(self._picks, self._options.uses, strict=True):
+            needing = defaultdict(list)
+            for option in options:
+                for name in sorted(option.shared):
+                    needing[name].append(picks[option.formula])
+            for name, literals in needing.items():
+                if name not in held:
+                    held[name] = self._model.new_bool_var(name)
+                    self._terms.append((held[name], self._options.registers[name]))
+                self._model.add_at_most_one([*literals, ~held[name]])
+
+    def _charge_forgotten_steps(self) -> None:
+        """LLVM 22 charges a recurrence for its step unless that was named before it."""
+        for recurrence, step in self._options.order_dependent.items():
+            charged = self._model.new_bool_var("")
+            self._terms.append((charged, self._prices.registers[step]))
+            named_before: list[cp_model.IntVar] = []
+            for use, picks in zip(self._prices.loop.uses, self._picks, strict=True):
+                for f, pick in picks.items():
+                    names = use.formulae[f].operands
+                    if recurrence in names and step not in names[: names.index(recurrence)]:
+                        self._model.add_bool_or([~pick, charged, *named_before])
+                named_before += [p for f, p in picks.items() if step in use.formulae[f].operands]
+
+    def _summed_fields(self) -> dict[str, Sum]:
+        fields, most = {}, {}
+        for index, field in enumerate(Charge._fields):
+            terms = [(literal, charge[index]) for literal, charge in self._terms if charge[index]]
+            weights = [weight for _, weight in terms]
+            fields[field] = Sum.weighted_sum([literal for literal, _ in terms], weights)
+            most[field] = sum(weights)
+        spilt = self._model.new_int_var(0, most["num_regs"], "spilt")
+        self._model.add(spilt >= fields["num_regs"] - FREE_REGISTERS)
+        fields["insns"] += spilt
+        if most["setup_cost"] > MAX_SETUP:
+            capped = self._model.new_int_var(0, MAX_SETUP, "setup")
+            self._model.add_min_equality(capped, [fields["setup_cost"], MAX_SETUP])
+            fields["setup_cost"] = capped
+        return fields
