@@ -19,7 +19,7 @@ from wavesched.llvm.llc import find_llc
 from wavesched.llvm.module import Module
 
 ROWS = (4, 8, 16, 32, 64)
-ACCESSES = ("load", "store", "copy")
+ACCESSES = ("load", "fill", "store", "copy")
 SHAPES = (("xor", "<4 x float>"), ("stride", "float"))
 
 

@@ -13,7 +13,7 @@ def row_kernel(
     offset="scaled",
     extra="",
 ):
-    """`access` is load, store or copy; `bases` xor or stride; `offset` scaled, bytes or zero."""
+    """`access` is load, fill, store or copy; `bases` xor or stride; `offset` scaled, bytes or zero."""
     lines = [
         "%lane = call i32 @llvm.amdgcn.workitem.id.x()",
         "%index = zext i32 %lane to i64",
@@ -40,14 +40,15 @@ def row_kernel(
             f"xor i32 %turn, {4096 * (row + 1)}" if bases == "xor" else f"mul i32 %turn, {row + 3}"
         )
         lines += [f"%k{row} = {step}", f"%e{row} = zext i32 %k{row} to i64"]
-        if access != "store":
+        if access in ("load", "copy"):
             lines += _address(f"%p{row}", "%from" if loop else "%in", row, element, offset)
             lines.append(f"%x{row} = load {element}, {GLOBAL} %p{row}")
-        term = "%seed" if access == "store" else f"%x{row}"
+        term = f"%x{row}" if access in ("load", "copy") else "%seed"
         lines.append(f"%sum{row + 1} = {add} {element} %sum{row}, {term}")
         if access != "load":
             lines += _address(f"%q{row}", "%to" if loop else "%out", row, element, offset)
-            lines.append(f"store {element} %sum{row + 1}, {GLOBAL} %q{row}")
+            value = "%seed" if access == "fill" else f"%sum{row + 1}"
+            lines.append(f"store {element} {value}, {GLOBAL} %q{row}")
     if loop:
         lines += ["%next = add i32 %i, 1", "%more = icmp ult i32 %next, %trips"]
     lines += ["br i1 %more, label %body, label %done" if loop else "br label %done", "done:"]

@@ -26,7 +26,8 @@ from wavesched.llvm.xcnt.registers import allocatable_pairs, stated_limit
 from wavesched.llvm.xcnt.timeline import Timeline
 from wavesched.model.xcnt import predict_waits
 from wavesched.model.xcnt_plan import ADDRESS_VGPRS, Choice, Plan, Policy
-from wavesched.solver.xcnt import best_plan, greedy_plan
+from wavesched.solver.xcnt import best_plan
+from wavesched.solver.xcnt_greedy import greedy_plan
 
 Method = Literal["best", "rename", "convert", "greedy"]
 

@@ -153,6 +153,8 @@ class Scoreboard:
     groups: set[str] = field(default_factory=set)  # "vector" and "scalar": both only at a join
     store_pending: bool = False
     stated: Counts = field(default_factory=dict)  # explicit waits since the last instruction
+    # An explicit wait that no overwrite has yet explained: its count, and the tickets it retired.
+    early: tuple[int, range] | None = None
 
     def issue(self, op: Op, placed: Counts | None = None) -> XcntWait | None:
         """Run one instruction. `placed` holds its waits from earlier passes, and gains new ones."""
@@ -219,8 +221,22 @@ class Scoreboard:
                 wait = XcntWait(op, held.op, held.register, count, present)
                 _tighten(placed, {"x": count})
         _tighten(self.stated, placed)
+        if "x" in self.stated and (wait or "x" not in placed):
+            queue, count = self.translating, self.stated["x"]
+            self.early = (
+                None if wait else (count, range(queue.retired + 1, queue.issued - count + 1))
+            )
         self.apply_stated()
-        return wait
+        return wait or self._explain_early_wait(op)
+
+    def _explain_early_wait(self, op: Op) -> XcntWait | None:
+        if self.early and not is_vector_access(op):
+            count, tickets = self.early
+            for claim in filter(None, map(self.translating.claims.get, lanes_of(op.defs))):
+                if claim.ticket in tickets:
+                    self.early = None
+                    return XcntWait(op, claim.op, claim.register, count, present=True)
+        return None
 
     def _count(self, counter: Counter, queue: _Queue, claim: _Claim) -> int:
         return min(queue.issued - claim.ticket, self.machine.family.counter_limits[counter] - 1)

@@ -40,14 +40,13 @@ class Visit:
     due: dict[Choice, int]  # for each choice open to it, when it must have been retired
     block_end: int
     operands: tuple[Operand, ...]
-    reused_soon: bool = False  # its base is redefined within the window
     base: int = 0  # accesses that read one value of one pair are renamed together
     base_span: Span = _NEVER  # the least time for which that takes another pair
-    rename_cost: int = 0  # instructions added
+    rename_cost: int = 0  # instructions added, all charged to the base's first access
 
     def address_span(self, drain: int, kill_distance: int) -> Span:
         """When a converted address is live, given the first drain after the access."""
-        kill = max(self.freed, self.time + 1 + kill_distance)
+        kill = max(self.freed + 1, self.time + 1 + kill_distance)
         return Span(self.time, min(drain, kill, self.block_end))
 
 
@@ -81,6 +80,9 @@ class Policy:
     kill_distance: int
     holds_operands: bool = False  # keep data and offsets live until their access is retired
 
+    def open_to(self, visit: Visit) -> list[Choice]:
+        return [choice for choice in visit.due if choice == "keep" or choice in self.choices]
+
 
 @dataclass
 class Plan:
@@ -89,6 +91,46 @@ class Plan:
     addresses: dict[int, int] = field(default_factory=dict)  # how long each new address lives
     drains: list[Site] = field(default_factory=list)
     holds_operands: bool = False
+    anchors: bool = False  # keep later writes below the instruction that retires an access
 
     def choice(self, visit: Visit) -> Choice:
         return self.choices.get(visit.access, "keep")
+
+
+class Demand(NamedTuple):
+    """Registers taken during `least`, and on until the visit's next drain, but not past `most`."""
+
+    visit: Visit
+    choice: Choice | None  # the choice that makes it, or None for any
+    least: Span
+    most: int
+    size: int
+
+
+class Resource(NamedTuple):
+    room: list[int]  # at each time
+    demands: list[Demand]
+
+
+def sgpr_pairs(problem: Problem, policy: Policy) -> Resource:
+    """A renamed base takes a spare pair until its last access is retired."""
+    room = [0] * problem.horizon
+    for time in (t for spans in problem.spare_pairs.values() for s in spans for t in range(*s)):
+        room[time] += 1
+    last = {(v.base, v.base_span): v for v in problem.visits if "rename" in policy.open_to(v)}
+    return Resource(room, [Demand(v, "rename", v.base_span, v.freed, 1) for v in last.values()])
+
+
+def vgprs(problem: Problem, policy: Policy) -> Resource:
+    """New addresses and held operands come on top of the VGPRs that are live anyway."""
+    demands = []
+    for visit in problem.visits:
+        if "convert" in policy.open_to(visit):
+            least = Span(visit.time, visit.time + 1)
+            most = visit.address_span(problem.horizon, policy.kill_distance).stop
+            demands.append(Demand(visit, "convert", least, most, ADDRESS_VGPRS))
+        for _, last_read, limit, lanes in visit.operands if policy.holds_operands else ():
+            if lanes and last_read + 1 < (most := min(limit, visit.freed)):
+                demands.append(Demand(visit, None, Span(last_read + 1, last_read + 1), most, lanes))
+    capacity = max(problem.pressure) + policy.spare_vgprs
+    return Resource([capacity - live for live in problem.pressure], demands)

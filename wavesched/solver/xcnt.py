@@ -7,44 +7,65 @@ from itertools import pairwise
 from ortools.sat.python import cp_model
 
 from wavesched.clock import Deadline
-from wavesched.lexicographic import Objective, minimise
-from wavesched.model.xcnt_plan import ADDRESS_VGPRS, Choice, Plan, Policy, Problem, Span, Visit
+from wavesched.lexicographic import Objective, Outcome, complete_hint, minimise
+from wavesched.model.xcnt_plan import (
+    Choice,
+    Demand,
+    Plan,
+    Policy,
+    Problem,
+    Resource,
+    Site,
+    Span,
+    Visit,
+    sgpr_pairs,
+    vgprs,
+)
+from wavesched.solver.xcnt_greedy import swept_plan
 
 # Per objective. Deterministic time, unlike seconds, gives the same plan on every run.
-_EFFORT = {"max_deterministic_time": 0.15, "linearization_level": 0}
+_EFFORT = {"max_deterministic_time": 0.04, "linearization_level": 0, "cp_model_probing_level": 0}
 _LONGEST_CLAUSE = 128
-
-
-def greedy_plan(problem: Problem, policy: Policy) -> Plan:
-    """Convert each access whose base is redefined within the window, while VGPRs last."""
-    plan, pressure = Plan(), list(problem.pressure)
-    capacity = max(pressure) + policy.spare_vgprs
-    for visit in problem.visits:
-        if "convert" in visit.due.keys() & policy.choices and visit.access not in plan.choices:
-            live = range(visit.time, min(visit.time + 1 + policy.kill_distance, visit.block_end))
-            fits = all(pressure[time] + ADDRESS_VGPRS <= capacity for time in live)
-            plan.choices[visit.access] = "convert" if fits else "keep"
-            if fits:
-                plan.addresses[visit.access] = len(live)
-                for time in live:
-                    pressure[time] += ADDRESS_VGPRS
-    return plan
+_PREFERENCES: list[list[Choice]] = [["rename"], ["rename", "convert"], ["convert", "rename"], []]
 
 
 def best_plan(problem: Problem, policy: Policy, deadline: Deadline) -> Plan:
-    """Fewest waits, then fewest added instructions. With no time, everything is kept."""
+    """Fewest waits, then fewest added instructions. With no time, the best of a few sweeps."""
+    sweeps = (swept_plan(problem, policy, preferred) for preferred in _PREFERENCES)
+    plan = min(sweeps, key=lambda plan: plan_cost(plan, problem))
     encoding = _Encoding(problem, policy)
-    outcome = minimise(
-        encoding.model, encoding.objectives(), deadline, workers=1, parameters=_EFFORT
-    )
-    if outcome.values is None:
-        return Plan()
-    plan = Plan(holds_operands=policy.holds_operands)
-    plan.drains = [site for site in problem.sites if outcome.value(encoding.drains[site.line])]
-    for access, options in encoding.chosen.items():
-        plan.choices[access] = next(c for c, literal in options.items() if outcome.value(literal))
+    encoding.hint(plan)
+    if complete_hint(encoding.model, deadline):
+        objectives = encoding.objectives()
+        outcome = minimise(encoding.model, objectives, deadline, workers=1, parameters=_EFFORT)
+        if outcome.values is not None:
+            plan = min(encoding.plan_of(outcome), plan, key=lambda plan: plan_cost(plan, problem))
+    plan.anchors = True
     _assign_registers(plan, problem, policy)
     return plan
+
+
+def plan_cost(plan: Plan, problem: Problem) -> tuple[int, int, int]:
+    """Waits, added instructions and a tie-break, the first two weighted by loop depth."""
+    prices = [_drain_price(site) for site in {site.line: site for site in plan.drains}.values()]
+    visits = {visit.access: visit for visit in reversed(problem.visits)}.values()
+    prices += (_choice_price(visit, plan.choice(visit)) for visit in visits)
+    waits, added, blemishes = (sum(price[level] for price in prices) for level in range(3))
+    return waits, added, blemishes
+
+
+def _drain_price(site: Site) -> tuple[int, int, int]:
+    return site.cost, 0, site.early
+
+
+def _choice_price(visit: Visit, choice: Choice) -> tuple[int, int, int]:
+    """On a tie, free each base that is in the way, and by renaming, which adds no VALU work."""
+    in_the_way = visit.due["keep"] < min(visit.freed, visit.due.get("rename", 0))
+    if choice == "convert":
+        return 0, visit.weight, 2
+    if choice == "rename":
+        return 0, visit.weight * visit.rename_cost, not in_the_way
+    return 0, 0, in_the_way
 
 
 class _Encoding:
@@ -56,25 +77,34 @@ class _Encoding:
         self.chosen = self._choose_one_each()
         self.next_drain = self._chain_drains()
         self._retire_in_time()
-        self._fit_sgprs()
-        self._fit_vgprs()
+        self._fit(sgpr_pairs(problem, policy))
+        self._fit(vgprs(problem, policy))
+
+    def hint(self, plan: Plan) -> None:
+        lines = {site.line for site in plan.drains}
+        values = {drain.index: line in lines for line, drain in self.drains.items()}
+        for access, options in self.chosen.items():
+            made = plan.choices.get(access, "keep")
+            values |= {literal.index: choice == made for choice, literal in options.items()}
+        for index, value in values.items():
+            self.model.add_hint(self.model.get_bool_var_from_proto_index(index), value)
+
+    def plan_of(self, outcome: Outcome) -> Plan:
+        return Plan(
+            choices={
+                access: next(c for c, literal in options.items() if outcome.value(literal))
+                for access, options in self.chosen.items()
+            },
+            drains=[site for site in self.problem.sites if outcome.value(self.drains[site.line])],
+            holds_operands=self.policy.holds_operands,
+        )
 
     def objectives(self) -> list[Objective]:
         sites = {site.line: site for site in self.problem.sites}.values()
-        added: dict[tuple[Choice, int], Objective] = {}
-        blemishes = [self.drains[site.line] for site in sites if site.early]
+        priced = [(_drain_price(site), self.drains[site.line]) for site in sites]
         for access, visit in self.first_visits.items():
-            options = self.chosen[access]
-            if "convert" in options:
-                added["convert", access] = visit.weight * options["convert"]
-                blemishes += [options["convert"]] * 2  # a copy adds no VALU work
-            if "rename" in options:
-                added["rename", visit.base] = visit.weight * visit.rename_cost * options["rename"]
-                # A later scheduler may lift the overwrite above the wait that makes it free.
-                at_risk = visit.reused_soon and visit.freed <= visit.due["keep"]
-                blemishes.append(options["keep" if at_risk else "rename"])
-        waits = sum(site.cost * self.drains[site.line] for site in sites)
-        return [waits, sum(added.values()), sum(blemishes)]
+            priced += ((_choice_price(visit, c), made) for c, made in self.chosen[access].items())
+        return [sum(int(price[level]) * made for price, made in priced) for level in range(3)]
 
     def _choose_one_each(self) -> dict[int, dict[Choice, cp_model.IntVar]]:
         """Each access gets one choice, and those that share a base are renamed together."""
@@ -83,8 +113,7 @@ class _Encoding:
         for access, visit in self.first_visits.items():
             chosen[access] = {
                 choice: renamed[visit.base] if choice == "rename" else self.model.new_bool_var("")
-                for choice in visit.due
-                if choice == "keep" or choice in self.policy.choices
+                for choice in self.policy.open_to(visit)
             }
             self.model.add_exactly_one(chosen[access].values())
         return chosen
@@ -109,59 +138,28 @@ class _Encoding:
                     sites = self.problem.sites[max(first, stop - _LONGEST_CLAUSE) : stop]
                     self.model.add_bool_or([~literal, *(self.drains[s.line] for s in sites)])
 
-    def _fit_sgprs(self) -> None:
-        """A renamed base takes a spare pair until its last access is retired."""
-        last_visits = {
-            (visit.base, visit.base_span): visit
-            for visit in self.problem.visits
-            if "rename" in self.chosen[visit.access]
-        }
-        taken = [
-            self._interval(v, v.base_span, v.freed, self.chosen[v.access]["rename"])
-            for v in last_visits.values()
-        ]
-        for spans in self.problem.spare_pairs.values():
-            edges = [0, *(time for span in spans for time in span), self.problem.horizon]
-            taken += map(self._fixed, map(Span, edges[::2], edges[1::2]))
-        self.model.add_cumulative(taken, [1] * len(taken), len(self.problem.spare_pairs))
+    def _fit(self, resource: Resource) -> None:
+        """Demands fit the room. That is taken at its least between one event and the next."""
+        room, demands = resource
+        if not demands:
+            return
+        capacity = max(room)
+        intervals, sizes = list(map(self._interval, demands)), [d.size for d in demands]
+        events = {time for demand in demands for time in (*demand.least, demand.most)}
+        for start, stop in pairwise(sorted({0, len(room), *self.site_times, *events})):
+            intervals.append(self.model.new_fixed_size_interval_var(start, stop - start, ""))
+            sizes.append(capacity - min(room[start:stop]))
+        self.model.add_cumulative(intervals, sizes, capacity)
 
-    def _fit_vgprs(self) -> None:
-        """Addresses and held operands fit on top of the VGPRs that are live anyway."""
-        problem, policy = self.problem, self.policy
-        uses: list[tuple[cp_model.IntervalVar, int]] = []
-        for visit in problem.visits:
-            if (converted := self.chosen[visit.access].get("convert")) is not None:
-                least = Span(visit.time, visit.time + 1)
-                most = visit.address_span(problem.horizon, policy.kill_distance).stop
-                uses.append((self._interval(visit, least, most, converted), ADDRESS_VGPRS))
-            for _, last_read, limit, lanes in visit.operands if policy.holds_operands else ():
-                if lanes and last_read + 1 < (most := min(limit, visit.freed)):
-                    least = Span(last_read + 1, last_read + 1)
-                    uses.append((self._interval(visit, least, most, True), lanes))
-        edges = {0, problem.horizon, *self.site_times, *(visit.time for visit in problem.visits)}
-        for start, stop in pairwise(sorted(edges)):
-            uses.append((self._fixed(Span(start, stop)), max(problem.pressure[start:stop])))
-        self.model.add_cumulative(
-            [interval for interval, _ in uses],
-            [size for _, size in uses],
-            max(problem.pressure) + policy.spare_vgprs,
-        )
-
-    def _interval(
-        self, visit: Visit, least: Span, most: int, present: cp_model.IntVar | bool
-    ) -> cp_model.IntervalVar:
-        """It covers `least`, and goes on to the visit's next drain, but not past `most`."""
+    def _interval(self, demand: Demand) -> cp_model.IntervalVar:
+        visit, choice, (start, least_stop), most, _ = demand
         drain = self.next_drain[bisect_right(self.site_times, visit.time)]
         retired = self.model.new_int_var(0, most, "")
         self.model.add_min_equality(retired, [drain, most])
-        stop = self.model.new_int_var(least.stop, max(least.stop, most), "")
-        self.model.add(stop >= retired)
-        return self.model.new_optional_interval_var(
-            least.start, stop - least.start, stop, present, ""
-        )
-
-    def _fixed(self, span: Span) -> cp_model.IntervalVar:
-        return self.model.new_fixed_size_interval_var(span.start, span.stop - span.start, "")
+        stop = self.model.new_int_var(least_stop, max(least_stop, most), "")
+        self.model.add_max_equality(stop, [retired, least_stop])
+        present = True if choice is None else self.chosen[visit.access][choice]
+        return self.model.new_optional_interval_var(start, stop - start, stop, present, "")
 
 
 def _assign_registers(plan: Plan, problem: Problem, policy: Policy) -> None:

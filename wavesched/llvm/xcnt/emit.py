@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from wavesched.ir.code import Register
-from wavesched.llvm.xcnt.accesses import Access, Base, Conversion
+from wavesched.ir.opcodes import VECTOR_ALU
+from wavesched.llvm.xcnt.accesses import Access, Base, Conversion, plain_name
 from wavesched.llvm.xcnt.timeline import Timeline
 from wavesched.model.xcnt_plan import Plan, Visit
 
@@ -112,13 +113,33 @@ class _Emitter:
                 released[line].update(dict.fromkeys(self._held_sgprs(visit)))
                 if choice != "keep" or drain < visit.due[choice] < visit.freed:
                     needed.add(line)
+            elif self.plan.anchors and (texts := self._anchored(visit)):
+                kills[steps[visit.freed + 1].line].update(dict.fromkeys(texts))
         for line, texts in kills.items():
-            self.edits.inserted[line].append(f"KILL {', '.join(texts)}")
+            self.edits.inserted[line].append(f"KILL {_reads(texts)}")
         for line, texts in released.items():
             if line in needed or (self.plan.holds_operands and len(texts) > 1):
-                reads = "".join(f", implicit {text}" for text in texts)
-                self.edits.inserted[line].append(f"S_WAIT_XCNT_soft 0{reads}")
+                wait = ", ".join(filter(None, ["S_WAIT_XCNT_soft 0", _reads(texts)]))
+                self.edits.inserted[line].append(wait)
                 self.edits.drains += 1
+
+    def _anchored(self, visit: Visit) -> list[str]:
+        """What a KILL must read so that no scheduler lifts a write above the visit's retirement.
+
+        The wait for a load's result retires the load. The KILL follows the instruction that
+        waits, since it reads that one's result, and the next write of the base follows the KILL.
+        """
+        steps = self.timeline.steps
+        waiter = steps[visit.freed].op if visit.freed < len(steps) else None
+        if not visit.base or not waiter or waiter.kind not in VECTOR_ALU:
+            return []
+        result = waiter.text.partition(" = ")[0].split(", ")[0]
+        if "%" not in result or "dead" in result or not steps[visit.freed + 1].open:
+            return []
+        texts = [plain_name(result), *self._held_sgprs(visit)]
+        if visit.freed < visit.time + self.plan.addresses.get(visit.access, 0):
+            texts.append(self.addresses[visit.access])
+        return texts
 
     def _held_vgprs(self, visit: Visit, drain: int) -> Iterator[tuple[str, int]]:
         """Each VGPR to keep from reuse, and until when."""
@@ -143,6 +164,10 @@ class _Emitter:
             text = self.edits.replaced.get(op.line, op.text)
             if "killed %" in text:
                 self.edits.replaced[op.line] = text.replace("killed %", "%")
+
+
+def _reads(registers: Iterable[str]) -> str:
+    return ", ".join(f"implicit {register}" for register in registers)
 
 
 def _spelt(register: Register) -> str:

@@ -114,8 +114,9 @@ class Timeline:
             for text, last_read, limit, lanes in self._usage[step.block].operands[op]
         )
         overwrites = self._overwrites[time]
-        # A VGPR cannot be held past its block, so the next block's first write may reuse it.
-        vgpr_reuse = self._overwrites[block_end][_ANY_VGPR]
+        # A VGPR cannot be held past its block, and the next write to any VGPR may reuse it.
+        outlives_block = self._overwrites[block_end][_ANY_VGPR] < self._freed[time]
+        vgpr_reuse = block_end if outlives_block else horizon
         limit = vgpr_reuse if any(operand.dying_lanes for operand in operands) else horizon
         due: dict[Choice, int] = {"keep": min([limit, *overwrites.values()])}
         common = op.line, time, self._weights[step.block], self._freed[time], due, block_end
@@ -129,7 +130,8 @@ class Timeline:
         soon = self.distances[op] <= self.window
         if soon and isinstance(self.accesses[op].conversion, Conversion):
             due["convert"] = min(others, vgpr_reuse, time + period if period else horizon)
-        return Visit(*common, operands, soon, base.key, span, rename_cost=int(not base.web))
+        copies = not base.web and op is base.readers[0]
+        return Visit(*common, operands, base.key, span, rename_cost=int(copies))
 
     def _sites(self, visits: list[Visit]) -> list[Site]:
         """Drains may follow an access, or precede an overwrite."""
