@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from wavesched.cli.options import Cpu, Json, MachineFile, show
+from wavesched.cli.options import Cpu, Json, MachineFile
 
 
 def hazards(
@@ -22,5 +22,6 @@ def hazards(
     from wavesched.report.hazards import hazard_report
 
     result = check_file(file, cpu, output=output, machine_file=machine)
-    show(result, as_json, hazard_report(result))
+    # Plain text and not a rich renderable, so that no `file:line:` finding is wrapped.
+    typer.echo(result.model_dump_json(indent=2) if as_json else hazard_report(result))
     raise typer.Exit(1 if result.violations else 0)

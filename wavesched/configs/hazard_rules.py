@@ -90,12 +90,12 @@ class RuleSet(Document):
     version: Literal[1] = 1
     extends: str | None = None
     longest_nop: Annotated[StrictInt, Field(ge=1, le=MAX_WAIT_STATES)] = 16
-    opcodes: dict[str, Pattern] = {}  # a tag for the mnemonics that start like this
-    groups: dict[str, str] = {}  # a tag for a selection of earlier tags
-    clauses: dict[str, str] = {}
-    rules: dict[str, Rule] = {}
-    overrides: dict[str, WaitStates | tuple[Case, ...]] = {}  # lines put before inherited ones
-    unchecked: dict[str, Unchecked] = {}
+    opcodes: dict[str, Pattern] = Field({})  # a tag for the mnemonics that start like this
+    groups: dict[str, str] = Field({})  # a tag for a selection of earlier tags
+    clauses: dict[str, str] = Field({})
+    rules: dict[str, Rule] = Field({})
+    overrides: dict[str, WaitStates | tuple[Case, ...]] = Field({})  # put before inherited lines
+    unchecked: dict[str, Unchecked] = Field({})
 
     def cases(self, rule: str) -> tuple[Case, ...]:
         stated = self.rules[rule].wait_states

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from wavesched.ir.result import Record
 
 
@@ -43,7 +45,7 @@ class HazardResult(Record):
     xnack: bool
     instructions: int = 0
     nop_wait_states: int = 0  # what the input's no-ops supply
-    violations: list[Violation] = []
-    unneeded_nops: list[SpareNop] = []
-    unchecked: list[Unchecked] = []
+    violations: list[Violation] = Field([])
+    unneeded_nops: list[SpareNop] = Field([])
+    unchecked: list[Unchecked] = Field([])
     output: str | None = None  # where the padded file was written

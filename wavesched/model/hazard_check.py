@@ -5,20 +5,23 @@ see across calls, nor any hazard that has no rule; `unchecked` names what it mee
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from itertools import chain, islice, takewhile
+from typing import NamedTuple, TypeVar
 
 from wavesched.configs.hazard_rules import selects
 from wavesched.ir.code import Function, Lane, Op, lanes_of
 from wavesched.ir.opcodes import Kind
 from wavesched.model.hazard_operands import WRITTEN
-from wavesched.model.hazards import HazardRules, Link, Need
+from wavesched.model.hazards import Footprint, HazardRules, Need
 from wavesched.model.stream import Step, Stream, nop_states
 
 CLAUSE_BREAK = Need(1, "a soft clause that XNACK could not replay")
 NEAR = 20  # wait states within which a no-op may be there for something unchecked
-_LONGEST_CLAUSE = 64  # a no-op in a longer run of loads is kept without a look
+_LONGEST_LOOK = 128  # a no-op is kept if judging it takes more steps, so the work stays linear
+
+Item = TypeVar("Item")
 
 
 class Shortfall(NamedTuple):
@@ -48,15 +51,13 @@ class HazardCheck:
 
     def shortfalls(self) -> list[Shortfall]:
         """Each pair of instructions that is too close, with the rule that it misses by most."""
-        found = []
+        found: list[Shortfall] = []
         clause = _Clause(self.rules)
         for later, step in enumerate(self.steps):
-            for earlier in self._too_close.get(later, ()):
-                found += self._worst(earlier, later)
-            if step.op and (mate := clause.clash(step)):
-                found += (
-                    [] if later in self._too_close else [Shortfall(mate, step.op, CLAUSE_BREAK, 1)]
-                )
+            if too_close := self._too_close.get(later):
+                found += too_close.values()
+            elif step.op and (mate := clause.clash(step)):
+                found.append(Shortfall(mate, step.op, CLAUSE_BREAK, CLAUSE_BREAK.wait_states))
             clause.pass_over(step)
         return found
 
@@ -66,8 +67,12 @@ class HazardCheck:
         too_close, clause = self._too_close, _Clause(self.rules)
         paddings = []
         for later, step in enumerate(self.steps):
-            owed = [s for earlier in too_close.get(later, ()) for s in self._worst(earlier, later)]
-            states, v_nops = _most_missing(owed)
+            # Padding further up may have paid some of what was owed.
+            states, v_nops = _most_missing(
+                shortfall
+                for earlier in too_close.get(later, ())
+                for _, shortfall in self._owed_to(earlier, by=later)
+            )
             states = max(0, states - v_nops)
             if not states + v_nops and clause.clash(step):
                 states = CLAUSE_BREAK.wait_states
@@ -83,18 +88,15 @@ class HazardCheck:
         original = [step.gap for step in self.steps]
         spare = []
         for index, step in enumerate(self.steps):
-            if not step.nops or self._is_near_unchecked(index):
+            if not step.nops or self._may_be_near_unchecked(index):
                 continue
-            step.gap = 0, 0
-            states, valu_states = self._needed_before(index)
+            had, step.gap = step.gap, (0, 0)
+            states, valu_states = self._needed_before(index, had)
             for nop in sorted(step.nops, key=lambda nop: nop.mnemonic != "v_nop"):
-                size, is_valu = (
-                    nop_states(nop, self.rules.rule_set.longest_nop),
-                    nop.mnemonic[0] == "v",
-                )
-                kept = min(
-                    size, max(0, states - step.gap[0], is_valu * (valu_states - step.gap[1]))
-                )
+                size = nop_states(nop, self.rules.rule_set.longest_nop)
+                is_valu = nop.mnemonic == "v_nop"
+                wanted = max(0, states - step.gap[0], is_valu * (valu_states - step.gap[1]))
+                kept = min(size, wanted)
                 step.gap = step.gap[0] + kept, step.gap[1] + kept * is_valu
                 spare += [(nop, size - kept)] if kept < size else []
         self._restore(original)
@@ -123,54 +125,49 @@ class HazardCheck:
         }
 
     @cached_property
-    def _too_close(self) -> dict[int, list[int]]:
-        """For each step, the earlier steps that it is too close to."""
-        found: defaultdict[int, dict[int, None]] = defaultdict(dict)
+    def _too_close(self) -> dict[int, dict[int, Shortfall]]:
+        """The worst shortfall of each pair, by the later step and then by the earlier."""
+        found: defaultdict[int, dict[int, Shortfall]] = defaultdict(dict)
         for earlier in range(len(self.steps)):
-            for later, _ in self._owed_to(earlier):
-                found[later][earlier] = None
-        return {later: list(earlier) for later, earlier in found.items()}
+            for later, shortfall in self._owed_to(earlier):
+                if shortfall.missing > found[later].setdefault(earlier, shortfall).missing:
+                    found[later][earlier] = shortfall
+        return dict(found)
 
-    def _worst(self, earlier: int, later: int) -> list[Shortfall]:
-        owed = [shortfall for index, shortfall in self._owed_to(earlier) if index == later]
-        return [max(owed, key=lambda shortfall: shortfall.missing)] if owed else []
-
-    def _owed_to(self, earlier: int) -> Iterator[tuple[int, Shortfall]]:
+    def _owed_to(self, earlier: int, by: int | None = None) -> Iterator[tuple[int, Shortfall]]:
         """The steps that follow `earlier` too closely, with the gaps as they are now."""
-        footprints, needs = self.footprints, self.rules.needs
-        source, first = footprints[earlier], self.steps[earlier].op
-        if source is None or first is None or not source.profile.reach:
+        source, first = self.footprints[earlier], self.steps[earlier].op
+        if source is None or first is None:
             return
         for valu_only in self.rules.measures:
-            for states, later in self.stream.following(earlier, source.profile.reach, valu_only):
-                if (target := footprints[later]) is None:
+            mfma_passed = False
+            for states, later in self.stream.following(earlier, source.reach, valu_only):
+                target, second = self.footprints[later], self.steps[later].op
+                if target is None or second is None:
                     continue
-                for need, link in needs(source, target):
-                    if need.wait_states > states and need.valu_only == valu_only:
-                        missing = self._missing(earlier, later, states, need, link)
-                        if missing > 0 and (second := self.steps[later].op):
-                            yield later, Shortfall(first, second, need, missing)
+                for need, link in self.rules.needs(source, target) if by in (None, later) else ():
+                    if need.wait_states <= states or need.valu_only != valu_only:
+                        continue
+                    if link.rule.across and not self._is_just_after(
+                        later, link.rule.across, source
+                    ):
+                        continue
+                    distance = states
+                    if mfma_passed and link.rule.earlier.writes and not valu_only:
+                        lanes = source[link.earlier] & target[link.later]
+                        distance = min(
+                            self._states_unhidden(earlier, later, x, need) for x in lanes
+                        )
+                    if need.wait_states > distance:
+                        yield later, Shortfall(first, second, need, need.wait_states - distance)
+                mfma_passed |= first.kind is second.kind is Kind.MFMA
 
-    def _missing(self, earlier: int, later: int, states: int, need: Need, link: Link) -> int:
-        """What a rule's shortfall comes to, given the instructions between the two."""
-        source, target = self.footprints[earlier], self.footprints[later]
-        assert source is not None and target is not None
-        if link.rule.across:
-            between = (
-                self.footprints[i]
-                for _, i in self.stream.preceding(later, 1, False, self.steps[later].gap[0])
-            )
-            if not any(
-                one is not None
-                and one is not source
-                and selects(link.rule.across, one.profile.tags)
-                for one in between
-            ):
-                return 0
-        if source.op.kind is Kind.MFMA and link.rule.earlier.writes and not need.valu_only:
-            lanes = source[link.earlier] & target[link.later]
-            states = min(self._states_unhidden(earlier, later, lane, need) for lane in lanes)
-        return need.wait_states - states
+    def _is_just_after(self, index: int, selection: str, other_than: Footprint) -> bool:
+        adjacent = self.stream.preceding(index, 1, False, self.steps[index].gap[0])
+        return any(
+            one is not None and one is not other_than and selects(selection, one.profile.tags)
+            for one in (self.footprints[step] for _, step in adjacent)
+        )
 
     def _states_unhidden(self, earlier: int, later: int, lane: Lane, need: Need) -> int:
         """The distance over paths on which no other MFMA replaces the result in `lane`."""
@@ -182,56 +179,64 @@ class HazardCheck:
         reached = self.stream.following(earlier, need.wait_states, False, hides)
         return next((states for states, index in reached if index == later), need.wait_states)
 
-    def _needed_before(self, index: int) -> tuple[int, int]:
+    def _needed_before(self, index: int, had: tuple[int, int]) -> tuple[int, int]:
         """The wait states that the emptied gap before a step must hold, in both measures."""
-        owed = [
-            shortfall
-            for valu_only in self.rules.measures
-            for states, earlier in self.stream.preceding(index, self.rules.longest, valu_only)
-            if (one := self.footprints[earlier]) is not None and states < one.profile.reach
-            for _, shortfall in self._owed_to(earlier)
-        ]
+        owed: list[Shortfall] = []
+        for valu_only in filter(had.__getitem__, self.rules.measures):
+            behind = _looked_at(self.stream.preceding(index, self.rules.longest, valu_only))
+            if behind is None:
+                return had
+            for states, earlier in behind:
+                if (one := self.footprints[earlier]) is not None and states < one.reach:
+                    owed += (shortfall for _, shortfall in self._owed_to(earlier))
         states, valu_states = _most_missing(owed)
         return max(states, self._separates_clauses(index)), valu_states
 
     def _separates_clauses(self, index: int) -> bool:
-        def may_join(step: int) -> bool:
-            one = self.footprints[step]
-            return one is None or bool(one.profile.clause)
+        """Whether the clauses on the two sides of an emptied gap would clash as one."""
 
-        first = index
-        while first and not self.steps[first].gap[0] and may_join(first - 1):
-            first -= 1
-            if index - first > _LONGEST_CLAUSE:
-                return True
+        def joins_previous(step: int) -> bool:
+            pair = self.footprints[step - 1 : step + 1]
+            in_clauses = all(one is None or one.profile.clause for one in pair)
+            return in_clauses and not self.steps[step].gap[0]
+
+        if not index or not joins_previous(index):
+            return False
+        above = _looked_at(takewhile(joins_previous, range(index, 0, -1)))
+        below = _looked_at(takewhile(joins_previous, range(index, len(self.steps))))
+        if above is None or below is None:
+            return True
         clause = _Clause(self.rules)
-        for last in range(first, len(self.steps)):
-            step = self.steps[last]
-            if last >= index and (step.gap[0] or not may_join(last) or first == index):
-                break
-            if last - index > _LONGEST_CLAUSE or (clause.clash(step) and last >= index):
+        for step in range(above[-1] - 1, below[-1] + 1):
+            if step >= index and clause.clash(self.steps[step]):
                 return True
-            clause.pass_over(step)
+            clause.pass_over(self.steps[step])
         return False
 
-    def _is_near_unchecked(self, index: int) -> bool:
-        unchecked = self._unchecked
-        if not unchecked or index in unchecked:
-            return bool(unchecked)
+    def _may_be_near_unchecked(self, index: int) -> bool:
+        if not self._unchecked:
+            return False
         sides = self.stream.preceding(index, NEAR, False), self.stream.following(index, NEAR, False)
-        return any(step in unchecked for side in sides for _, step in side)
+        around = _looked_at(chain([(0, index)], *sides))
+        return around is None or any(step in self._unchecked for _, step in around)
 
     def _restore(self, gaps: list[tuple[int, int]]) -> None:
         for step, gap in zip(self.steps, gaps, strict=True):
             step.gap = gap
 
 
-def _most_missing(shortfalls: list[Shortfall]) -> tuple[int, int]:
+def _looked_at(walk: Iterable[Item]) -> list[Item] | None:
+    """The whole of a walk, or None if it is too long to look at."""
+    items = list(islice(walk, _LONGEST_LOOK + 1))
+    return items if len(items) <= _LONGEST_LOOK else None
+
+
+def _most_missing(shortfalls: Iterable[Shortfall]) -> tuple[int, int]:
     """The most wait states missing of any sort, and of those that only VALU supplies."""
-    return (
-        max((s.missing for s in shortfalls if not s.need.valu_only), default=0),
-        max((s.missing for s in shortfalls if s.need.valu_only), default=0),
-    )
+    most = [0, 0]
+    for _, _, need, missing in shortfalls:
+        most[need.valu_only] = max(most[need.valu_only], missing)
+    return most[False], most[True]
 
 
 class _Clause:

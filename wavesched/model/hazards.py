@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 
 from wavesched.configs.hazard_rules import Rule, RuleSet, Side, load_rule_set, selects
@@ -47,19 +49,29 @@ class Profile:
     tags: frozenset[str]
     passes: int
     clause: str
-    reach: int = 0  # the most wait states that a later instruction can owe it
-    opens: Operands = ()  # the operands through which it can be a hazard's earlier side
-    meets: Operands = ()  # and its later side
+    # The rules whose earlier side it can be, and those whose later side, with their operands.
+    starts: dict[str, Operands] = field(default_factory=dict)
+    ends: dict[str, Operands] = field(default_factory=dict)
+    # The most wait states that a later instruction can owe it through each operand, longest last.
+    # None stands for the rules that need no shared register.
+    opens: dict[Finder | None, int] = field(default_factory=dict)
+    meets: Operands = ()  # all the operands of `ends`
     links: dict["Profile", list[Link]] = field(default_factory=dict)  # by the later profile
 
 
 class Footprint(dict[Operands, frozenset[Lane]]):
     """An instruction's profile, and the lanes of its operands, each worked out when first asked."""
 
-    __slots__ = ("op", "profile")
+    __slots__ = ("op", "opens", "profile", "reach")
 
     def __init__(self, op: Op, profile: Profile) -> None:
         self.op, self.profile = op, profile
+        self.opens: dict[Lane, int] = {}  # the most that can be owed through each lane
+        self.reach = profile.opens.get(None, 0)  # and at all
+        for find, reach in profile.opens.items():
+            if find and (registers := find(op)):
+                self.opens.update(dict.fromkeys(lanes_of(registers), reach))
+                self.reach = max(self.reach, reach)
 
     def __missing__(self, operands: Operands) -> frozenset[Lane]:
         registers = [register for find in operands for register in find(self.op)]
@@ -103,9 +115,9 @@ class HazardRules:
             dead = frozenset(lanes_of(op.clobbers)) if op.clobbers else frozenset()
             for lane in () if op.kind in EMITS_NOTHING else written - dead:
                 histories[lane].redefine(op.kind is Kind.MFMA and False in self.measures)
-            for lane in footprint[footprint.profile.opens]:
+            for lane, reach in footprint.opens.items():
                 writes = lane in written or lane[0].startswith("hwreg")
-                histories[lane].record(later, footprint.profile, writes, lane in dead)
+                histories[lane].record(later, footprint.profile, reach, writes, lane in dead)
 
     def clause_kind(self, op: Op) -> str:
         """Adjacent instructions of one kind form a soft clause, which XNACK replays as a whole."""
@@ -138,18 +150,23 @@ class HazardRules:
             self._profiles[key] = self._new_profile(op)
         return self._profiles[key]
 
-    def needs(self, earlier: Footprint, later: Footprint) -> Iterator[tuple[Need, Link]]:
+    def needs(self, earlier: Footprint, later: Footprint) -> list[tuple[Need, Link]]:
         """Every rule that holds between the two, those that depend on a third one included."""
         links = earlier.profile.links.get(later.profile)
         if links is None:
             links = list(self._links(earlier.profile, later.profile))
             earlier.profile.links[later.profile] = links
+        apart = not links or later[later.profile.meets].isdisjoint(earlier.opens)
+        if apart and None not in earlier.profile.opens:
+            return []
+        found = []
         for link in links:
             ours, theirs = earlier[link.earlier], later[link.later]
             if not link.earlier or not ours.isdisjoint(theirs):
                 need = link.if_same if ours == theirs else link.otherwise
                 if need.wait_states:
-                    yield need, link
+                    found.append((need, link))
+        return found
 
     def _longest_need(self, earlier: Footprint, later: Footprint) -> Need | None:
         needs = [need for need, link in self.needs(earlier, later) if not link.rule.across]
@@ -166,16 +183,22 @@ class HazardRules:
             tags |= {group} if selects(selection, tags) else set()
         clauses = (name for name, members in rule_set.clauses.items() if selects(members, tags))
         clause = next(clauses, "") if self.machine.xnack else ""
-        rules = rule_set.rules
-        opened = [name for name, rule in rules.items() if selects(rule.earlier.selection, tags)]
+        rules = rule_set.rules.items()
+        starts = {n: _operands(r.earlier) for n, r in rules if selects(r.earlier.selection, tags)}
+        ends = {n: _operands(r.later) for n, r in rules if selects(r.later.selection, tags)}
+        opens: dict[Finder | None, int] = {}
+        for name, operands in starts.items():
+            for find in operands or (None,):
+                opens[find] = max(opens.get(find, 0), self._reach([name], passes))
         return Profile(
             op.mnemonic,
             frozenset(tags),
             passes,
             clause,
-            reach=self._reach(opened, passes),
-            opens=_operands(rules[name].earlier for name in opened),
-            meets=_operands(r.later for r in rules.values() if selects(r.later.selection, tags)),
+            starts,
+            ends,
+            opens=dict(sorted(opens.items(), key=itemgetter(1))),
+            meets=tuple(dict.fromkeys(chain(*ends.values()))),
         )
 
     def _reach(self, rules: Iterable[str], passes: int) -> int:
@@ -183,16 +206,13 @@ class HazardRules:
         return max((case.wait_states(passes) for case in cases), default=0)
 
     def _links(self, earlier: Profile, later: Profile) -> Iterator[Link]:
-        for name, rule in self.rule_set.rules.items() if earlier.tags and later.tags else ():
-            if selects(rule.earlier.selection, earlier.tags) and selects(
-                rule.later.selection, later.tags
-            ):
-                if_same, otherwise = (
-                    Need(self._distance(name, earlier, later, same), name, rule.valu_only)
-                    for same in (True, False)
-                )
-                sides = _operands([rule.earlier]), _operands([rule.later])
-                yield Link(*sides, if_same, otherwise, rule)
+        for name in filter(later.ends.__contains__, earlier.starts):
+            rule = self.rule_set.rules[name]
+            if_same, otherwise = (
+                Need(self._distance(name, earlier, later, same), name, rule.valu_only)
+                for same in (True, False)
+            )
+            yield Link(earlier.starts[name], later.ends[name], if_same, otherwise, rule)
 
     def _distance(self, rule: str, earlier: Profile, later: Profile, same_registers: bool) -> int:
         fitting = (
@@ -200,17 +220,14 @@ class HazardRules:
             for case in self._cases[rule]
             if case.same_registers in (None, same_registers)
             and case.same_opcode in (None, earlier.mnemonic == later.mnemonic)
-            and selects(case.earlier, earlier.tags)
-            and selects(case.later, later.tags)
+            and (not case.earlier or selects(case.earlier, earlier.tags))
+            and (not case.later or selects(case.later, later.tags))
         )
         return next(fitting, 0)
 
 
-def _operands(sides: Iterable[Side]) -> Operands:
-    finders: list[Finder] = []
-    for side in sides:
-        finders += [WRITTEN[name] for name in side.writes] + [READ[name] for name in side.reads]
-    return tuple(dict.fromkeys(finders))
+def _operands(side: Side) -> Operands:
+    return (*(WRITTEN[name] for name in side.writes), *(READ[name] for name in side.reads))
 
 
 class _History:
@@ -244,9 +261,9 @@ class _History:
                 if entry[1] > now and not (hides_mfma and isinstance(key, Profile) and key.passes)
             }
 
-    def record(self, index: int, profile: Profile, writes: bool, is_dead: bool) -> None:
+    def record(self, index: int, profile: Profile, reach: int, writes: bool, is_dead: bool) -> None:
         """A write stands in for earlier ones of its profile, unless it may move above them."""
-        entry = index, self.redefinitions + profile.reach
+        entry = index, self.redefinitions + reach
         if writes:
             self.writers[index % _MOST_DEAD_WRITERS if is_dead else profile] = entry
         else:
@@ -273,7 +290,7 @@ def open_hazards(
     for valu_only in rules.measures:
         since = min(passed, stream.steps[start].gap[valu_only])
         for states, index in stream.preceding(start, rules.longest, valu_only, since):
-            if (op := stream.steps[index].op) and states < rules.profile(op).reach:
+            if (op := stream.steps[index].op) and states < rules.footprint(op).reach:
                 found[op] = min(states, found.get(op, states))
     return list(found.items())
 

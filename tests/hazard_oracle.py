@@ -1,0 +1,123 @@
+"""Random instruction sequences, padded by llc's hazard pass and by ours.
+
+Registers come from a few small pools, so that most neighbours share one.
+"""
+
+import random
+import re
+from typing import NamedTuple
+
+from hazard_forms import forms_for
+
+from wavesched.configs.machine import load_machine, split_target_id
+from wavesched.jobs.hazards import pad_assembly, pad_mir
+from wavesched.llvm.asm import read_assembly
+from wavesched.llvm.mir import read_mir
+from wavesched.llvm.process import run
+from wavesched.model.stream import Stream
+
+CPUS = [
+    "gfx801", "gfx803", "gfx900", "gfx908", "gfx90a", "gfx942", "gfx942:xnack-", "gfx950",
+    "gfx1010", "gfx1030", "gfx1100", "gfx1200", "gfx1250",
+]  # fmt: skip
+
+
+class Outcome(NamedTuple):
+    """The wait states that are put before each instruction of one sequence."""
+
+    lines: list[str]
+    llvm: list[int]
+    from_mir: list[int]
+    from_assembly: list[int]
+
+    @property
+    def agrees(self):
+        return self.llvm == self.from_mir == self.from_assembly
+
+    @property
+    def excuse(self):
+        """The deliberate difference that accounts for the first disagreement, if one does."""
+        if self.agrees or self.from_mir != self.from_assembly:
+            return None
+        at = next(k for k, gap in enumerate(self.llvm) if gap != self.from_mir[k])
+        issued = [line for line in self.lines if not re.search("_NOP|IMPLICIT_DEF", line)]
+        earlier, later = issued[:at], issued[at]
+        after_mfmas = sum("MFMA" in line for line in earlier) > 1
+        if self.from_mir[at] < self.llvm[at]:
+            return "passes of an unrelated MFMA" if after_mfmas and "ACCVGPR" in later else None
+        since = [sum(self.llvm[k + 1 : at + 1]) + at - k - 1 for k in range(at)]
+        if any(
+            states == 19 and "MFMA" in line for states, line in zip(since, earlier, strict=True)
+        ):
+            return "the 20th wait state"
+        if "V_DUAL" in later:
+            return "results of a VOPD pair"
+        return "an MFMA behind a nearer one" if after_mfmas else None
+
+
+def random_sequences(cpu, count, lengths, seed):
+    rng = random.Random(f"{cpu} {seed}")
+    groups = forms_for(split_target_id(cpu)[0])
+    return [
+        [_filled(rng.choice(rng.choice(groups)), rng) for _ in range(rng.choice(lengths))]
+        for _ in range(count)
+    ]
+
+
+def _filled(form, rng):
+    """`<v4>` is four VGPRs, `{x|y}` is either text, and `<=>` repeats the first operand."""
+    form = re.sub(r"\{([^{}]*)\}", lambda match: rng.choice(match[1].split("|")), form)
+
+    def register(match):
+        file, width = match[1], int(match[2] or 1)
+        alignment = min(width, 4 if file == "s" else 2) if width != 3 else 2
+        first = alignment * rng.randrange(3 if width > 1 else 4)
+        if width > 2 and file != "s" and rng.random() < 0.3:
+            first += 32
+        return "$" + "_".join(f"{file}gpr{first + lane}" for lane in range(width))
+
+    form = re.sub(r"<([vas])(\d*)>", register, form)
+    return form.replace("<=>", re.split(r",| =", form)[0].split()[-1])
+
+
+def as_mir(sequences):
+    return "".join(
+        f"---\nname: f{number}\nbody: |\n  bb.0:\n"
+        + "".join(f"    {line}\n" for line in lines)
+        + "    S_ENDPGM 0\n...\n"
+        for number, lines in enumerate(sequences)
+    )
+
+
+def compare(llc, cpu, sequences):
+    machine = load_machine(cpu)
+    mir = as_mir(sequences)
+    command = [llc.path, "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={machine.cpu}", "-x=mir", "-o", "-"]
+    command += ["-mattr=-xnack"] if cpu.endswith("xnack-") else []
+    padded = run("llc", [*command, "-run-pass=post-RA-hazard-rec"], mir, 300).text
+    assembly = run("llc", [*command, "-start-after=post-RA-hazard-rec"], mir, 300).text
+
+    def gaps(functions):
+        return [_gaps(function) for function in functions]
+
+    from_assembly = gaps(read_assembly(pad_assembly(assembly, machine), machine.wave_size))
+    return [
+        Outcome(*row)
+        for row in zip(
+            sequences,
+            gaps(read_mir(padded)),
+            gaps(read_mir(pad_mir(mir, machine))),
+            from_assembly,
+            strict=True,
+        )
+    ]
+
+
+def _gaps(function):
+    """Looks through what llc inserts for the hazards that are not distances."""
+    gaps = [0]
+    for step in Stream(function, 128).steps:
+        gaps[-1] += step.gap[0]
+        if step.op and not re.match(r"s_(delay_alu|wait_alu|waitcnt_depctr)", step.op.mnemonic):
+            gaps.append(0)
+    return gaps[:-1]

@@ -1,0 +1,76 @@
+"""`wavesched hazards`, as a user runs it."""
+
+import json
+
+import pytest
+from support import error_of, run, run_json
+
+from wavesched.errors import InputError
+from wavesched.jobs.hazards import check_file
+
+TARGET = '.amdgcn_target "amdgcn-amd-amdhsa--gfx942"\n'
+PAIR = "v_readfirstlane_b32 s0, v0\nbuffer_load_dword v1, off, s[4:7], s0\n"
+CLAUSE = "global_load_dword v4, v[0:1], off\nglobal_load_dword v0, v[2:3], off\n"
+
+
+def file_with(folder, text, name="kernel.s"):
+    path = folder / name
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path
+
+
+def test_a_violation_is_reported_and_padded(tmp_path):
+    path, output = file_with(tmp_path, TARGET + PAIR), tmp_path / "padded.s"
+    done = run("hazards", path, "-o", output)
+    assert done.returncode == 1
+    assert f"{path}:3: VALU writes an SGPR, VMEM reads it: 5 of 5 wait states" in done.stdout
+    assert "2 | v_readfirstlane_b32 s0, v0" in done.stdout
+    result = run_json("hazards", output)
+    assert (result["violations"], result["unchecked"], result["nop_wait_states"]) == ([], [], 5)
+
+
+def test_a_bom_crlf_and_capitals_change_nothing(tmp_path):
+    text = "\ufeff" + (TARGET + PAIR).upper().replace("\n", "\r\n")
+    done = run("hazards", file_with(tmp_path, text, "KERNEL.S"), "--json")
+    [violation] = json.loads(done.stdout)["violations"]
+    assert (violation["earlier"]["line"], violation["later"]["line"]) == (2, 3)
+
+
+@pytest.mark.parametrize(
+    ("own", "given", "xnack"),
+    [
+        ("gfx942", None, True),
+        ("gfx942:sramecc+:xnack-", None, False),
+        ("gfx942:xnack-", "gfx942", False),
+        ("gfx942:xnack-", "gfx942:xnack+", True),
+        ("gfx942:xnack-", "gfx90a", True),
+    ],
+)
+def test_xnack_comes_from_the_target_id(tmp_path, own, given, xnack):
+    result = check_file(file_with(tmp_path, TARGET.replace("gfx942", own) + CLAUSE), given)
+    assert (result.xnack, len(result.violations)) == (xnack, xnack)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cpu", "message"),
+    [
+        ("a.s", PAIR, None, "--cpu gfx942"),
+        ("a.s", PAIR, "gfx9420", "did you mean 'gfx942'"),
+        ("a.s", "", "gfx942", "empty"),
+        ("a.s", b"\x7fELF\xff\xfe", "gfx942", "not UTF-8"),
+        ("a.s", "just some words\n", "gfx942", "no AMD GPU instruction"),
+        ("a.s", PAIR + "{ broken\n", "gfx942", "line 3: cannot read"),
+        ("a.ll", "define void @f() { ret void }", "gfx942", "this is LLVM IR"),
+        ("a.mir", PAIR, "gfx942", "no machine function"),
+        ("a.mir", "name: f\nbody: |\n  bb.0:\n    %0:vgpr_32 = IMPLICIT_DEF\n", "gfx942", "line 4"),
+    ],
+)
+def test_bad_input_is_named_and_nothing_is_written(tmp_path, name, text, cpu, message):
+    output = tmp_path / "out"
+    with pytest.raises(InputError, match=rf"{name}: .*{message}"):
+        check_file(file_with(tmp_path, text, name), cpu, output=output)
+    assert not output.exists()
+
+
+def test_a_missing_file_gets_one_line(tmp_path):
+    assert "No such file" in error_of("hazards", tmp_path / "absent.s")
