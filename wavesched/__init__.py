@@ -1,1 +1,45 @@
-"""A constraint-solver scheduler and LSR optimizer for AMD GPU kernels."""
+"""A constraint-solver scheduler and LSR optimizer for AMD GPU kernels.
+
+Each name below is imported when it is first used, so that `import wavesched` is instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from wavesched.errors import InputError, InternalError, ToolError, WaveschedError
+
+if TYPE_CHECKING:
+    from wavesched.ir.region import Region
+    from wavesched.ir.result import SolveResult
+    from wavesched.jobs.check import check
+    from wavesched.jobs.extract import extract, regions
+    from wavesched.jobs.solve import compare, solve
+
+_HOMES = {
+    "Region": "ir.region",
+    "SolveResult": "ir.result",
+    "check": "jobs.check",
+    "compare": "jobs.solve",
+    "extract": "jobs.extract",
+    "regions": "jobs.extract",
+    "solve": "jobs.solve",
+}
+__all__ = [
+    "InputError",
+    "InternalError",
+    "Region",
+    "SolveResult",
+    "ToolError",
+    "WaveschedError",
+    "check",
+    "compare",
+    "extract",
+    "regions",
+    "solve",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'wavesched' has no attribute {name!r}")
+    return getattr(import_module(f"wavesched.{_HOMES[name]}"), name)

@@ -1,11 +1,18 @@
-"""Time limits that can be shared out, and that Ctrl-C ends early."""
+"""What a job has to spend: cores, and time limits that Ctrl-C ends early."""
 
+import os
 import signal
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+
+DEFAULT_SECONDS = 30.0
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,13 @@ class Deadline:
     @classmethod
     def after(cls, seconds: float) -> "Deadline":
         return cls(time.monotonic() + seconds)
+
+    @classmethod
+    def of(cls, limit: "float | Deadline") -> "Deadline":
+        return limit if isinstance(limit, Deadline) else cls.after(limit)
+
+    def extended(self, seconds: float) -> "Deadline":
+        return Deadline(self.end + seconds, self.cancelled)
 
     @property
     def left(self) -> float:

@@ -1,13 +1,12 @@
 """Drives CP-SAT through a list of objectives, most important first, within a deadline."""
 
-import os
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ortools.sat.python import cp_model
 
-from wavesched.clock import Deadline
+from wavesched.clock import Deadline, core_count
 from wavesched.errors import InternalError
 
 Objective = cp_model.LinearExpr | int
@@ -72,10 +71,6 @@ def complete_hint(model: cp_model.CpModel, deadline: Deadline) -> bool:
         return False
     _hint(model, list(solver.response_proto.solution))
     return True
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _hint(model: cp_model.CpModel, values: list[int]) -> None:

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from wavesched.cli.hazards import hazards
+from wavesched.cli.solve import check, compare, extract, schema, solve
 from wavesched.errors import InternalError, WaveschedError
 
 app = typer.Typer(
@@ -15,7 +16,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(hazards)
+for command in (solve, compare, hazards, extract, check, schema):
+    app.command()(command)
 
 
 @app.callback()

@@ -1,15 +1,34 @@
 """The options that several commands share, and how results leave the program."""
 
+import math
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
+
+from wavesched.clock import DEFAULT_SECONDS as DEFAULT_SECONDS
+from wavesched.clock import Deadline
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
     from rich.console import RenderableType
 
-DEFAULT_SECONDS = 30.0
+QUIET_SECONDS = 2.0  # a log gets no more than a line of progress in this long
+
+
+class PhaseName(StrEnum):
+    PRE_RA = "pre-ra"
+    POST_RA = "post-ra"
+
+    @property
+    def literal(self) -> Literal["pre-ra", "post-ra"]:
+        return "pre-ra" if self is PhaseName.PRE_RA else "post-ra"
+
 
 Cpu = Annotated[
     str | None,
@@ -30,7 +49,33 @@ MachineFile = Annotated[
     Path | None, typer.Option("--machine", help="A TOML file that overrides the CPU's numbers.")
 ]
 FunctionName = Annotated[str | None, typer.Option("--function", help="Only this function.")]
+RegionName = Annotated[str | None, typer.Option("--region", help="Only this region, such as bb.3.")]
+Phase = Annotated[
+    PhaseName, typer.Option(case_sensitive=False, help="Before or after register allocation.")
+]
 LlcPath = Annotated[Path | None, typer.Option("--llc", help="The llc 22 to use.")]
+
+
+@contextmanager
+def running(seconds: float) -> Iterator[tuple[Deadline, Callable[[str], None]]]:
+    """A job's deadline, which Ctrl-C brings forward, and where it reports progress."""
+    last_shown = time.monotonic() + QUIET_SECONDS
+
+    def progress(message: str) -> None:
+        nonlocal last_shown
+        if sys.stderr.isatty():
+            print(f"\r\033[K{message}", end="", file=sys.stderr, flush=True)
+        elif time.monotonic() > last_shown + QUIET_SECONDS and message:
+            print(message, file=sys.stderr, flush=True)
+            last_shown = time.monotonic()
+
+    if math.isnan(seconds):
+        raise typer.BadParameter("not a number", param_hint="--time-limit")
+    try:
+        with Deadline.after(seconds).cancel_on_interrupt() as deadline:
+            yield deadline, progress
+    finally:
+        progress("")
 
 
 def show(result: "BaseModel", as_json: bool, report: "RenderableType") -> None:

@@ -81,6 +81,12 @@ class Machine:
     def generation(self) -> int:
         return self.family.generation
 
+    @property
+    def target_id(self) -> str:
+        """The shortest target id that gives this machine."""
+        no_xnack = ":xnack-" * (self.family.xnack and not self.xnack)
+        return self.cpu + no_xnack + ":wavefrontsize64+" * (self.wave_size != self.family.wave_size)
+
     @cached_property
     def _timings(self) -> dict[tuple[Kind, str], Timing]:
         return {}

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import networkx as nx
-
 from wavesched.ir.code import Function
 
 TRIPS_PER_LEVEL = 16  # trip counts are unknown, so each level of nesting weighs this much
@@ -24,6 +22,8 @@ class Loop:
 
 def loops_of(function: Function) -> list[Loop]:
     """A partition of the function's blocks by innermost loop, in order of first block."""
+    import networkx as nx
+
     graph: nx.DiGraph[int] = nx.DiGraph()
     graph.add_nodes_from(range(len(function.blocks)))
     graph.add_edges_from(

@@ -1,0 +1,76 @@
+"""Every method against brute force. WAVESCHED_TEST_SEEDS=5000 runs a larger sample."""
+
+import os
+import random
+
+import pytest
+from random_regions import brute_force, legal_orders, random_problem
+
+from wavesched import solve
+from wavesched.clock import Deadline
+from wavesched.model.checker import check_schedule
+from wavesched.model.cost import describe
+from wavesched.solver.heuristics import heuristic_orders
+from wavesched.solver.incumbent import Incumbent
+from wavesched.solver.local_search import LocalSearch
+from wavesched.solver.proof import Effort, Prover
+from wavesched.solver.twins import twins_of
+
+SEEDS = int(os.environ.get("WAVESCHED_TEST_SEEDS", "240"))
+BATCHES = [range(first, SEEDS, 4) for first in range(4)]
+
+
+@pytest.mark.parametrize("seeds", BATCHES)
+@pytest.mark.parametrize("always", [(), ("hazards",), ("groups",)])
+def test_solve_proves_the_optimum(seeds, always):
+    for seed in seeds:
+        problem = random_problem(seed, 9 if seed % 5 == 0 else 7, always)
+        optimum = brute_force(problem)
+        (result,) = solve(problem.region).regions
+        found = result.over_cap, -(result.filled_slots or 0), result.cycles
+        assert (result.status, found) == ("optimal", optimum[:3]), seed
+        assert Incumbent.of(problem).floor[:3] <= optimum[:3], seed
+        assert Incumbent.of(problem).floor.cycles <= optimum.cycles, seed
+
+
+@pytest.mark.parametrize("seeds", BATCHES)
+def test_solve_then_uses_the_fewest_registers(seeds):
+    for seed in seeds:
+        problem = random_problem(seed, always=["registers"])
+        (result,) = solve(problem.region).regions
+        order = [problem.region.index[issue.id] for issue in result.schedule]
+        assert Incumbent.of(problem).offer(order) == brute_force(problem), seed
+
+
+@pytest.mark.parametrize("seeds", BATCHES)
+@pytest.mark.parametrize("with_twins", [False, True])
+def test_cp_sat_never_bounds_above_the_optimum(seeds, with_twins):
+    closed = 0
+    for seed in seeds:
+        problem = random_problem(seed)
+        optimum, best = brute_force(problem), Incumbent.of(problem)
+        prover = Prover(best, twins_of(problem, best.tables) if with_twins else [])
+        effort = Effort(10, 1, Deadline.after(60))
+        for _ in range(2):
+            prover.settle_order(effort)
+        assert best.rank[:2] == best.floor[:2] == optimum[:2], seed
+        for _ in range(3):
+            prover.settle_cycles(effort)
+        assert best.floor.cycles <= optimum.cycles, seed
+        closed += best.is_optimal
+    assert closed >= 0.8 * len(seeds)  # the model is a relaxation, but a tight one
+
+
+@pytest.mark.parametrize("seeds", BATCHES)
+def test_the_checker_accepts_every_order_that_the_solver_can_make(seeds):
+    for seed in seeds:
+        problem = random_problem(seed)
+        best = Incumbent.of(problem)
+        best.floor = best.floor._replace(cycles=0)
+        LocalSearch(best, random.Random(seed)).run(5000, Deadline.after(60))
+        orders = [best.order, *heuristic_orders(problem, best.tables).values()]
+        legal = list(legal_orders(problem))
+        for order in [o.tolist() for o in orders] + random.Random(seed).choices(legal, k=5):
+            figures, schedule = describe(problem, best.tables, order)
+            assert order in legal, seed
+            assert check_schedule(problem.region, problem.machine, schedule, figures) == [], seed

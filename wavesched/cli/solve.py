@@ -1,0 +1,160 @@
+"""The commands on regions: solve, compare, extract, check and schema."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from wavesched.cli.options import (
+    DEFAULT_SECONDS,
+    Cpu,
+    FunctionName,
+    Json,
+    LlvmOptions,
+    MachineFile,
+    Phase,
+    PhaseName,
+    RegionName,
+    TimeLimit,
+    running,
+    show,
+)
+
+File = Annotated[Path, typer.Argument(help="A JSON region, or a kernel as .ll, .bc or .mir.")]
+Occupancy = Annotated[
+    int | None, typer.Option(min=1, help="Waves per SIMD to keep. Default: as many as LLVM.")
+]
+Rounds = Annotated[
+    int | None,
+    typer.Option(min=0, help="Stop after this many rounds of search, for a repeatable result."),
+]
+
+
+def solve(
+    file: File,
+    cpu: Cpu = None,
+    phase: Phase = PhaseName.PRE_RA,
+    function: FunctionName = None,
+    region: RegionName = None,
+    occupancy: Occupancy = None,
+    timeline: Annotated[bool, typer.Option("--timeline", help="Show every cycle.")] = False,
+    time_limit: TimeLimit = DEFAULT_SECONDS,
+    rounds: Rounds = None,
+    llvm_option: LlvmOptions = None,
+    machine: MachineFile = None,
+    as_json: Json = False,
+) -> None:
+    """Find the best schedule of each region, and a bound on it."""
+    with running(time_limit) as (deadline, progress):
+        from wavesched.jobs.solve import solve
+        from wavesched.report.schedules import solve_report
+
+        result = solve(
+            file,
+            time_limit=deadline,
+            rounds=rounds,
+            progress=progress,
+            cpu=cpu,
+            phase=phase.literal,
+            function=function,
+            region=region,
+            occupancy=occupancy,
+            llvm_options=llvm_option,
+            machine_file=machine,
+        )
+    show(result, as_json, "" if as_json else solve_report(result, timeline))
+
+
+def compare(
+    files: Annotated[list[Path], typer.Argument(help="JSON regions, or .ll, .bc or .mir kernels.")],
+    cpu: Cpu = None,
+    phase: Phase = PhaseName.PRE_RA,
+    function: FunctionName = None,
+    region: RegionName = None,
+    occupancy: Occupancy = None,
+    time_limit: TimeLimit = DEFAULT_SECONDS,
+    rounds: Rounds = None,
+    llvm_option: LlvmOptions = None,
+    machine: MachineFile = None,
+    as_json: Json = False,
+) -> None:
+    """Show how far LLVM's schedulers and other heuristics are from the optimum."""
+    results = []
+    for file in files:
+        with running(time_limit) as (deadline, progress):
+            from wavesched.jobs.solve import compare, merged
+            from wavesched.report.schedules import compare_report
+
+            results.append(
+                compare(
+                    file,
+                    time_limit=deadline,
+                    rounds=rounds,
+                    progress=progress,
+                    cpu=cpu,
+                    phase=phase.literal,
+                    function=function,
+                    region=region,
+                    occupancy=occupancy,
+                    llvm_options=llvm_option,
+                    machine_file=machine,
+                )
+            )
+        if deadline.cancelled.is_set():
+            break
+    result = merged(results)
+    show(result, as_json, compare_report(result))
+
+
+def extract(
+    file: File,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The directory to write to.")],
+    cpu: Cpu = None,
+    phase: Phase = PhaseName.PRE_RA,
+    function: FunctionName = None,
+    region: RegionName = None,
+    time_limit: Annotated[float, typer.Option(hidden=True)] = DEFAULT_SECONDS,
+    llvm_option: LlvmOptions = None,
+    as_json: Json = False,
+) -> None:
+    """Write each region of a kernel as a JSON file."""
+    from wavesched.jobs.extract import extract
+
+    result = extract(
+        file,
+        output,
+        cpu=cpu,
+        phase=phase.literal,
+        function=function,
+        region=region,
+        llvm_options=llvm_option,
+    )
+    lines = (f"{one.path}: {one.size} instructions at depth {one.depth}" for one in result.regions)
+    show(result, as_json, "\n".join(lines))
+
+
+def check(
+    file: File,
+    result: Annotated[Path, typer.Argument(help="What `solve --json` printed.")],
+    cpu: Cpu = None,
+    llvm_option: LlvmOptions = None,
+    machine: MachineFile = None,
+    as_json: Json = False,
+) -> None:
+    """Verify a stored schedule. Exits with 1 if it is wrong."""
+    from wavesched.jobs.check import check
+
+    verdict = check(file, result, cpu=cpu, llvm_options=llvm_option, machine_file=machine)
+    lines = [f"{violation.region}: {violation.message}" for violation in verdict.violations]
+    lines += [f"{name}: has no schedule to check" for name in verdict.unscheduled]
+    lines += [f"valid: {len(verdict.checked)} schedule(s) checked"] * verdict.valid
+    show(verdict, as_json, "\n".join(lines))
+    raise typer.Exit(0 if verdict.valid else 1)
+
+
+def schema() -> None:
+    """Print the JSON Schema of the region format."""
+    from wavesched.jobs.extract import region_schema
+
+    print(json.dumps(region_schema(), indent=2))

@@ -1,0 +1,117 @@
+"""Any kind of input file, as regions on a machine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypedDict
+
+from wavesched.clock import Deadline
+from wavesched.configs.machine import Machine, load_machine
+from wavesched.errors import InputError, unknown
+from wavesched.files import errors_in, read_model, read_text
+from wavesched.ir.region import Phase, Region
+from wavesched.llvm.kernel import Kernel, compile_kernel
+from wavesched.llvm.mir import read_mir
+from wavesched.llvm.module import IR_SUFFIXES, load_module, target_id_of
+
+Source = str | Path | Region
+
+
+class Selection(TypedDict, total=False):
+    """Which regions to take from a file, and for what target."""
+
+    cpu: str | None
+    phase: Phase
+    function: str | None
+    region: str | None
+    occupancy: int | None  # in place of LLVM's, or the file's
+    llvm_options: Sequence[str] | None
+    machine_file: Path | None
+
+
+@dataclass
+class Input:
+    name: str
+    machine: Machine
+    regions: list[Region]  # the hottest first
+    warnings: list[str] = field(default_factory=list)
+
+
+def load_input(
+    source: Source, selection: Selection, alternatives_by: Deadline | None = None
+) -> Input:
+    for name in selection.keys() - Selection.__annotations__.keys():
+        raise TypeError(unknown("argument", name, Selection.__annotations__))
+    if isinstance(source, Region):
+        loaded = _typed_region(source, "the region", selection)
+    elif (path := Path(source)).suffix.lower() in (*IR_SUFFIXES, ".mir"):
+        kernel = load_kernel(path, selection, alternatives_by)
+        loaded = Input(
+            str(path), kernel.machine, _regions_of(kernel, path, selection), kernel.warnings
+        )
+    elif path.suffix.lower() in (".s", ".hip", ".cl", ".cpp", ".py", ".hsaco"):
+        raise InputError(f"{path}: expected a JSON region, LLVM IR (.ll, .bc) or MIR (.mir)")
+    else:
+        loaded = _typed_region(read_model(path, Region), str(path), selection)
+    if waves := selection.get("occupancy"):
+        update = {"occupancy": waves, "register_budget": {}}
+        loaded.regions = [region.model_copy(update=update) for region in loaded.regions]
+    return loaded
+
+
+def load_kernel(
+    path: Path, selection: Selection, alternatives_by: Deadline | None = None
+) -> Kernel:
+    """The selected functions of an IR or MIR file."""
+    if path.suffix.lower() == ".mir":
+        text = read_text(path)
+        with errors_in(path):
+            functions, target_id = read_mir(text), target_id_of(text, selection.get("cpu"))
+        kernel = Kernel(load_machine(target_id, selection.get("machine_file")), functions)
+    else:
+        module = load_module(path, selection.get("cpu"), selection.get("llvm_options") or ())
+        machine = load_machine(module.target_id, selection.get("machine_file"))
+        kernel = compile_kernel(module, machine, selection.get("phase", "pre-ra"), alternatives_by)
+    if (wanted := selection.get("function")) is not None:
+        names = [function.name for function in kernel.functions]
+        if wanted not in names:
+            raise InputError(f"{path}: {unknown('function', wanted, names)}")
+        kernel.functions = [f for f in kernel.functions if f.name == wanted]
+    return kernel
+
+
+def _typed_region(region: Region, name: str, selection: Selection) -> Input:
+    with errors_in(name):
+        if not (target_id := selection.get("cpu") or region.cpu):
+            raise InputError('no CPU is named; add "cpu": "gfx942" or the like, or pass --cpu')
+        machine = load_machine(target_id, selection.get("machine_file"))
+    region = region.model_copy(update={"name": region.name or Path(name).stem})
+    return Input(name, machine, _named([region], name, selection.get("region")))
+
+
+def _regions_of(kernel: Kernel, path: Path, selection: Selection) -> list[Region]:
+    """One instruction has only one order, so such regions are left out."""
+    with errors_in(path):
+        found = [
+            r for f in kernel.functions for _, r in kernel.regions(f) if len(r.instructions) > 1
+        ]
+    found.sort(key=lambda region: (-region.depth, -len(region.instructions)))
+    return _named(found, str(path), selection.get("region"))
+
+
+def _named(regions: list[Region], file: str, wanted: str | None) -> list[Region]:
+    """A region answers to `kernel:bb.3.1`, to `bb.3.1`, and to its block, `bb.3`."""
+    if wanted is None:
+        return regions
+    chosen = [
+        region
+        for region in regions
+        for place in [region.name.rpartition(":")[2]]
+        if wanted == region.name or f"{place}.".startswith(f"{wanted.lower()}.")
+    ]
+    if not chosen:
+        names = (
+            region.name if ":" in wanted else region.name.rpartition(":")[2] for region in regions
+        )
+        raise InputError(f"{file}: {unknown('region', wanted, names)}")
+    return chosen

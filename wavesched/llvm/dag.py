@@ -1,0 +1,94 @@
+"""Reads the DAGs that `-misched-print-dags` dumps, and which accesses they show independent."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from wavesched.ir.code import Function
+
+DUMP_OPTIONS = ("-misched-print-dags", "-print-before=machine-scheduler")
+
+_PIECE = re.compile(
+    r"^# Machine code for function (.*?): [^:]*$|^SU\((\d+)\): +(.*)|^  (Successors):"
+    r"|^    SU\((\d+)\): (\w+) +Latency=\d+ ?(\w*)|^ExitSU",
+    re.MULTILINE,
+)
+_HEURISTIC = ("Artificial", "Weak", "Cluster")
+_METADATA = re.compile(r", ![\w.]+ (?:!\d+|<0x\w+>|!\{[^}]*\})")
+
+
+@dataclass
+class Dag:
+    """One region as LLVM built it. Only true dependences are kept, not its heuristics' edges."""
+
+    function: str
+    texts: list[str] = field(default_factory=list)
+    edges: list[tuple[int, int, str]] = field(default_factory=list)  # sorted by source
+
+
+def read_dags(log: str) -> Iterator[Dag]:
+    """A region appears once for each scheduling stage that visits it."""
+    function, dag, in_successors = "", Dag(""), False
+    for name, number, text, successors, target, kind, detail in _PIECE.findall(log):
+        if name:
+            function = name
+        elif number:
+            if number == "0":
+                yield from [dag] if dag.texts else []
+                dag = Dag(function)
+            dag.texts.append(text)
+        elif target and in_successors and detail not in _HEURISTIC:
+            dag.edges.append((len(dag.texts) - 1, int(target), detail if kind == "Ord" else kind))
+        in_successors = bool(successors or (target and in_successors))
+    yield from [dag] if dag.texts else []
+
+
+def access_key(text: str) -> str:
+    """What names a memory access from selection to emission: its operands, without metadata."""
+    _, separator, memory = text.rpartition(" :: (")
+    return _METADATA.sub("", f"({memory}").partition("; ")[0].strip() if separator else ""
+
+
+@dataclass
+class _Access:
+    dag: int
+    nodes: int = 0  # a bit for each instruction with this key
+    ancestors: int = 0
+
+
+@dataclass
+class Independence:
+    """Pairs of accesses that LLVM was free to swap, in one function."""
+
+    accesses: dict[str, _Access] = field(default_factory=dict)
+
+    def within(self, function: Function) -> "Independence":
+        """Only the keys that `function` has as often as the DAG had, and so can be told apart."""
+        counts = Counter(access_key(op.text) for op in function.ops() if op.memory)
+        known = self.accesses.items()
+        return Independence({k: a for k, a in known if a.nodes.bit_count() == counts[k]})
+
+    def holds(self, first_key: str, second_key: str) -> bool:
+        first, second = self.accesses.get(first_key), self.accesses.get(second_key)
+        if first is None or second is None or first.dag != second.dag:
+            return False
+        return not (first.nodes & second.ancestors or second.nodes & first.ancestors)
+
+
+def independence_in(log: str) -> dict[str, Independence]:
+    """By function, from the first DAG in which each access appears."""
+    found: dict[str, Independence] = defaultdict(Independence)
+    for number, dag in enumerate(read_dags(log)):
+        accesses = found[dag.function].accesses
+        keys = [(node, key) for node, text in enumerate(dag.texts) if (key := access_key(text))]
+        if all(key in accesses for _, key in keys):
+            continue
+        ancestors = [0] * len(dag.texts)
+        for source, target, _ in dag.edges:
+            ancestors[target] |= ancestors[source] | 1 << source
+        for node, key in keys:
+            if (access := accesses.setdefault(key, _Access(number))).dag == number:
+                access.nodes |= 1 << node
+                access.ancestors |= ancestors[node]
+    return dict(found)

@@ -1,0 +1,116 @@
+"""A kernel's regions, with the orders that LLVM's own schedulers give them."""
+
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from wavesched.clock import Deadline, core_count
+from wavesched.configs.machine import Machine
+from wavesched.errors import ToolError
+from wavesched.ir.code import Function
+from wavesched.ir.region import Phase, Region
+from wavesched.llvm.dag import DUMP_OPTIONS, Independence, independence_in
+from wavesched.llvm.embedded import compile_embedded
+from wavesched.llvm.mir import read_mir
+from wavesched.llvm.module import Module, explain_failure
+from wavesched.llvm.orders import ScheduledFunction
+from wavesched.llvm.regions import FunctionRegions, Span, node_id
+from wavesched.model.checker.figures import peak_registers
+from wavesched.model.values import occupancy_budget
+
+SCHEDULER: dict[Phase, str] = {"pre-ra": "machine-scheduler", "post-ra": "postmisched"}
+_STRATEGIES = (
+    "max-ilp",
+    "max-memory-clause",
+    "iterative-ilp",
+    "iterative-minreg",
+    "iterative-maxocc",
+)
+ALTERNATIVES: dict[Phase, dict[str, str]] = {
+    "pre-ra": {name: f"-amdgpu-sched-strategy={name}" for name in _STRATEGIES},
+    "post-ra": {
+        name: f"-misched-postra-direction={name}" for name in ("bottomup", "bidirectional")
+    },
+}
+
+
+@dataclass
+class Kernel:
+    """Machine functions before one scheduling pass, and the same after each of its variants."""
+
+    machine: Machine
+    functions: list[Function]
+    scheduled: Mapping[str, list[Function]] = field(default_factory=dict)
+    independence: Mapping[str, Independence] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def regions(self, function: Function) -> Iterator[tuple[Span, Region]]:
+        """Every region of a function, the empty ones included."""
+        cutter = FunctionRegions(
+            function, self.machine, self.independence.get(function.name, Independence())
+        )
+        after = {
+            label: same
+            for label, functions in self.scheduled.items()
+            for same in functions
+            if same.name == function.name
+        }
+        finders = {label: ScheduledFunction(same) for label, same in after.items()}
+        waves = after.get("llvm", function).facts.get("occupancy")
+        for span in cutter.spans:
+            draft, block = cutter.draft(span), function.blocks[span.block].name
+            orders = {label: finder.order_of(block, draft.ops) for label, finder in finders.items()}
+            named = {label: list(map(node_id, order)) for label, order in orders.items()}
+            region = cutter.region(span, draft, orders=named)
+            if waves and cutter.phase == "pre-ra":
+                self._keep_occupancy(region, waves, orders.get("llvm", range(len(draft.ops))))
+            yield span, region
+
+    def _keep_occupancy(self, region: Region, waves: int, llvm_order: range | list[int]) -> None:
+        """Where LLVM's own order needs more than the occupancy allows, so may ours."""
+        region.occupancy = min(waves, self.machine.family.registers.max_waves)
+        budget, peaks = (
+            occupancy_budget(self.machine, region.occupancy),
+            peak_registers(region, llvm_order),
+        )
+        if any(peaks[pool] > cap for pool, cap in budget.items()):
+            region.register_budget = {pool: max(cap, peaks[pool]) for pool, cap in budget.items()}
+
+
+def compile_kernel(
+    module: Module, machine: Machine, phase: Phase, alternatives_by: Deadline | None = None
+) -> Kernel:
+    """With `alternatives_by`, also run as many of LLVM's other schedulers as finish by then."""
+    stop = f"-stop-after={SCHEDULER[phase]}"
+
+    def alternative(option: str, deadline: Deadline) -> str:
+        if deadline.passed:
+            raise ToolError("there was no time for it")
+        return compile_embedded(module, stop, option, seconds=deadline.left).text
+
+    with ThreadPoolExecutor(core_count()) as pool:
+        dumped = pool.submit(
+            compile_embedded, module, "-stop-after=machine-scheduler", *DUMP_OPTIONS
+        )
+        source = pool.submit(compile_embedded, module, f"-stop-before={SCHEDULER[phase]}")
+        default = dumped if phase == "pre-ra" else pool.submit(compile_embedded, module, stop)
+        others = {
+            f"llvm:{name}": pool.submit(alternative, option, alternatives_by)
+            for name, option in ALTERNATIVES[phase].items()
+            if alternatives_by
+        }
+        try:
+            functions, scheduled = (
+                read_mir(source.result().text),
+                {"llvm": read_mir(default.result().text)},
+            )
+            kernel = Kernel(machine, functions, scheduled, independence_in(dumped.result().log))
+        except ToolError as error:
+            pool.shutdown(cancel_futures=True)
+            raise explain_failure(module, error) from None
+        for label, compiled in others.items():
+            try:
+                scheduled[label] = read_mir(compiled.result())
+            except ToolError as error:
+                kernel.warnings.append(f"{label} is left out: {error}")
+    return kernel

@@ -1,0 +1,233 @@
+"""The one DAG builder: what must stay in order in a region, and how far apart."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from wavesched.configs.machine import Machine
+from wavesched.ir.code import Lane, Register, lanes_of
+from wavesched.ir.masks import held_mask, mask_name, matches
+from wavesched.ir.opcodes import VMEM, Counter, Kind
+from wavesched.ir.region import Region
+from wavesched.model.hazards import Need, rules_for
+from wavesched.model.timing import ORDERS_MEMORY, Cost, is_pinned, touches_memory
+from wavesched.model.xcnt import held_registers, must_wait
+
+Key = tuple[int, int, bool]  # source node, target node, carried into the next iteration
+
+
+@dataclass(slots=True)
+class Dependence:
+    """Everything that keeps one node after another."""
+
+    source: int
+    target: int
+    carried: bool
+    reason: str  # the first that was found, in the user's terms
+    latency: int = 0
+    wait_states: int = 0
+    valu_states: int = 0  # wait states that only VALU instructions supply
+    counters: frozenset[Counter] = frozenset()  # the target waits on these for the source
+
+
+def dependences_of(region: Region, machine: Machine, costs: list[Cost]) -> list[Dependence]:
+    builder = _Builder(region, machine, costs)
+    builder.add_register_flow()
+    builder.add_pins()
+    builder.add_memory_barriers()
+    builder.add_sched_barriers()
+    builder.add_stated_edges()
+    builder.add_hazards()
+    builder.add_held_addresses()
+    return list(builder.found.values())
+
+
+def latencies_of(region: Region, machine: Machine, costs: list[Cost]) -> list[Dependence]:
+    """All that delays finished code, whose waits and no-ops are instructions of its own."""
+    builder = _Builder(region, machine, costs)
+    builder.add_result_latencies()
+    return list(builder.found.values())
+
+
+def register_name(register: Register) -> str:
+    """A register as the region spells it."""
+    return str(register).removeprefix("%")
+
+
+@dataclass
+class _LaneHistory:
+    """The accesses to one lane that a later access may have to follow, as steps."""
+
+    writer: int = -1
+    readers: list[int] = field(default_factory=list)
+    clobberers: list[int] = field(default_factory=list)  # dead writes since `writer`
+
+
+class _Builder:
+    """A loop body is walked twice. A step is a node, plus the region's size the second time."""
+
+    def __init__(self, region: Region, machine: Machine, costs: list[Cost]) -> None:
+        self.region, self.machine, self.costs = region, machine, costs
+        self.ops = region.ops
+        self.size = len(self.ops)
+        self.walk = self.ops * (2 if region.loop else 1)
+        self.found: dict[Key, Dependence] = {}
+
+    def link(self, source: int, target: int, reason: str, carried: bool = False) -> Dependence:
+        key = (source, target, carried)
+        if (dependence := self.found.get(key)) is None:
+            dependence = self.found[key] = Dependence(source, target, carried, reason)
+        return dependence
+
+    def link_steps(self, earlier: int, later: int, reason: str) -> Dependence | None:
+        """Link two steps, unless the pair only repeats one of the first iteration."""
+        if earlier == later or not 0 <= earlier < self.size:
+            return None
+        return self.link(earlier, later % self.size, reason, later >= self.size)
+
+    def await_result(self, dependence: Dependence | None) -> None:
+        if dependence is None:
+            return
+        source, target = self.costs[dependence.source], self.ops[dependence.target]
+        if target.kind is Kind.META:
+            return
+        if source.counters:
+            dependence.counters |= set(source.counters)
+        else:
+            dependence.latency = max(dependence.latency, source.latency)
+
+    def add_result_latencies(self) -> None:
+        writer_of: dict[Lane, int] = {}
+        for step, op in enumerate(self.walk):
+            written = lanes_of(r for r in op.defs if r.file != "special")
+            for writer in {writer_of.get(lane, -1) for lane in (*lanes_of(op.uses), *written)}:
+                if not self.costs[writer % self.size].counters:
+                    self.await_result(self.link_steps(writer, step, "needs its result"))
+            writer_of.update(dict.fromkeys(lanes_of(op.defs), step))
+
+    def add_register_flow(self) -> None:
+        """True, anti and output dependences, lane by lane."""
+        history: dict[Lane, _LaneHistory] = defaultdict(_LaneHistory)
+        for step, op in enumerate(self.walk):
+            for register in op.uses:
+                for writer in {history[lane].writer for lane in register.lanes()}:
+                    reason = f"reads {register_name(register)}"
+                    self.await_result(self.link_steps(writer, step, reason))
+            dead = set() if self.costs[step % self.size].counters else set(lanes_of(op.clobbers))
+            for register in op.defs:
+                self._write(step, register, history, dead)
+            for lane in set(lanes_of(op.uses)).difference(lanes_of(op.defs)) | dead:
+                if lane not in dead or lane in lanes_of(op.uses):
+                    history[lane].readers.append(step)
+
+    def _write(
+        self, step: int, register: Register, history: dict[Lane, _LaneHistory], dead: set[Lane]
+    ) -> None:
+        """Dead writes may pass one another, but none may land between a write and its reads."""
+        reason = f"overwrites {register_name(register)}"
+        earlier: set[int] = set()
+        writers: set[int] = set()
+        for lane in register.lanes():
+            past = history[lane]
+            earlier.update(past.readers)
+            writers.add(past.writer)
+            if lane in dead:
+                past.clobberers.append(step)
+            else:
+                earlier.update(past.clobberers)
+                history[lane] = _LaneHistory(step)
+        for access in earlier:
+            self.link_steps(access, step, reason)
+        for writer in writers:
+            dependence = self.link_steps(writer, step, reason)
+            if dependence and self._would_overtake(dependence, register):
+                self.await_result(dependence)
+
+    def _would_overtake(self, overwrite: Dependence, register: Register) -> bool:
+        """Whether a second write must wait for the first to land. Vector loads land in order."""
+        kinds = {self.ops[overwrite.source].kind, self.ops[overwrite.target].kind}
+        return register.file != "special" and not kinds <= VMEM
+
+    def add_pins(self) -> None:
+        last_pin = -1
+        for node, instruction in enumerate(self.region.instructions):
+            if is_pinned(instruction, self.ops[node]):
+                for earlier in range(max(last_pin, 0), node):
+                    self.link(earlier, node, f"nothing may cross {instruction.id}")
+                last_pin, reason = node, f"nothing may cross {instruction.id}"
+            elif last_pin >= 0:
+                self.link(last_pin, node, reason)
+
+    def add_memory_barriers(self) -> None:
+        """No access to memory that can change crosses a barrier, a fence or an explicit wait."""
+        reason = "memory does not cross a barrier, fence or wait"
+        since: list[int] = []
+        pending: dict[Counter, list[int]] = defaultdict(list)
+        barrier = -1
+        for node, op in enumerate(self.ops):
+            instruction = self.region.instructions[node]
+            if op.kind in ORDERS_MEMORY:
+                for earlier in since:
+                    self.link(earlier, node, reason)
+                for counter, allowed in instruction.waits.items():
+                    for earlier in () if allowed else pending.pop(counter, ()):
+                        self.link(earlier, node, reason).counters |= {counter}
+                barrier, since = node, [node]
+            elif touches_memory(instruction, op):
+                if barrier >= 0:
+                    self.link(barrier, node, reason)
+                since.append(node)
+                for counter in self.costs[node].counters:
+                    pending[counter].append(node)
+
+    def add_sched_barriers(self) -> None:
+        """Barriers keep their order, so only the nearest one of each mask needs an edge."""
+        nodes = range(self.size)
+        for direction in (nodes, nodes[::-1]):
+            nearest: dict[int, int] = {}
+            for node in direction:
+                op = self.ops[node]
+                for allowed, barrier in nearest.items():
+                    if op.kind is Kind.SCHED_BARRIER or matches(held_mask(allowed), op):
+                        reason = f"sched_barrier lets only {mask_name(allowed)} cross"
+                        self.link(min(node, barrier), max(node, barrier), reason)
+                if op.kind is Kind.SCHED_BARRIER:
+                    nearest[self.region.instructions[node].mask] = node
+
+    def add_stated_edges(self) -> None:
+        """A stated latency replaces the one that the registers gave."""
+        index = self.region.index
+        links = [
+            (edge, self.link(index[edge.source], index[edge.target], "edge", edge.carried))
+            for edge in self.region.edges
+        ]
+        for edge, dependence in links:
+            if edge.latency is not None:
+                dependence.latency, dependence.counters = 0, frozenset()
+        for edge, dependence in links:
+            dependence.wait_states = max(dependence.wait_states, edge.wait_states)
+            if edge.latency is not None:
+                dependence.latency = max(dependence.latency, edge.latency)
+            elif edge.kind == "data":
+                self.await_result(dependence)
+
+    def add_hazards(self) -> None:
+        for earlier, later, need in rules_for(self.machine).pairs(self.walk):
+            if dependence := self.link_steps(earlier, later, f"hazard: {need.rule}"):
+                _keep_apart(dependence, need)
+
+    def add_held_addresses(self) -> None:
+        """Where memory instructions hold what they read, overwriting it waits on xcnt."""
+        if not self.machine.family.xcnt_cycles:
+            return
+        for dependence in self.found.values():
+            holder, overwriter = self.ops[dependence.source], self.ops[dependence.target]
+            physical = (r for r in held_registers(holder) if r.name[0] != "%")
+            if any(held.overlaps(r) for held in physical for r in overwriter.defs):
+                dependence.counters |= {"x"} if must_wait(holder, overwriter) else set()
+
+
+def _keep_apart(dependence: Dependence, need: Need) -> None:
+    if need.valu_only:
+        dependence.valu_states = max(dependence.valu_states, need.wait_states)
+    else:
+        dependence.wait_states = max(dependence.wait_states, need.wait_states)

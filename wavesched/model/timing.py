@@ -1,0 +1,64 @@
+"""Each instruction's own numbers: what the region states, or else what the machine says."""
+
+from dataclasses import dataclass
+
+from wavesched.configs.machine import Machine
+from wavesched.ir.code import Op
+from wavesched.ir.opcodes import (
+    EMITS_NOTHING,
+    IMMOVABLE,
+    READS_MEMORY,
+    WRITES_MEMORY,
+    Counter,
+    Kind,
+)
+from wavesched.ir.region import Instruction, Region
+
+ORDERS_MEMORY = frozenset({Kind.WAIT, Kind.FENCE, Kind.BARRIER, Kind.INLINE_ASM})
+
+
+@dataclass(frozen=True, slots=True)
+class Cost:
+    slots: int
+    latency: int
+    busy: int
+    lds_cycles: int
+    counters: tuple[Counter, ...]
+    in_order: bool
+
+    @property
+    def until_complete(self) -> int:
+        """Cycles from issue until its counter drops, if the LDS pipe is free."""
+        return self.latency + max(0, self.lds_cycles - 1)
+
+
+def costs_of(region: Region, machine: Machine) -> list[Cost]:
+    return [_cost(*pair, machine) for pair in zip(region.instructions, region.ops, strict=True)]
+
+
+def is_pinned(instruction: Instruction, op: Op) -> bool:
+    """Whether nothing may cross the instruction."""
+    closed_barrier = op.kind is Kind.SCHED_BARRIER and instruction.mask == 0
+    return instruction.pinned or closed_barrier or op.kind in IMMOVABLE
+
+
+def touches_memory(instruction: Instruction, op: Op) -> bool:
+    """Whether it accesses memory that can change."""
+    return (op.kind in READS_MEMORY or op.kind in WRITES_MEMORY) and not instruction.invariant
+
+
+def _cost(instruction: Instruction, op: Op, machine: Machine) -> Cost:
+    # A copy becomes moves, so it has their latency.
+    moves_vgprs = op.kind is Kind.COPY and any(r.file in ("vgpr", "agpr") for r in op.defs)
+    kind = op.kind if op.kind is not Kind.COPY else Kind.VALU if moves_vgprs else Kind.SALU
+    timing = machine.timing(kind, op.mnemonic)
+    slots = int(op.kind not in EMITS_NOTHING) if instruction.slots is None else instruction.slots
+    latency = timing.latency + slots - 1 if slots else 0
+    return Cost(
+        slots,
+        latency if instruction.latency is None else instruction.latency,
+        timing.busy if instruction.busy is None else instruction.busy,
+        timing.lds_cycles,
+        timing.counters,
+        timing.in_order,
+    )

@@ -1,0 +1,147 @@
+"""Tables for `solve` and `compare`."""
+
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+
+from wavesched.ir.loops import TRIPS_PER_LEVEL
+from wavesched.ir.result import Figures, Issue, RegionResult, SolveResult
+from wavesched.report.tables import ESTIMATE, short, table
+
+LISTED_REGIONS = 24  # the hottest; --json has them all
+DETAILED_REGIONS = 4  # how many of a kernel's regions get a table of their own
+
+
+def solve_report(result: SolveResult, with_timeline: bool) -> RenderableType:
+    parts: list[RenderableType] = [_summary(result)]
+    for region in result.regions:
+        if region.schedule and (with_timeline or len(result.regions) == 1):
+            parts += ["", _timeline(region)]
+    return Group(*parts, *_footnotes(result))
+
+
+def compare_report(result: SolveResult) -> RenderableType:
+    solved = [region for region in result.regions if region.heuristics]
+    parts: list[RenderableType] = []
+    for region in sorted(solved, key=_weighed_cycles, reverse=True)[:DETAILED_REGIONS]:
+        parts += [_comparison(region), ""]
+    if len(result.regions) > 1 or not solved:
+        parts += [_summary(result), "", _totals(solved)]
+    return Group(*parts, *_footnotes(result))
+
+
+def _weighed_cycles(region: RegionResult, figures: Figures | None = None) -> int:
+    return int(((figures or region).cycles or 0) * TRIPS_PER_LEVEL**region.depth)
+
+
+def _summary(result: SolveResult) -> Table:
+    with_llvm = any("llvm" in region.heuristics for region in result.regions)
+    columns = [
+        "depth",
+        "size",
+        *["LLVM"] * with_llvm,
+        "cycles",
+        "bound",
+        "status",
+        "registers",
+        "seconds",
+    ]
+    summary = table(" ".join(filter(None, [result.file, result.cpu])), "region", *columns)
+    for region in sorted(result.regions, key=_weighed_cycles, reverse=True)[:LISTED_REGIONS]:
+        llvm = region.heuristics.get("llvm", Figures()).cycles
+        cells = region.depth, region.size, *[llvm] * with_llvm, region.cycles, region.lower_bound
+        summary.add_row(
+            _name(region),
+            *map(_text, cells),
+            region.status,
+            _registers(region),
+            f"{region.seconds:.2f}",
+        )
+    if len(result.regions) > 1:
+        proved = sum(region.status == "optimal" for region in result.regions)
+        unlisted = max(0, len(result.regions) - LISTED_REGIONS)
+        rest = f"; the {unlisted} coldest are listed by --json" * bool(unlisted)
+        summary.caption = f"{proved} of {len(result.regions)} regions are proved optimal{rest}"
+    return summary
+
+
+def _comparison(region: RegionResult) -> Table:
+    shape = "loop body" if region.loop else "region"
+    title = f"{_name(region)}: {shape} of {region.size} instructions at depth {region.depth}"
+    slots = [f"slots of {region.slots}"] * bool(region.slots)
+    target = "optimum" if region.status == "optimal" else f"bound {region.lower_bound}"
+    columns = "cycles", f"gap to {target}", "no-ops", "waits", "registers", "occupancy", *slots
+    comparison = table(title, "order", *columns, "")
+
+    def add(name: str, figures: Figures, note: str, style: str = "") -> None:
+        gap = _gap(figures.cycles or 0, region.lower_bound or 0)
+        counts = figures.nops, figures.waits, _registers(figures), figures.occupancy
+        cells = figures.cycles, gap, *counts, *[figures.filled_slots] * len(slots)
+        comparison.add_row(name, *map(_text, cells), note, style=style)
+
+    add("wavesched", region, region.status, "bold")
+    for name, heuristic in sorted(
+        region.heuristics.items(), key=lambda entry: entry[1].cycles or 0
+    ):
+        fewer_slots = (heuristic.filled_slots or 0) < (region.filled_slots or 0)
+        missed = "fills fewer slots" if fewer_slots else "over the register cap"
+        add(name, heuristic, heuristic.note if heuristic.meets_constraints else missed)
+    return comparison
+
+
+def _totals(regions: list[RegionResult]) -> Table:
+    title = f"All regions, each counted {TRIPS_PER_LEVEL} times per level of loop"
+    totals = table(title, "order", "cycles", "gap to bound", "no-ops", "regions off target")
+    bound = sum((r.lower_bound or 0) * TRIPS_PER_LEVEL**r.depth for r in regions)
+    for name in ["wavesched", *dict.fromkeys(name for r in regions for name in r.heuristics)]:
+        # Where a heuristic has no order for a region, the source order stands in.
+        rows = [
+            (r, r if name == "wavesched" else r.heuristics.get(name, r.heuristics["source"]))
+            for r in regions
+        ]
+        cycles = sum(_weighed_cycles(region, figures) for region, figures in rows)
+        off_target = sum(not getattr(figures, "meets_constraints", True) for _, figures in rows)
+        cells = cycles, _gap(cycles, bound), sum(figures.nops for _, figures in rows), off_target
+        totals.add_row(name, *map(_text, cells), style="bold" * (name == "wavesched"))
+    return totals
+
+
+def _timeline(region: RegionResult) -> Table:
+    timeline = table(_name(region), ">cycle", "<id", "<instruction", "<live", "<held up by")
+    for issue in region.schedule:
+        live = " ".join(f"{count}{file[0]}" for file, count in issue.live.items())
+        timeline.add_row(
+            str(issue.cycle), issue.id, short(issue.text or issue.kind, 70), live, _causes(issue)
+        )
+    return timeline
+
+
+def _causes(issue: Issue) -> str:
+    causes = [f"{s.cycles} {s.cause}" + f" of {s.on}" * bool(s.on) for s in issue.stalls]
+    return ", ".join(causes + ["1 wait slot"] * issue.wait)
+
+
+def _footnotes(result: SolveResult) -> Iterator[str]:
+    yield ""
+    for region in result.regions:
+        yield from (f"{_name(region)}: {conflict}" for conflict in region.conflict)
+    yield from (f"warning: {warning}" for warning in result.warnings)
+    yield ESTIMATE
+
+
+def _name(region: RegionResult) -> str:
+    function, colon, place = region.name.rpartition(":")
+    return short(function, 28) + colon + place
+
+
+def _gap(cycles: int, bound: int) -> str:
+    return f"{cycles / bound - 1:+.1%}" if bound and cycles != bound else "0"
+
+
+def _registers(figures: Figures) -> str:
+    return " ".join(f"{count}{file[0]}" for file, count in figures.registers.items())
+
+
+def _text(value: object) -> str:
+    return "-" if value is None else f"{value:,}" if isinstance(value, int) else str(value)

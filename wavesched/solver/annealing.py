@@ -1,0 +1,214 @@
+"""Simulated annealing on the simulator itself.
+
+A move takes one node up with the predecessors in its way, or down with the successors, so every
+order tried is legal. Half of the moves aim at a stall.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from wavesched.model.cost import Bench
+from wavesched.model.native import Ints, compiled, inner
+from wavesched.model.pressure import retrace, trace
+from wavesched.model.simulator import (
+    ISSUE_STALL,
+    NOPS,
+    STALLED_BY,
+    WAIT_STALL,
+    WAITED_FOR,
+    WAITS_ON,
+    Wave,
+    advance,
+    estimate,
+)
+from wavesched.model.slots import filled_slots
+from wavesched.model.tables import (
+    BUNDLE_NEXT,
+    OTHER,
+    PINNED,
+    PREDECESSORS_AT,
+    SUCCESSORS_AT,
+    UNLIMITED,
+    Tables,
+)
+
+STRESS_WEIGHT = 0.125  # what a cycle counts for when it is lost only under slower memory
+NOP_WEIGHT = 0.03  # between equally fast orders, the one with less padding is shorter code
+ORDER, ACCEPTED, BEST, PLACE, MARK, CARRIED, STALLED, CULPRIT = range(8)  # rows of Walk.rows
+
+
+class Walk(NamedTuple):
+    """The annealer's memory. Rows ORDER, ACCEPTED and BEST start as the same order."""
+
+    rows: Ints
+    entry_states: Ints  # of the wave and of the stressed wave, where the window starts
+    record: np.ndarray  # the best order's (lanes over the caps, empty slots, energy)
+
+
+class Pass(NamedTuple):
+    """One stretch of a walk, at one temperature."""
+
+    start: int  # moves stay within start..stop
+    stop: int
+    horizon: int  # the simulation ends here
+    moves: int
+    temperature: float
+    strictness: float  # what one lane over a cap at one position costs; an empty slot costs more
+    most_slots: int
+    floor: int  # stop on reaching this many cycles
+    stressed: bool
+    seed: int
+
+
+@compiled
+def anneal(
+    tables: Tables, bench: Bench, stress: Tables, stress_wave: Wave, walk: Walk, plan: Pass
+) -> bool:
+    """Walk on from row ORDER, keeping the best order in row BEST. True if it reached the floor."""
+    np.random.seed(plan.seed)
+    rows, order, wave = walk.rows, walk.rows[ORDER], bench.wave
+    for position in range(len(order)):
+        rows[PLACE, order[position]], rows[MARK, position] = position, -1
+    _enter(tables, wave, walk, plan, False)
+    if plan.stressed:
+        _enter(stress, stress_wave, walk, plan, True)
+    limited = min(tables.caps[0], tables.caps[1], tables.caps[2], tables.caps[3]) < UNLIMITED
+    over = trace(tables, bench.pressure, order) if limited else 0
+    empty = max(0, plan.most_slots - filled_slots(tables, bench.row, order))
+    slot_price = 8 * plan.strictness
+    energy, stalls = math.inf, 0
+
+    for move in range(plan.moves):
+        # The first move changes nothing, and so measures the starting order.
+        first, last = _move(tables, walk, plan, stalls, move) if move else (0, 0)
+        if move and first == last:
+            continue
+        limit = energy - plan.temperature * math.log(np.random.random() + 1e-300)
+        new_over = over + (retrace(tables, bench.pressure, order, first, last) if limited else 0)
+        room = limit - plan.strictness * new_over
+        cycles, cost, new_empty = 0, math.inf, empty
+        if room >= plan.floor or (room > 0 and plan.horizon < len(order)):
+            cycles = _cycles(tables, wave, walk, plan, False, int(min(room, UNLIMITED)) + 1)
+            cost = cycles + NOP_WEIGHT * _count_nops(wave, order, plan)
+        if plan.stressed and cost <= room:
+            cost += STRESS_WEIGHT * _cycles(stress, stress_wave, walk, plan, True, UNLIMITED)
+        if plan.most_slots and cost <= room:
+            new_empty = max(0, plan.most_slots - filled_slots(tables, bench.row, order))
+        if cost + slot_price * new_empty > room:
+            for position in range(first, last):
+                order[position] = rows[ACCEPTED, position]
+            if limited:
+                retrace(tables, bench.pressure, order, first, last)
+            continue
+
+        over, empty = new_over, new_empty
+        energy = cost + plan.strictness * over + slot_price * empty
+        for position in range(first, last):
+            rows[ACCEPTED, position], rows[PLACE, order[position]] = order[position], position
+        stalls = _find_stalls(wave, walk, plan)
+        if (float(over), float(empty), cost) < (walk.record[0], walk.record[1], walk.record[2]):
+            walk.record[0], walk.record[1], walk.record[2] = over, empty, cost
+            for position in range(plan.start, plan.stop):
+                rows[BEST, position] = order[position]
+            if over == empty == 0 and plan.horizon == len(order) and cycles <= plan.floor:
+                return True
+    return False
+
+
+@inner
+def _enter(tables: Tables, wave: Wave, walk: Walk, plan: Pass, stressed: bool) -> None:
+    for entry in range(len(wave.state)):
+        wave.state[entry] = 0
+    advance(tables, wave, walk.rows[ORDER], 0, plan.start, 0)
+    for entry in range(len(wave.state)):
+        walk.entry_states[int(stressed), entry] = wave.state[entry]
+
+
+@inner
+def _cycles(tables: Tables, wave: Wave, walk: Walk, plan: Pass, stressed: bool, limit: int) -> int:
+    if tables.loop:
+        return estimate(tables, wave, walk.rows[ORDER], limit)
+    for entry in range(len(wave.state)):
+        wave.state[entry] = walk.entry_states[int(stressed), entry]
+    return advance(tables, wave, walk.rows[ORDER], plan.start, plan.horizon, 0)
+
+
+@inner
+def _count_nops(wave: Wave, order: Ints, plan: Pass) -> int:
+    nops = 0
+    for position in range(plan.start, plan.horizon):
+        nops += wave.padding[order[position], NOPS]
+    return nops
+
+
+@inner
+def _find_stalls(wave: Wave, walk: Walk, plan: Pass) -> int:
+    """List the nodes that lose cycles, each with the node that it waits for, or else itself."""
+    rows, padding, found = walk.rows, wave.padding, 0
+    for position in range(plan.start, plan.horizon):
+        i = rows[ORDER, position]
+        if padding[i, WAITS_ON] or padding[i, NOPS] or padding[i, ISSUE_STALL]:
+            culprit = padding[i, STALLED_BY] if padding[i, ISSUE_STALL] else -1
+            culprit = padding[i, WAITED_FOR] if padding[i, WAIT_STALL] else culprit
+            if position < plan.stop or plan.start <= rows[PLACE, max(culprit, 0)] < plan.stop:
+                rows[STALLED, found], rows[CULPRIT, found] = i, i if culprit < 0 else culprit
+                found += 1
+    return found
+
+
+@inner
+def _move(tables: Tables, walk: Walk, plan: Pass, stalls: int, stamp: int) -> tuple[int, int]:
+    """Make a random move. Returns the range of positions that changed."""
+    width, rows = plan.stop - plan.start, walk.rows
+    reach = int(math.pow(width, np.random.random()))  # short moves are the likelier
+    kind = int(np.random.random() * 8)
+    position = plan.start + int(np.random.random() * width)
+    step = 1 if kind & 1 else -1
+    if stalls and kind < 4:
+        stall = int(np.random.random() * stalls)
+        position = rows[PLACE, rows[STALLED, stall]]
+        if kind == 0:  # start what it waits for sooner
+            position = rows[PLACE, rows[CULPRIT, stall]]
+        elif kind > 1:  # bring other work in front of it, from below or from above
+            position, reach = position - step * reach, reach - (kind & 1)
+    if not plan.start <= position < plan.stop:
+        return 0, 0
+    target = min(max(position + step * reach, plan.start), plan.stop - 1)
+    return _carry(tables, walk, position, target, step, stamp)
+
+
+@inner
+def _carry(
+    tables: Tables, walk: Walk, origin: int, target: int, step: int, stamp: int
+) -> tuple[int, int]:
+    """Take a node to `target`, along with whatever in between must stay on its far side."""
+    node, rows, order = tables.node, walk.rows, walk.rows[ORDER]
+    edges = tables.successors if step > 0 else tables.predecessors
+    column = SUCCESSORS_AT if step > 0 else PREDECESSORS_AT
+    mate_ahead, mate_behind = BUNDLE_NEXT + (step < 0), BUNDLE_NEXT + (step > 0)
+    while node[order[origin], mate_behind] >= 0:
+        origin -= step
+    rows[MARK, order[origin]] = stamp
+    position = free = origin
+    carried = 0
+    while not node[order[position], PINNED]:
+        i = order[position]
+        if rows[MARK, i] == stamp:
+            rows[CARRIED, carried] = i
+            carried += 1
+            for edge in range(node[i, column], node[i + 1, column]):
+                rows[MARK, edges[edge, OTHER]] = stamp
+        else:
+            order[free] = i
+            free += step
+        if (target - position) * step <= 0 and node[i, mate_ahead] < 0:
+            break
+        position += step
+    for index in range(carried):
+        order[free + index * step] = rows[CARRIED, index]
+    if free == origin:
+        return 0, 0
+    end = free + (carried - 1) * step
+    return min(origin, end), max(origin, end) + 1

@@ -1,0 +1,170 @@
+"""The timing model: the fewest cycles, or for a loop body the shortest repeating interval."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations, pairwise
+
+from ortools.sat.python import cp_model
+
+from wavesched.ir.opcodes import Kind
+from wavesched.model.problem import Problem
+from wavesched.model.tables import lag_of
+from wavesched.solver.encoding.timeline import Timeline
+from wavesched.solver.encoding.waits import require_waits
+from wavesched.solver.windows import Windows
+
+MOST_ORDERED_LDS_ACCESSES = 64
+
+
+@dataclass(frozen=True)
+class CycleModel:
+    timeline: Timeline
+    cycles: cp_model.IntVar
+
+
+def cycle_model(
+    problem: Problem,
+    windows: Windows,
+    floor: int,
+    ceiling: int,
+    twins: Sequence[Sequence[int]],
+    with_waits: bool,
+) -> CycleModel:
+    """Schedules of `floor` to `ceiling` cycles. `floor` must be at least every head plus tail."""
+    lengths = [cost.slots for cost in problem.costs]
+    earliest, latest = windows.head.tolist(), (ceiling - windows.tail).tolist()
+    timeline = Timeline(cp_model.CpModel(), problem, windows, earliest, latest, lengths, ceiling)
+    cycles = timeline.model.new_int_var(floor, ceiling, "cycles")
+
+    _end_in_time(timeline, cycles)
+    complete = _queue_in_lds_pipe(timeline, cycles)
+    _keep_distances(timeline, cycles, complete)
+    _issue_one_at_a_time(timeline, complete, with_waits)
+    _share_units(timeline, cycles)
+    keep_bundles(timeline)
+    order_twins(timeline, twins)
+    return CycleModel(timeline, cycles)
+
+
+def _end_in_time(timeline: Timeline, cycles: cp_model.IntVar) -> None:
+    """Defining for a node's own slots; implied for the rest of its tail."""
+    for start, tail in zip(timeline.start, timeline.windows.tail.tolist(), strict=True):
+        timeline.model.add(start + tail <= cycles)
+
+
+def _queue_in_lds_pipe(
+    timeline: Timeline, cycles: cp_model.IntVar
+) -> dict[int, cp_model.LinearExprT]:
+    """Defining: LDS accesses take turns in one pipe. Returns when each counted node completes."""
+    model, costs, start = timeline.model, timeline.problem.costs, timeline.start
+    complete = {i: start[i] + cost.until_complete for i, cost in enumerate(costs) if cost.counters}
+    work = {i: cost.lds_cycles for i, cost in enumerate(costs) if cost.lds_cycles}
+    if all(needed <= timeline.length[i] for i, needed in work.items()):
+        return dict(complete)
+    backlog = sum(work.values())
+    turn = {
+        i: model.new_int_var(timeline.earliest[i], timeline.latest[i] + backlog, "") for i in work
+    }
+    for i in work:
+        model.add(turn[i] >= start[i])
+        complete[i] = turn[i] + costs[i].until_complete
+    _take_turns(timeline, cycles, [(turn[i], work[i]) for i in work])
+    for a, b in combinations(work, 2) if len(work) <= MOST_ORDERED_LDS_ACCESSES else ():
+        for first, second in (a, b), (b, a):
+            if (is_first := timeline.before(first, second)) is not False:
+                model.add(turn[first] + work[first] <= turn[second]).only_enforce_if(is_first)
+    return dict(complete)
+
+
+def _keep_distances(
+    timeline: Timeline, cycles: cp_model.IntVar, complete: dict[int, cp_model.LinearExprT]
+) -> None:
+    """Defining: latencies, and hazards as least distances, which credits stalls as wait states."""
+    problem, model, start = timeline.problem, timeline.model, timeline.start
+    for d in problem.dependences:
+        target = start[d.target] + cycles if d.carried else start[d.target]
+        model.add(start[d.source] + lag_of(problem, d) <= target)
+        if d.counters - {"x"} and problem.costs[d.source].lds_cycles:
+            model.add(
+                complete[d.source] + (problem.region.ops[d.target].kind is not Kind.WAIT) <= target
+            )
+
+
+def _issue_one_at_a_time(
+    timeline: Timeline, complete: dict[int, cp_model.LinearExprT], with_waits: bool
+) -> None:
+    """Defining: instructions, and the waits just before them, each have the issue port alone."""
+    model = timeline.model
+    slots = [
+        model.new_fixed_size_interval_var(start, length, "")
+        for start, length in zip(timeline.start, timeline.length, strict=True)
+        if length
+    ]
+    for node, waits in require_waits(timeline, complete).items() if with_waits else ():
+        model.add(timeline.start[node] >= 1).only_enforce_if(waits)
+        slots.append(
+            model.new_optional_fixed_size_interval_var(timeline.start[node] - 1, 1, waits, "")
+        )
+    model.add_no_overlap(slots)
+
+
+def _share_units(timeline: Timeline, cycles: cp_model.IntVar) -> None:
+    """Defining: a class's unit serves one instruction at a time."""
+    problem = timeline.problem
+    users: dict[Kind, list[tuple[cp_model.IntVar, int]]] = {}
+    for start, op, cost in zip(timeline.start, problem.region.ops, problem.costs, strict=True):
+        if cost.slots:
+            users.setdefault(op.kind, []).append((start, max(cost.busy, cost.slots)))
+    for turns in users.values():
+        if any(busy > 1 for _, busy in turns):
+            _take_turns(timeline, cycles, turns)
+
+
+def _take_turns(
+    timeline: Timeline, cycles: cp_model.IntVar, turns: list[tuple[cp_model.IntVar, int]]
+) -> None:
+    """In a loop, the last turn must also end before the next iteration's first begins."""
+    model = timeline.model
+    model.add_no_overlap(model.new_fixed_size_interval_var(at, busy, "") for at, busy in turns)
+    if timeline.problem.region.loop:
+        first = model.new_int_var(0, 2 * timeline.horizon, "")
+        for at, busy in turns:
+            model.add(first <= at)
+            model.add(at + busy <= first + cycles)
+
+
+def keep_bundles(timeline: Timeline) -> None:
+    """Defining: nothing issues between the members of a bundle."""
+    problem, model, start, length = (
+        timeline.problem,
+        timeline.model,
+        timeline.start,
+        timeline.length,
+    )
+    if not problem.bundles:
+        return
+    bundled = {node for bundle in problem.bundles for node in bundle}
+    spans = [
+        model.new_fixed_size_interval_var(start[node], length[node], "")
+        for node in range(problem.size)
+        if node not in bundled and length[node]
+    ]
+    for bundle in problem.bundles:
+        for first, second in pairwise(bundle):
+            model.add(start[first] + length[first] <= start[second])
+        if any(length[node] for node in bundle):
+            size, end = (
+                model.new_int_var(0, timeline.horizon, ""),
+                start[bundle[-1]] + length[bundle[-1]],
+            )
+            spans.append(model.new_interval_var(start[bundle[0]], size, end, ""))
+    model.add_no_overlap(spans)
+
+
+def order_twins(timeline: Timeline, twins: Sequence[Sequence[int]]) -> None:
+    """Dominance: swapping two twins changes nothing, so they may as well keep one order."""
+    for family in twins:
+        for first, second in pairwise(family):
+            timeline.model.add(
+                timeline.start[first] + timeline.length[first] <= timeline.start[second]
+            )

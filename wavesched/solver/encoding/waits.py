@@ -1,0 +1,114 @@
+"""Counter waits: each takes an issue slot, unless an earlier one already covers its load."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ortools.sat.python import cp_model
+
+from wavesched.ir.opcodes import Counter, Kind
+from wavesched.solver.encoding.timeline import Literal, Timeline
+
+MOST_WITNESSES = 20_000
+
+Awaited = dict[int, list[tuple[int, bool]]]  # by consumer: (load, is of the last iteration)
+
+
+def require_waits(
+    timeline: Timeline, complete: Mapping[int, cp_model.LinearExprT]
+) -> dict[int, Literal]:
+    """Defining: a result is read only after a wait that covers it. Returns who waits.
+
+    The simulator waits only where it must; here a wait is always allowed, which is a relaxation.
+    So is leaving out a counter that would need too many clauses.
+    """
+    problem = timeline.problem
+    by_counter: dict[Counter, Awaited] = defaultdict(lambda: defaultdict(list))
+    for d in problem.dependences:
+        for counter in sorted(d.counters - {"x"}):
+            by_counter[counter][d.target].append((d.source, d.carried))
+    waits: dict[int, Literal] = {}
+    for counter, awaited in by_counter.items():
+        loads = {load for sources in awaited.values() for load, _ in sources}
+        if len(loads) * len(awaited) <= MOST_WITNESSES:
+            _Coverage(timeline, counter, awaited, complete, waits).require()
+    return {node: waited for node, waited in waits.items() if waited is not True}
+
+
+@dataclass
+class _Coverage:
+    timeline: Timeline
+    counter: Counter
+    awaited: Awaited
+    complete: Mapping[int, cp_model.LinearExprT]
+    waits: dict[int, Literal]
+    cover_time: dict[tuple[int, bool], cp_model.IntVar] = field(default_factory=dict)
+
+    def require(self) -> None:
+        problem, model = self.timeline.problem, self.timeline.model
+        instructions = problem.region.instructions
+        drains = [node for node, one in enumerate(instructions) if self.counter in one.waits]
+        waiters = sorted({*self.awaited, *drains})
+        for node in waiters:
+            is_written = problem.region.ops[node].kind is Kind.WAIT
+            if node not in self.waits:
+                self.waits[node] = True if is_written else model.new_bool_var("")
+        consumers: dict[tuple[int, bool], list[int]] = defaultdict(list)
+        for node, sources in self.awaited.items():
+            for source in sources:
+                consumers[source].append(node)
+        # Past a counter's limit, or once an access can overtake, a wait covers more than its own.
+        raisers = [cost for cost in problem.costs if self.counter in cost.counters]
+        limit = problem.machine.family.counter_limits.get(self.counter, 63)
+        is_crowded = len(raisers) * (1 + problem.region.loop) >= limit
+        for (load, carried), readers in consumers.items():
+            options = [
+                self._covers(waiter, load, carried, readers, waiter in drains, is_crowded)
+                for waiter in waiters
+            ]
+            if carried:  # or it was covered before the last iteration ended
+                options += [
+                    self._covers(waiter, load, False, [], waiter in drains, is_crowded)
+                    for waiter in waiters
+                ]
+            model.add_bool_or(options)
+
+    def _covers(
+        self, waiter: int, load: int, carried: bool, readers: list[int], drains: bool, crowded: bool
+    ) -> Literal:
+        """True only if `waiter` waits for `load`, and does so before any of `readers`."""
+        timeline, model = self.timeline, self.timeline.model
+        others = [reader for reader in readers if reader != waiter]
+        if any(timeline.known_before(reader, waiter) for reader in others):
+            return False
+        if not carried and (waiter == load or timeline.known_before(waiter, load)):
+            return False
+        reasons = [True] if drains else self._reasons(waiter, load, carried, crowded)
+        if all(reason is False for reason in reasons):
+            return False
+        covers = model.new_bool_var("")
+        model.add_implication(covers, self.waits[waiter])
+        model.add_bool_or(reasons).only_enforce_if(covers)
+        start = timeline.start[waiter]
+        for reader in others:
+            if not timeline.known_before(waiter, reader):
+                model.add(
+                    start + timeline.length[waiter] <= timeline.start[reader]
+                ).only_enforce_if(covers)
+        if not carried:
+            own_slot = self.waits[waiter] is not True
+            model.add(self.complete[load] + own_slot <= start).only_enforce_if(covers)
+        return covers
+
+    def _reasons(self, waiter: int, load: int, carried: bool, crowded: bool) -> list[Literal]:
+        """The ways in which a wait for `waiter`'s own loads can take in `load` too."""
+        timeline, costs = self.timeline, self.timeline.problem.costs
+        unordered = [
+            node for node, c in enumerate(costs) if self.counter in c.counters and not c.in_order
+        ]
+        if crowded or unordered:
+            return [True]
+        return [
+            own == load or timeline.before(load, own) if own_carried == carried else carried
+            for own, own_carried in self.awaited[waiter]
+        ]

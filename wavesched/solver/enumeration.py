@@ -1,0 +1,270 @@
+"""Branch and bound over orders, on the simulator itself: exact, and quick on small regions.
+
+Two prefixes of the same nodes that leave the wave in the same state, but for the clock, have the
+same futures, so only the earlier one is extended. A loop's start depends on its end, so for loops
+no prefix stands for another.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wavesched.model.cost import SGPRS_PER_VGPR, Bench, new_bench, rank_of
+from wavesched.model.native import Ints, Words, compiled, inner
+from wavesched.model.simulator import (
+    CLAUSE_ROLES,
+    CLAUSE_START,
+    END_POSITION,
+    END_VALU_POSITION,
+    ISSUED,
+    NOW,
+    OPEN_CLAUSE,
+    POSITION,
+    RETIRED,
+    TICKET,
+    TIME,
+    VALU_POSITION,
+    Wave,
+    advance,
+    mix,
+    mix_pending,
+    new_wave,
+)
+from wavesched.model.slots import ALL_ONES, offer
+from wavesched.model.tables import (
+    AGPR,
+    AWAITS,
+    BORN,
+    BUNDLE_NEXT,
+    CLASHES,
+    COUNTER_COUNT,
+    EDGE_LATENCY,
+    FILE,
+    FILE_COUNT,
+    LIVE_OUT,
+    OPEN_STATES,
+    OPEN_VALU_STATES,
+    OTHER,
+    POOL_COUNT,
+    PREDECESSORS_AT,
+    READERS,
+    SGPR,
+    SOURCE,
+    SUCCESSORS_AT,
+    TIMED_AT,
+    UNREAD,
+    USES_AT,
+    VALU_STATES,
+    VECTOR,
+    VGPR,
+    WAIT_STATES,
+    WIDTH,
+    Tables,
+)
+from wavesched.solver.bounds import PLACED, Outlook, bound_after
+
+# Columns of Tree.level, which has a row per depth.
+NEXT_CHOICE, LIVE = 0, 1
+PEAK = LIVE + FILE_COUNT
+WAVE_STATE = PEAK + POOL_COUNT
+
+
+class Tree(NamedTuple):
+    """A depth-first search that can be paused."""
+
+    depth: Ints  # one entry; -1 once the search is complete
+    order: Ints
+    preferred: Ints  # the order in which choices are tried
+    level: Ints
+    slot_rows: Words
+    waiting: Ints
+    readers_left: Ints
+    seen: Ints  # a hash table of (state, earliest clock)
+    wave: Wave
+    bench: Bench
+
+
+def new_tree(tables: Tables, preferred: Ints, twin_before: Ints, table_bits: int) -> Tree:
+    size, wave = len(preferred), new_wave(tables)
+    level = np.zeros((size + 1, WAVE_STATE + len(wave.state)), np.int64)
+    on_entry = tables.live_on_entry
+    level[0, LIVE:PEAK] = level[0, PEAK : PEAK + FILE_COUNT] = on_entry
+    level[0, PEAK + VECTOR] = on_entry[VGPR] + on_entry[AGPR]
+    return Tree(
+        np.zeros(1, np.int64),
+        np.zeros(size, np.int64),
+        np.column_stack([preferred, twin_before[preferred]]),
+        level,
+        np.full((size + 1, tables.slot_masks.shape[1]), ALL_ONES, np.uint64),
+        np.diff(tables.node[:, PREDECESSORS_AT]),
+        tables.value[:, READERS].copy(),
+        np.zeros((1 << table_bits, 2), np.int64),
+        wave,
+        new_bench(tables),
+    )
+
+
+@compiled
+def explore(
+    tables: Tables,
+    outlook: Outlook,
+    tree: Tree,
+    floor: tuple[int, int, int, int],
+    best: tuple[int, int, int, int],
+    by_registers: bool,
+    steps: int,
+) -> bool:
+    """Search on for an order that ranks between `floor` and `best`. True if `tree.order` is one.
+
+    Unless `by_registers`, the last objective is left out.
+    """
+    size, level, depth = len(tree.order), tree.level, tree.depth[0]
+    for _ in range(steps):
+        if depth < 0:
+            break
+        i = _next_choice(tables, outlook, tree, depth) if depth < size else -1
+        if i < 0:
+            depth -= 1
+            if depth >= 0:
+                _mark(tables, outlook, tree, tree.order[depth], -1)
+            continue
+        _issue(tables, outlook, tree, depth, i)
+        depth += 1
+        excess = 0
+        for pool in range(POOL_COUNT):
+            excess += max(0, level[depth, PEAK + pool] - tables.caps[pool])
+        registers = level[depth, PEAK + VECTOR] * SGPRS_PER_VGPR + level[depth, PEAK + SGPR]
+        unfilled = max(floor[1], -_most_slots(tables, outlook, tree, depth))
+        hope = (max(excess, floor[0]), unfilled, 0, registers if by_registers else best[3])
+        is_open = hope < best and not _was_seen(tables, outlook, tree, depth, by_registers)
+        if is_open and (hope[0], hope[1]) == (best[0], best[1]):
+            cycles = max(floor[2], bound_after(tables, outlook, tree.wave))
+            is_open = (cycles, hope[3]) < (best[2], best[3])
+        level[depth, NEXT_CHOICE] = 0 if is_open else size
+        if is_open and depth == size and rank_of(tables, tree.bench, tree.order) < best:
+            tree.depth[0] = depth
+            return True
+    tree.depth[0] = depth
+    return False
+
+
+@inner
+def _next_choice(tables: Tables, outlook: Outlook, tree: Tree, depth: int) -> int:
+    mate = tables.node[tree.order[depth - 1], BUNDLE_NEXT] if depth else -1
+    for choice in range(tree.level[depth, NEXT_CHOICE], len(tree.order)):
+        i, twin = tree.preferred[choice, 0], tree.preferred[choice, 1]
+        is_ready = not tree.waiting[i] and not outlook.node[i, PLACED]
+        if is_ready and mate in (-1, i) and (twin < 0 or outlook.node[twin, PLACED]):
+            tree.level[depth, NEXT_CHOICE] = choice + 1
+            return int(i)
+    return -1
+
+
+@inner
+def _mark(tables: Tables, outlook: Outlook, tree: Tree, i: int, change: int) -> None:
+    """Place a node (+1) or take it back (-1)."""
+    node = tables.node
+    outlook.node[i, PLACED] += change
+    for edge in range(node[i, SUCCESSORS_AT], node[i + 1, SUCCESSORS_AT]):
+        tree.waiting[tables.successors[edge, OTHER]] -= change
+    for use in range(node[i, USES_AT], node[i + 1, USES_AT]):
+        tree.readers_left[tables.uses[use]] -= change
+
+
+@inner
+def _issue(tables: Tables, outlook: Outlook, tree: Tree, depth: int, i: int) -> None:
+    node, state, here, below = (
+        tables.node,
+        tree.wave.state,
+        tree.level[depth],
+        tree.level[depth + 1],
+    )
+    tree.order[depth] = i
+    _mark(tables, outlook, tree, i, 1)
+    for entry in range(len(state)):
+        state[entry] = here[WAVE_STATE + entry]
+    advance(tables, tree.wave, tree.order, depth, depth + 1, 0)
+    for entry in range(len(state)):
+        below[WAVE_STATE + entry] = state[entry]
+
+    for file in range(FILE_COUNT):
+        below[LIVE + file] = here[LIVE + file] + node[i, BORN + file]
+    for use in range(node[i, USES_AT], node[i + 1, USES_AT]):
+        used = tables.uses[use]
+        if not tree.readers_left[used] and not tables.value[used, LIVE_OUT]:
+            below[LIVE + tables.value[used, FILE]] -= tables.value[used, WIDTH]
+    below[PEAK + VECTOR] = max(here[PEAK + VECTOR], below[LIVE + VGPR] + below[LIVE + AGPR])
+    for file in range(FILE_COUNT):
+        below[PEAK + file] = max(here[PEAK + file], below[LIVE + file])
+        below[LIVE + file] -= node[i, UNREAD + file]
+
+    for word in range(tree.slot_rows.shape[1]):
+        tree.slot_rows[depth + 1, word] = tree.slot_rows[depth, word]
+    offer(tables, tree.slot_rows[depth + 1], i)
+
+
+@inner
+def _most_slots(tables: Tables, outlook: Outlook, tree: Tree, depth: int) -> int:
+    """The prefix fills the slots up to some point, and the other nodes at best all the rest."""
+    total = 0
+    for pipeline in range(len(tables.pipeline_words) - 1):
+        candidates = filled = reachable = best = 0
+        first, last = tables.pipeline_words[pipeline], tables.pipeline_words[pipeline + 1]
+        for i in range(len(tree.order)):
+            for word in range(first, first if outlook.node[i, PLACED] else last):
+                if tables.slot_masks[i, word]:
+                    candidates += 1
+                    break
+        for word in range(last - 1, first - 1, -1):
+            wanted, taken = np.uint64(0), ~tree.slot_rows[depth, word]
+            for i in range(len(tree.order)):
+                if not outlook.node[i, PLACED]:
+                    wanted |= tables.slot_masks[i, word]
+            for slot in range(63, -1, -1):
+                bit = np.uint64(1) << np.uint64(slot)
+                reachable, filled = reachable + bool(wanted & bit), filled + bool(taken & bit)
+                best = max(best, min(reachable, candidates) - filled)
+        total += filled + best
+    return total
+
+
+@inner
+def _was_seen(tables: Tables, outlook: Outlook, tree: Tree, depth: int, by_registers: bool) -> bool:
+    """Whether this state was reached before, no later. If not, it is remembered."""
+    if tables.loop:
+        return False
+    node, timed, state, trace = tables.node, tables.timed, tree.wave.state, tree.wave.trace[0]
+    digest = mix(state[OPEN_CLAUSE], state[CLAUSE_ROLES] if state[OPEN_CLAUSE] else 0)
+    for pool in range(POOL_COUNT):
+        peak = tree.level[depth, PEAK + pool]
+        digest = mix(digest, peak if by_registers else max(peak, tables.caps[pool]))
+    for word in range(tree.slot_rows.shape[1]):
+        digest = mix(digest, np.int64(tree.slot_rows[depth, word]))  # type: ignore[arg-type]
+    for i in range(len(tree.order)):
+        if outlook.node[i, PLACED]:
+            continue
+        ready, clear_at, valu_clear_at = 0, node[i, OPEN_STATES], node[i, OPEN_VALU_STATES]
+        for edge in range(node[i, TIMED_AT], node[i + 1, TIMED_AT]):
+            j = timed[edge, SOURCE]
+            if not outlook.node[j, PLACED]:
+                continue
+            ready = max(ready, trace[j, TIME] + timed[edge, EDGE_LATENCY])
+            clear_at = max(clear_at, trace[j, END_POSITION] + timed[edge, WAIT_STATES])
+            valu_clear_at = max(
+                valu_clear_at, trace[j, END_VALU_POSITION] + timed[edge, VALU_STATES]
+            )
+            if timed[edge, CLASHES] and state[OPEN_CLAUSE]:
+                digest = mix(digest, int(trace[j, END_POSITION] > state[CLAUSE_START]))
+            for counter in range(COUNTER_COUNT if timed[edge, AWAITS] else 0):
+                if timed[edge, AWAITS] >> counter & 1:
+                    ticket = max(trace[j, TICKET + counter], state[RETIRED + counter])
+                    digest = mix(digest, state[ISSUED + counter] - ticket)
+        digest = mix(mix(digest, i), max(0, ready - state[NOW]))
+        digest = mix(digest, max(0, clear_at - state[POSITION]))
+        digest = mix(digest, max(0, valu_clear_at - state[VALU_POSITION]))
+    digest = mix_pending(digest, tree.wave, (1 << COUNTER_COUNT) - 1)
+    entry = tree.seen[digest & (len(tree.seen) - 1)]
+    if entry[0] == digest and entry[1] <= state[NOW]:
+        return True
+    entry[0], entry[1] = digest, state[NOW]
+    return False

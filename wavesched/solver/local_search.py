@@ -1,0 +1,140 @@
+"""Drives the annealer: temperatures, windows over long regions, and the clock."""
+
+import math
+import random
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from wavesched.clock import Deadline
+from wavesched.model.native import Ints
+from wavesched.model.simulator import ISSUE_STALL, NOPS, WAITS_ON, new_wave, simulate
+from wavesched.model.tables import BUNDLE_PREVIOUS, LATENCY, SGPR, VECTOR, Tables
+from wavesched.solver.annealing import (
+    ACCEPTED,
+    BEST,
+    CULPRIT,
+    NOP_WEIGHT,
+    ORDER,
+    STRESS_WEIGHT,
+    Pass,
+    Walk,
+    anneal,
+)
+from wavesched.solver.incumbent import Incumbent, least_excess
+
+STAGES = 12  # temperatures per walk
+STAGE_WORK = 2_000_000  # the most simulated instructions between two looks at the clock
+WHOLE_UP_TO = 250  # longer straight-line regions are also walked a window at a time
+HARD = 1e6
+
+
+@dataclass
+class LocalSearch:
+    """`stress` is the same problem with slower memory; orders with slack to spare win ties."""
+
+    best: Incumbent
+    random: random.Random
+    stress: Tables | None = None
+
+    def run(self, work: int, deadline: Deadline) -> None:
+        """Spend about `work` simulated instructions on improving the incumbent."""
+        size = self.best.problem.size
+        if size < 2:
+            return
+        if self.best.tables.loop or size <= WHOLE_UP_TO:
+            self._walk(0, size, size, work, deadline)
+            return
+        reach = min(int(self.best.tables.node[:, LATENCY].max()), 350) + 32
+        while work > 0 and not deadline.passed and not self.best.is_optimal:
+            width = min(size, self.random.choice((64, 128, 128, 256, 512, 1024)))
+            start = max(
+                0, min(self._stalled_position() - self.random.randrange(width), size - width)
+            )
+            start, stop = self._bundle_border(start), self._bundle_border(start + width)
+            horizon = min(size, stop + reach)
+            share = min(work, 12 * width * (horizon - start))
+            self._walk(start, stop, horizon, share, deadline)
+            work -= share + STAGES * size
+
+    def _stalled_position(self) -> int:
+        best = self.best
+        simulate(best.tables, best.bench.wave, best.order)
+        losses = best.bench.wave.padding[best.order][:, [NOPS, WAITS_ON, ISSUE_STALL]]
+        stalled = np.flatnonzero(losses.any(axis=1))
+        if best.rank[:2] > best.floor[:2] or not len(stalled):
+            return self.random.randrange(len(best.order))
+        return int(self.random.choice(stalled))
+
+    def _bundle_border(self, position: int) -> int:
+        order, node = self.best.order, self.best.tables.node
+        while position < len(order) and node[order[position], BUNDLE_PREVIOUS] >= 0:
+            position += 1
+        return position
+
+    def _walk(self, start: int, stop: int, horizon: int, work: int, deadline: Deadline) -> None:
+        best, stress = self.best, self.stress or self.best.tables
+        if stop - start < 2:
+            return
+        rows = np.zeros((CULPRIT + 1, len(best.order)), np.int64)
+        rows[[ORDER, ACCEPTED, BEST]] = best.order
+        stress_wave = new_wave(stress)
+        states = np.zeros((2, len(stress_wave.state)), np.int64)
+        walk = Walk(rows, states, np.full(3, math.inf))
+        stages = max(STAGES, work // STAGE_WORK)
+        moves = 2 + work // stages // ((horizon - start) * (1 + best.tables.loop) + 16)
+        hottest = self.random.choice((0.15, 0.3, 0.6, 1.2))
+        # A lenient start lets the walk cross a cap, or empty a slot, on its way to a better order.
+        leniency = self.random.choice((0.05, 1.0, HARD))
+        for stage in range(stages):
+            progress = stage / (stages - 1)
+            plan = Pass(
+                start,
+                stop,
+                horizon,
+                moves,
+                hottest * (0.08 / hottest) ** progress,
+                min(HARD, leniency * 1000 ** (progress**2)),
+                -best.floor.unfilled,
+                best.floor.cycles if horizon == len(best.order) else 0,
+                self.stress is not None,
+                self.random.getrandbits(31),
+            )
+            if anneal(best.tables, best.bench, stress, stress_wave, walk, plan) or deadline.passed:
+                break
+        self._adopt(rows[BEST])
+
+    def _adopt(self, order: Ints) -> None:
+        """An equally good order is taken too, so that the search drifts along a plateau."""
+        best = self.best
+        rank = best.measure(order)
+        if self._merit(order) <= self._merit(best.order):
+            best.order, best.rank = order.copy(), rank
+
+    def _merit(self, order: Ints) -> tuple[int, int, float]:
+        best = self.best
+        rank = best.measure(order)
+        cost = rank.cycles + min(
+            0.99, NOP_WEIGHT / 100 * int(best.bench.wave.padding[:, NOPS].sum())
+        )
+        if self.stress is not None:
+            cost += STRESS_WEIGHT * simulate(self.stress, new_wave(self.stress), order)
+        return rank.excess, rank.unfilled, cost
+
+
+def shed_registers(best: Incumbent, rng: random.Random, work: int, deadline: Deadline) -> None:
+    """Walk under ever lower caps for as long as that costs no cycles."""
+    for pool in (VECTOR, SGPR):
+        while not deadline.passed:
+            before = best.measure(best.order)
+            caps = best.tables.caps.copy()
+            caps[VECTOR] = min(caps[VECTOR], best.bench.pressure.peak[VECTOR])
+            caps[pool] = min(caps[pool], best.bench.pressure.peak[pool] - 1)
+            tables = best.tables._replace(caps=caps)
+            trial = replace(best, tables=tables, floor=before._replace(excess=0))
+            trial.rank = trial.measure(trial.order)
+            if least_excess(tables) > before.excess:
+                break
+            LocalSearch(trial, rng).run(work, deadline)
+            if best.offer(trial.order) >= before:
+                break

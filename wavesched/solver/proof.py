@@ -1,0 +1,108 @@
+"""Puts CP-SAT to work on an incumbent: to improve its order, and to raise its floor."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from ortools.sat.python import cp_model
+
+from wavesched.clock import Deadline
+from wavesched.lexicographic import Outcome, complete_hint, minimise
+from wavesched.solver.encoding.cycles import cycle_model
+from wavesched.solver.encoding.groups import count_filled_slots
+from wavesched.solver.encoding.orders import order_model
+from wavesched.solver.encoding.registers import limit_registers
+from wavesched.solver.encoding.timeline import Timeline
+from wavesched.solver.incumbent import Incumbent
+
+MOST_SEATS = 20_000  # pairs of a stage and a candidate
+
+
+@dataclass(frozen=True)
+class Effort:
+    work: float  # CP-SAT's deterministic time, of which a unit is roughly a second
+    workers: int
+    deadline: Deadline
+
+
+@dataclass
+class Prover:
+    """Starts from the loosest model, and adds the parts that its solutions turn out to need."""
+
+    best: Incumbent
+    twins: list[list[int]]
+    with_registers: bool = False
+    with_groups: bool = False
+    with_waits: bool = True
+    exhausted: bool = False  # the model is solved, and the simulator still disagrees with it
+
+    def settle_order(self, effort: Effort) -> None:
+        """Work on the objectives that come before cycles."""
+        best = self.best
+        timeline = order_model(best.problem, best.windows, self.twins)
+        model = timeline.model
+        over = {pool: model.new_int_var(0, best.rank.excess, "") for pool in best.problem.caps}
+        excess = cp_model.LinearExpr.sum(list(over.values()))
+        limit_registers(timeline, {p: cap + over[p] for p, cap in best.problem.caps.items()})
+        objective, name = excess, "excess"
+        if best.rank.excess == best.floor.excess:
+            if self._seats() > MOST_SEATS:
+                return
+            objective, name = -count_filled_slots(timeline), "unfilled"
+            model.add(excess <= best.rank.excess)
+        model.add(objective >= getattr(best.floor, name))
+        outcome = self._solve(timeline, objective, np.argsort(best.order).tolist(), effort)
+        if outcome.values is not None:
+            best.offer(timeline.order(outcome))
+        for bound in outcome.bounds:
+            best.raise_floor(**{name: bound})
+
+    def settle_cycles(self, effort: Effort) -> None:
+        best, target = self.best, self.best.rank
+        encoded = cycle_model(
+            best.problem,
+            best.windows,
+            best.floor.cycles,
+            target.cycles,
+            self.twins,
+            self.with_waits,
+        )
+        timeline = encoded.timeline
+        if self.with_registers:
+            caps = best.problem.caps
+            limit_registers(timeline, {pool: cap + target.excess for pool, cap in caps.items()})
+        if self.with_groups:
+            timeline.model.add(count_filled_slots(timeline) >= -target.unfilled)
+        best.measure(best.order)
+        outcome = self._solve(timeline, encoded.cycles, best.bench.wave.times.tolist(), effort)
+        for bound in outcome.bounds:
+            best.raise_floor(cycles=bound)
+        if outcome.values is not None:
+            found = best.offer(timeline.order(outcome))
+            parts = self.with_registers, self.with_groups
+            self.with_registers |= found.excess > target.excess
+            self.with_groups |= found.unfilled > target.unfilled and self._seats() <= MOST_SEATS
+            self.exhausted = bool(outcome.proved) and parts == (
+                self.with_registers,
+                self.with_groups,
+            )
+
+    def _seats(self) -> int:
+        pipelines = self.best.problem.pipelines
+        return sum(len(stage.candidates) for pipeline in pipelines for stage in pipeline.stages)
+
+    def _solve(
+        self, timeline: Timeline, objective: cp_model.LinearExpr, times: list[int], effort: Effort
+    ) -> Outcome:
+        for family in self.twins:
+            for node, time in zip(family, sorted(times[twin] for twin in family), strict=True):
+                times[node] = time
+        timeline.hint(times)
+        complete_hint(timeline.model, effort.deadline)
+        parameters = {"max_deterministic_time": effort.work}
+        return minimise(
+            timeline.model,
+            [objective],
+            effort.deadline,
+            workers=effort.workers,
+            parameters=parameters,
+        )

@@ -1,0 +1,156 @@
+"""The search on one problem: cheap methods first, then rounds of ever more work."""
+
+import hashlib
+import pickle
+import random
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from wavesched.clock import Deadline
+from wavesched.ir.loops import TRIPS_PER_LEVEL
+from wavesched.model.problem import Problem
+from wavesched.solver.bounds import new_outlook
+from wavesched.solver.enumeration import explore, new_tree
+from wavesched.solver.heuristics import DIRECTIONS, by_criticality, heuristic_orders
+from wavesched.solver.incumbent import Incumbent
+from wavesched.solver.listing import list_schedule
+from wavesched.solver.local_search import LocalSearch, shed_registers
+from wavesched.solver.twins import twins_of
+
+if TYPE_CHECKING:
+    from wavesched.solver.proof import Prover
+
+GROWTH = 3  # of the work, from one round to the next
+MOST_ENUMERATED = 250  # nodes
+MOST_ENUMERATED_IN_LOOP = 24
+MOST_ENCODED = 1200
+FIRST_CP_SAT_ROUND = 2
+
+
+class Search:
+    """Work is counted, not timed, so a round that the deadline does not cut is repeatable."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.seconds, self.rounds = 0.0, 0
+        started = time.perf_counter()
+        self.best = best = Incumbent.of(problem)
+        self.random = random.Random(0)
+        self.heuristics = heuristic_orders(problem, best.tables)
+        for order in self.heuristics.values():
+            best.offer(order)
+        offer_list_schedules(best)
+        best.closed_by = "bounds" if best.is_optimal else None
+        self.seconds = time.perf_counter() - started
+
+    @property
+    def promise(self) -> float:
+        """Hot regions with wide gaps go first, but cheap rounds soon overtake dear ones."""
+        best = self.best
+        is_infeasible = best.floor.excess and best.problem.caps == best.problem.region.max_registers
+        if best.is_optimal or is_infeasible:
+            return 0
+        gap = max(1, best.rank.cycles - best.floor.cycles) + 16 * (best.rank[:2] != best.floor[:2])
+        at_stake = gap * TRIPS_PER_LEVEL**best.problem.region.depth
+        return float(at_stake**0.25 / GROWTH**self.rounds / (best.problem.size + 16))
+
+    def step(self, deadline: Deadline, workers: int = 1) -> None:
+        """One more round."""
+        best, scale = self.best, GROWTH**self.rounds
+        size = best.problem.size
+        with self._credit("local search"):
+            work = min(20 * size**2, 2000 * size) * scale * 4
+            LocalSearch(best, self.random).run(work, deadline)
+        if size <= (MOST_ENUMERATED_IN_LOOP if best.tables.loop else MOST_ENUMERATED):
+            with self._credit("enumeration"):
+                self._enumerate(5000 * scale, deadline)
+        if self.rounds >= FIRST_CP_SAT_ROUND and size <= MOST_ENCODED:
+            with self._credit("cp-sat"):
+                self._prove(0.02 * scale, deadline, workers)
+        self.rounds += 1
+
+    @cached_property
+    def signature(self) -> bytes:
+        """Equal for problems that differ only in their names."""
+        return hashlib.sha256(pickle.dumps(tuple(self.best.tables))).digest()
+
+    def learn_from(self, other: "Search") -> None:
+        """Take over what a search with the same signature has found."""
+        if other is not self:
+            self.best.offer(other.best.order)
+            self.best.raise_floor(**other.best.floor._asdict())
+            self.best.closed_by = other.best.closed_by or "bounds" if self.best.is_optimal else None
+
+    def polish(self, deadline: Deadline) -> None:
+        """Go for the last objective, the fewest registers."""
+        best = self.best
+        if best.problem.values and best.problem.region.phase == "pre-ra":
+            with self._credit("local search"):
+                shed_registers(best, self.random, 200 * min(best.problem.size, 150) ** 2, deadline)
+                if best.problem.size <= 16:
+                    self._enumerate(20_000, deadline, by_registers=True)
+
+    @contextmanager
+    def _credit(self, method: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.seconds += time.perf_counter() - started
+        if self.best.is_optimal:
+            self.best.closed_by = self.best.closed_by or method
+
+    @cached_property
+    def _twins(self) -> list[list[int]]:
+        return twins_of(self.best.problem, self.best.tables)
+
+    @cached_property
+    def _prover(self) -> "Prover":
+        from wavesched.solver.proof import Prover
+
+        return Prover(self.best, self._twins)
+
+    def _enumerate(self, steps: int, deadline: Deadline, by_registers: bool = False) -> None:
+        best = self.best
+        if (best.is_optimal and not by_registers) or deadline.passed:
+            return
+        twin_before = np.full(best.problem.size, -1)
+        for family in self._twins:
+            twin_before[family[1:]] = family[:-1]
+        tree = new_tree(best.tables, best.order, twin_before, min(21, steps.bit_length()))
+        outlook = new_outlook(best.problem, best.tables, best.windows)
+        while steps > 0 and tree.depth[0] >= 0 and not deadline.passed:
+            ranks = best.floor[:], best.rank[:]
+            if explore(best.tables, outlook, tree, *ranks, by_registers, min(steps, 5000)):
+                best.offer(tree.order)
+            else:
+                steps -= 5000
+        if tree.depth[0] < 0:
+            best.floor = best.rank._replace(registers=0)
+
+    def _prove(self, work: float, deadline: Deadline, workers: int) -> None:
+        if self.best.is_optimal or deadline.passed:
+            return
+        from wavesched.solver.proof import Effort
+
+        best, effort = self.best, Effort(work, workers, deadline)
+        if best.rank[:2] != best.floor[:2]:
+            self._prover.settle_order(effort)
+        if best.rank.cycles > best.floor.cycles and not self._prover.exhausted:
+            self._prover.settle_cycles(effort)
+
+
+def offer_list_schedules(best: Incumbent) -> None:
+    """List schedules on resource-aware paths, then ones that stay near the best order so far."""
+    for direction in DIRECTIONS:
+        if not best.is_optimal:
+            best.offer(
+                list_schedule(best.tables, direction, *by_criticality(best.order, best.windows))
+            )
+    for window in (4, 16, 64):
+        for direction in DIRECTIONS[:2]:
+            if not best.is_optimal:
+                order = best.order
+                best.offer(list_schedule(best.tables, direction, order, order[::-1], window=window))
