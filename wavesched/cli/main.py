@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from wavesched.cli import lsr
 from wavesched.cli.hazards import hazards
 from wavesched.cli.solve import check, compare, extract, schema, solve
 from wavesched.errors import InternalError, WaveschedError
@@ -18,6 +19,7 @@ app = typer.Typer(
 )
 for command in (solve, compare, hazards, extract, check, schema):
     app.command()(command)
+app.add_typer(lsr.app, name="lsr")
 
 
 @app.callback()

@@ -1,20 +1,69 @@
 """The strength reductions of a kernel that are most worth compiling."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 
 from wavesched.clock import Deadline
-from wavesched.llvm.lsr.stages import before_lsr, resumable
+from wavesched.configs.machine import load_machine
+from wavesched.errors import ToolError
+from wavesched.jobs.lsr_inputs import rewritable_loops
+from wavesched.llvm.lsr.extract import Kernel, read_kernel
+from wavesched.llvm.lsr.rewrite import rewrite
+from wavesched.llvm.lsr.stages import before_lsr, lsr_log, resumable
 from wavesched.llvm.module import Module
-from wavesched.lsr.orders import Order, load_order
+from wavesched.lsr.cost import Prices
+from wavesched.lsr.orders import Order, Rules, default_order, load_order, shipped_orders
+from wavesched.lsr.selection import Selector
+from wavesched.lsr.target import target_of
 
 __all__ = ["Order", "load_order", "lsr_variants"]
+
+MOST_ORDERS = 3
 
 
 def lsr_variants(
     module: Module, deadline: Deadline, order: Order | None = None
 ) -> Iterator[tuple[str, Module]]:
-    """A few distinct rewrites of the module, the most promising first, each with a label."""
+    """A few distinct rewrites of the module, the most promising first, each with a label.
+
+    They are extras: where the embedded LLVM fails or time runs out, there are fewer or none.
+    """
     if deadline.passed or " phi " not in module.text:
         return
-    prepared = before_lsr(module)
-    yield "no LSR", resumable(prepared, prepared.text)
+    with suppress(ToolError):
+        prepared = before_lsr(module, deadline)
+        no_lsr = [("no LSR", resumable(prepared, prepared.text))]
+        try:
+            kernel = read_kernel(module, prepared, lsr_log(prepared, deadline.share(0.75)))
+        except ToolError:
+            yield from no_lsr
+            return
+        if kernel.reduced:
+            solved = _solved(kernel, deadline, order)
+            yield from filter(None, [next(solved, None)])
+            yield from no_lsr
+            yield from solved
+
+
+def _solved(kernel: Kernel, deadline: Deadline, own: Order | None) -> Iterator[tuple[str, Module]]:
+    """The optimum under each of a few orders, which between them cover most of the gains."""
+    machine, shipped = load_machine(kernel.module.target_id), shipped_orders()
+    loops = rewritable_loops(kernel)
+    orders = [*filter(None, [own]), shipped["hardware"], default_order(machine), shipped["llvm"]]
+
+    @cache
+    def selector(header: str, rules: Rules) -> Selector:
+        loop, allowed = loops[header]
+        return Selector(Prices(loop, target_of(machine), rules), allowed=allowed)
+
+    seen: set[str] = set()
+    for order in orders:
+        if deadline.passed or len(seen) == MOST_ORDERS:
+            return
+        found = {h: selector(h, order.rules).best(order.search_keys, deadline) for h in loops}
+        plan = {header: best.choice for header, best in found.items() if best}
+        variant, refused = rewrite(kernel, plan, deadline)
+        if len(refused) < len(plan) and variant.text not in seen:
+            seen.add(variant.text)
+            yield f"LSR by the {order.name} order", variant

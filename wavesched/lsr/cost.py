@@ -3,7 +3,7 @@
 LLVM's eight fields follow `Cost::RateFormula` and `Cost::RateRegister` of LLVM 22.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from wavesched.lsr.data import Choice, Cost, Formula, Loop, Register, Role, Use, UseKind
@@ -47,10 +47,14 @@ class Prices:
         ]
 
     def cost(self, choice: Choice) -> Cost:
-        charges = [self.formulae[u][f] for u, f in enumerate(choice)]
+        return self.cost_of_part(dict(enumerate(choice)))
+
+    def cost_of_part(self, picks: Mapping[int, int]) -> Cost:
+        """The cost of these formulae, by use, if the loop had no other uses."""
+        charges = [self.formulae[u][f] for u, f in picks.items()]
         charged: set[str] = set()
-        for use, f in zip(self.loop.uses, choice, strict=True):
-            for name in use.formulae[f].operands:
+        for u, f in picks.items():
+            for name in self.loop.uses[u].formulae[f].operands:
                 if name in charged:
                     continue
                 charged.add(name)
@@ -122,7 +126,7 @@ def _alu_ops(use: Use, formula: Formula, operands: list[Register], target: Targe
         constant = formula.offset + formula.unfolded_offset
         offsets = {constant + fixup.offset for fixup in use.fixups} - {0}
         adds += varying < len(operands) or formula.index_scale == -1
-        adds += sum(not target.folds(use, offset, True, 0) for offset in offsets)
+        adds += sum(not target.absorbs(use, offset) for offset in offsets)
     bits = max(register.bits for register in operands)
     return adds * target.add_instructions(bits, all(register.uniform for register in operands))
 

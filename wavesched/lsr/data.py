@@ -4,6 +4,7 @@ The words are LLVM's. A use is a value that the loop needs, a fixup is one place
 formula is one way to compute it from registers, and a solution is one formula per use.
 """
 
+import json
 from collections.abc import Iterator
 from enum import StrEnum
 from typing import Annotated, Any, Literal, Self
@@ -122,6 +123,7 @@ class Use(Document):
     kind: Annotated[UseKind, BeforeValidator(UseKind.read)] = UseKind.BASIC
     address_space: Count = 1
     access_bytes: Count = 4
+    buffer_offset: bool = False  # basic to LLVM, yet a buffer instruction absorbs a constant
     in_loop: bool = True  # if not, all its fixups come after the loop
     fixups: tuple[Fixup, ...] = Field((Fixup(),), min_length=1)
     formulae: tuple[Formula, ...] = Field(min_length=1)  # the first is the loop as it stands
@@ -148,7 +150,7 @@ class Candidate(Document):
 class Loop(Document):
     name: str
     function: str | None = None
-    registers: dict[str, Register] = {}
+    registers: dict[str, Register] = Field(default_factory=dict)
     uses: tuple[Use, ...] = Field((), max_length=MAX_USES)
     candidates: tuple[Candidate, ...] = ()
 
@@ -172,7 +174,8 @@ class Loop(Document):
             for f, formula in enumerate(use.formulae):
                 for name in formula.operands:
                     if name not in self.registers:
-                        yield f"uses[{u}].formulae[{f}]: {unknown('register', name, self.registers)}"
+                        cause = unknown("register", name, self.registers)
+                        yield f"uses[{u}].formulae[{f}]: {cause}"
         for c, candidate in enumerate(self.candidates):
             if (choice := candidate.formulae) is None:
                 continue
@@ -197,3 +200,8 @@ class LoopFile(Document):
     cpu: str | None = None
     loops: tuple[Loop, ...]
     skipped: tuple[Skipped, ...] = ()
+
+    def as_json(self) -> str:
+        """Without the fields that have their defaults, but for the version."""
+        fields = self.model_dump(mode="json", exclude_defaults=True)
+        return json.dumps({"version": self.version} | fields, indent=1)

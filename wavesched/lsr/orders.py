@@ -37,6 +37,9 @@ class Key(Word):
         return sum(getattr(cost, field) for field in self.fields)
 
 
+TIE_BREAKS = (Key.ALU_OPS, Key.VGPRS)
+
+
 class Rules(Word):
     """How the fields are counted, as opposed to how they are compared."""
 
@@ -58,6 +61,11 @@ class Order(Document):
             raise ValueError(f"{repeated} is listed twice")
         return keys
 
+    @property
+    def search_keys(self) -> tuple[Key, ...]:
+        """Its keys, then those that settle which of several equal solutions is returned."""
+        return (*self.keys, *(key for key in TIE_BREAKS if key not in self.keys))
+
     def rank(self, cost: Cost) -> tuple[int, ...]:
         """A tuple that sorts the better cost first."""
         return tuple(key.of(cost) for key in self.keys)
@@ -65,8 +73,11 @@ class Order(Document):
     def deciding_key(self, one: Cost, other: Cost) -> Key | None:
         return next((key for key in self.keys if key.of(one) != key.of(other)), None)
 
-    def as_toml(self) -> str:
+    def as_text(self, path: Path) -> str:
+        """As TOML or JSON, whichever `load_order` will expect of that path."""
         fields = self.model_dump(mode="json")
+        if path.suffix.lower() != ".toml":
+            return json.dumps(fields) + "\n"
         return "".join(f"{name} = {json.dumps(value)}\n" for name, value in fields.items())
 
 
@@ -84,7 +95,7 @@ def load_order(source: str | Path) -> Order:
     text, path = str(source), Path(source)
     if shipped := shipped_orders().get(text.lower().replace("_", "-")):
         return shipped
-    if path.suffix or len(path.parts) > 1:
+    if "," not in text and (path.suffix or len(path.parts) > 1 or path.is_file()):
         return read_model(path, Order)
     if "," not in text and text.lower() not in set(Key):
         raise InputError(unknown("order", text, shipped_orders()))

@@ -44,6 +44,12 @@ class Target(Document):
             case UseKind.BASIC:
                 return not scale and not offset
 
+    def absorbs(self, use: Use, offset: int) -> bool:
+        """Whether the finished instruction adds this constant to a register for free."""
+        if use.buffer_offset or (use.kind == UseKind.ADDRESS and use.address_space in BUFFER):
+            return self.buffer[0] <= offset <= self.buffer[1]
+        return self.folds(use, offset, True, 0)
+
     def folds_everywhere(self, use: Use, formula: Formula, has_base: bool, scale: int) -> bool:
         offsets = [formula.offset + fixup.offset for fixup in use.fixups]
         return all(self.folds(use, end, has_base, scale) for end in (min(offsets), max(offsets)))

@@ -34,9 +34,11 @@ class Polynomial(NamedTuple):
     @property
     def number(self) -> int | None:
         """Its signed value, if it is a constant."""
-        if any(monomial for monomial, _ in self.terms):
-            return None
-        return signed(sum(factor for _, factor in self.terms), self.bits)
+        return None if any(monomial for monomial, _ in self.terms) else self.constant
+
+    @property
+    def constant(self) -> int:
+        return signed(sum(factor for monomial, factor in self.terms if not monomial), self.bits)
 
     def plus(self, *others: "Polynomial") -> "Polynomial":
         return _collected(self.bits, (term for p in (self, *others) for term in p.terms))

@@ -3,17 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, zip_longest
 
 from wavesched.clock import Deadline
 from wavesched.configs.machine import load_machine
 from wavesched.llvm.lsr.algebra import Evaluator
 from wavesched.llvm.lsr.function import read_functions
 from wavesched.llvm.lsr.log import LoggedFormula, LoggedLoop, LoggedUse, read_log
+from wavesched.llvm.lsr.neighbours import with_neighbours
 from wavesched.llvm.lsr.reading import size_of
 from wavesched.llvm.lsr.registers import Registers, Scope
 from wavesched.llvm.lsr.scev import Unsupported, combine, constant
-from wavesched.llvm.lsr.sites import Site, SitedLoop, summands
+from wavesched.llvm.lsr.sites import Site, SitedLoop, summands, user_of
 from wavesched.llvm.lsr.stages import before_lsr, lsr_log
 from wavesched.llvm.lsr.values import bits_of, scalar_types
 from wavesched.llvm.module import Module
@@ -37,8 +38,8 @@ class Kernel:
 
 
 def extract(module: Module, deadline: Deadline) -> Kernel:
-    prepared = before_lsr(module, deadline.left)
-    return read_kernel(module, prepared, lsr_log(prepared, deadline.left))
+    prepared = before_lsr(module, deadline)
+    return read_kernel(module, prepared, lsr_log(prepared, deadline))
 
 
 def read_kernel(module: Module, prepared: Module, log: str) -> Kernel:
@@ -51,9 +52,8 @@ def read_kernel(module: Module, prepared: Module, log: str) -> Kernel:
         scope = Scope(function, types)
         for header in filter(function.loops.__contains__, function.blocks):
             try:
-                loops.append(
-                    _LoopReader(scope, _worth_reading(header, scope, logged), target).read()
-                )
+                loop = _LoopReader(scope, _worth_reading(header, scope, logged), target).read()
+                loops.append(with_neighbours(loop, target))
             except Unsupported as why:
                 skipped.append(
                     data.Skipped(name=header[1:], function=function.name, reason=str(why))
@@ -171,16 +171,17 @@ class _LoopReader:
     def _use(self, group: _Group, final: LoggedUse, picked: data.Formula) -> data.Use:
         generated = group.use.formulae
         first = self._formula(generated[0], final, self._possible_bits(generated[0], final)[0])
-        users = [site.fixup.user for site in group.sites] or [None] * len(final.offsets)
+        users = [site.fixup.user for site in group.sites]
         use = data.Use(
             name=group.sites[0].fixup.operand if group.sites else generated[0].operands[0],
             kind=final.kind,
             address_space=final.address_space,
             access_bytes=size_of(final.access) or 4,
+            buffer_offset=bool(group.sites) and all(map(self._is_buffer_offset, group.sites)),
             in_loop=final.in_loop,
             fixups=tuple(
                 data.Fixup(offset=offset, user=user)
-                for offset, user in zip(final.offsets, users, strict=True)
+                for offset, user in zip_longest(final.offsets, users)
             ),
             formulae=(first,),
         )
@@ -197,6 +198,12 @@ class _LoopReader:
             and (not merged or self.target.is_legal(use, formula))
         )
         return use.model_copy(update={"formulae": tuple(dict.fromkeys([first, *usable, picked]))})
+
+    def _is_buffer_offset(self, site: Site) -> bool:
+        try:
+            return ".buffer." in user_of(site.fixup, self.scope.function).text
+        except Unsupported:
+            return False
 
     def _formula(self, logged: LoggedFormula, use: LoggedUse, bits: int) -> data.Formula:
         return data.Formula(

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from wavesched.clock import Deadline
 from wavesched.llvm.lsr import tidy
 from wavesched.llvm.lsr.check import EQUALITY, Prover
 from wavesched.llvm.lsr.expand import Expander, Value, literal
@@ -15,7 +16,6 @@ from wavesched.llvm.lsr.sites import Site, SitedLoop, user_of
 from wavesched.llvm.lsr.stages import resumable, run_lsr, verifier_complaint
 from wavesched.llvm.lsr.values import bits_of
 from wavesched.llvm.module import Module
-from wavesched.llvm.process import COMPILE_SECONDS
 from wavesched.lsr.data import Choice, Formula, UseKind
 
 # By loop header. None leaves a loop untouched, and a loop that is not named keeps LLVM's choice.
@@ -27,7 +27,7 @@ class Rewritten(NamedTuple):
     refused: dict[str, str]  # why each of these loops keeps LLVM's choice
 
 
-def rewrite(kernel: Kernel, plan: Plan, seconds: float = COMPILE_SECONDS) -> Rewritten:
+def rewrite(kernel: Kernel, plan: Plan, deadline: Deadline) -> Rewritten:
     prepared = kernel.prepared
     functions = {function.name: function for function in read_functions(prepared.text)}
     refused: dict[str, str] = {}
@@ -53,7 +53,7 @@ def rewrite(kernel: Kernel, plan: Plan, seconds: float = COMPILE_SECONDS) -> Rew
     settled = plan.keys() - refused.keys()
     if kernel.reduced - settled:
         hidden = replace(prepared, text=tidy.hide_recurrences(text, settled))
-        text = tidy.reveal_recurrences(run_lsr(hidden, seconds))
+        text = tidy.reveal_recurrences(run_lsr(hidden, deadline))
     return Rewritten(resumable(prepared, text), refused)
 
 

@@ -10,6 +10,7 @@ from itertools import count
 
 import llvmlite.binding as llvm
 
+from wavesched.clock import Deadline
 from wavesched.llvm.embedded import compile_embedded
 from wavesched.llvm.module import Module
 from wavesched.llvm.process import COMPILE_SECONDS, Output
@@ -27,20 +28,20 @@ _PLAIN_NAME = re.compile(
 )
 
 
-def before_lsr(module: Module, seconds: float = COMPILE_SECONDS) -> Module:
+def before_lsr(module: Module, deadline: Deadline) -> Module:
     """The module as strength reduction would meet it, with a plain name on every value."""
     options = ("-opt-disable=Loop Strength Reduction", f"-stop-before={_NEXT_PASS}")
-    text = _ir_of(compile_embedded(module, *options, seconds=seconds))
+    text = _ir_of(_compile(deadline, module, *options))
     return replace(module, text=_named(text))
 
 
-def lsr_log(prepared: Module, seconds: float = COMPILE_SECONDS) -> str:
-    return compile_embedded(prepared, *_LSR_ALONE, "-debug-only=loop-reduce", seconds=seconds).log
+def lsr_log(prepared: Module, deadline: Deadline) -> str:
+    return _compile(deadline, prepared, *_LSR_ALONE, "-debug-only=loop-reduce").log
 
 
-def run_lsr(prepared: Module, seconds: float = COMPILE_SECONDS) -> str:
+def run_lsr(prepared: Module, deadline: Deadline) -> str:
     """The IR after LLVM's own strength reduction."""
-    return _ir_of(compile_embedded(prepared, *_LSR_ALONE, seconds=seconds))
+    return _ir_of(_compile(deadline, prepared, *_LSR_ALONE))
 
 
 def verifier_complaint(text: str) -> str | None:
@@ -56,11 +57,15 @@ def resumable(prepared: Module, text: str) -> Module:
     return replace(prepared, text=text, options=(*prepared.options, RESUME))
 
 
-def assembly_of(module: Module, seconds: float = COMPILE_SECONDS) -> str:
+def assembly_of(module: Module, deadline: Deadline) -> str:
     """Compile with the embedded LLVM, from after strength reduction if the module says so."""
     resume = f"-start-before={_NEXT_PASS}"
     options = tuple(resume if option == RESUME else option for option in module.options)
-    return compile_embedded(replace(module, options=options), seconds=seconds).text
+    return _compile(deadline, replace(module, options=options)).text
+
+
+def _compile(deadline: Deadline, module: Module, *options: str) -> Output:
+    return compile_embedded(module, *options, seconds=min(deadline.left, COMPILE_SECONDS))
 
 
 def _ir_of(stopped: Output) -> str:

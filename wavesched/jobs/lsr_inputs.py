@@ -1,0 +1,75 @@
+"""What the LSR commands share: reading either kind of input, and scoring a compiled kernel."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from wavesched.clock import Deadline
+from wavesched.configs.machine import Machine, load_machine
+from wavesched.errors import InputError, ToolError
+from wavesched.files import errors_in, read_model
+from wavesched.llvm.lsr.check import Prover
+from wavesched.llvm.lsr.extract import Kernel, extract
+from wavesched.llvm.lsr.scev import Unsupported
+from wavesched.llvm.lsr.stages import assembly_of
+from wavesched.llvm.module import IR_SUFFIXES, Module, explain_failure, load_module
+from wavesched.lsr.data import LoopFile
+from wavesched.lsr.ranking import Compiled
+from wavesched.lsr.trials import Searchable
+
+
+def load_source(path: Path, cpu: str | None, llvm_options: Sequence[str]) -> Module | LoopFile:
+    """LLVM IR, or loops as JSON. `cpu` overrides the file's own."""
+    if path.suffix.lower() in IR_SUFFIXES:
+        return load_module(path, cpu, llvm_options)
+    if path.suffix.lower() in (".mir", ".s"):
+        raise InputError(f"{path}: strength reduction works on LLVM IR (.ll, .bc) or JSON loops")
+    loops = read_model(path, LoopFile)
+    loops.cpu = cpu or loops.cpu
+    with errors_in(path):
+        if machine_of(loops) is None and any(loop.uses for loop in loops.loops):
+            raise InputError('formulae are priced per CPU; add "cpu": "gfx942", or pass --cpu')
+    return loops
+
+
+def machine_of(loops: LoopFile) -> Machine | None:
+    return load_machine(loops.cpu) if loops.cpu else None
+
+
+def kernel_of(module: Module, deadline: Deadline) -> Kernel | None:
+    """None if time runs out."""
+    try:
+        return extract(module, deadline)
+    except ToolError as error:
+        if deadline.passed:
+            return None
+        raise explain_failure(module, error) from None
+
+
+def rewritable_loops(kernel: Kernel) -> dict[str, Searchable]:
+    """By header, each loop that can be rewritten, with the formulae that are proved safe."""
+    loops = {}
+    for loop in kernel.loops:
+        try:
+            loops[loop.header] = Searchable(loop.data, Prover(loop).provable_formulae())
+        except Unsupported:
+            continue
+    return loops
+
+
+def measure(module: Module, deadline: Deadline, header: str = "") -> Compiled:
+    """Compile and score a module. `header` names a loop whose own size is wanted too."""
+    from wavesched.llvm.score import score_assembly  # loads the simulator, which is slow
+
+    assembly = assembly_of(module, deadline)
+    score = score_assembly(assembly, load_machine(module.target_id))
+    label = re.search(rf"(?m)^\.L(BB\w+): +; {re.escape(header)}$", assembly)
+    own = (loop for loop in score.loops if label and loop.depth and loop.header.endswith(label[1]))
+    return Compiled(
+        cycles=score.cycles,
+        loop_instructions=score.loop_instructions,
+        vgprs=score.vgprs,
+        occupancy=score.occupancy,
+        scratch_bytes=score.scratch_bytes,
+        instructions_per_iteration=next((loop.instructions for loop in own), None),
+    )

@@ -1,0 +1,116 @@
+"""`lsr rank` and `lsr extract`."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from wavesched.clock import DEFAULT_SECONDS, Deadline
+from wavesched.errors import InputError, ToolError, unknown
+from wavesched.jobs.lsr_inputs import kernel_of, load_source, machine_of, measure
+from wavesched.llvm.lsr.extract import Kernel
+from wavesched.llvm.lsr.rewrite import rewrite
+from wavesched.llvm.module import Module, load_module
+from wavesched.lsr.data import LLVM, UNTOUCHED, LoopFile, Skipped
+from wavesched.lsr.orders import Order, default_order, load_order
+from wavesched.lsr.ranking import RankedLoop, Ranking, Solution, rank_loop
+from wavesched.lsr.target import target_of
+
+_NO_TIME = "time ran out; raise --time-limit"
+
+
+def lsr_extract(
+    path: Path | str,
+    *,
+    cpu: str | None = None,
+    llvm_options: Sequence[str] = (),
+    time_limit: float | Deadline = DEFAULT_SECONDS,
+) -> LoopFile:
+    """The loops of an IR file, as data that `lsr_rank` reads back."""
+    module = load_module(Path(path), cpu, llvm_options)
+    return _loops_of(module, kernel_of(module, Deadline.of(time_limit)))
+
+
+def lsr_rank(
+    path: Path | str,
+    *,
+    order: Order | Path | str | None = None,
+    top: int = 3,
+    compile: bool = False,
+    function: str | None = None,
+    cpu: str | None = None,
+    llvm_options: Sequence[str] = (),
+    time_limit: float | Deadline = DEFAULT_SECONDS,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Ranking:
+    """Rank each loop's formulae and solutions. `compile` backs the ranking with real code."""
+    deadline, path = Deadline.of(time_limit), Path(path)
+    order = load_order(order) if isinstance(order, str | Path) else order
+    source, kernel = load_source(path, cpu, llvm_options), None
+    if isinstance(source, Module):
+        kernel = kernel_of(source, deadline)
+        source = _loops_of(source, kernel)
+    elif compile:
+        raise InputError(f"{path}: --compile needs LLVM IR, and this file holds only loop data")
+    if function is not None:
+        source = _only(function, source, path)
+
+    machine = machine_of(source)
+    order, target = order or default_order(machine), target_of(machine) if machine else None
+    rankable = [loop for loop in source.loops if loop.uses or loop.candidates]
+    empty = [
+        Skipped(name=loop.name, function=loop.function, reason="it has no uses and no candidates")
+        for loop in source.loops
+        if not (loop.uses or loop.candidates)
+    ]
+    ranked = []
+    for done, loop in enumerate(rankable):
+        progress(f"ranking {loop.name}")
+        ranked.append(
+            rank_loop(loop, target, order, top, deadline.share(1 / (len(rankable) - done)))
+        )
+    if compile and kernel:
+        _compile_all(kernel, ranked, deadline, progress)
+    skipped = [*source.skipped, *empty]
+    return Ranking(file=str(path), cpu=source.cpu, order=order, loops=ranked, skipped=skipped)
+
+
+def _loops_of(module: Module, kernel: Kernel | None) -> LoopFile:
+    if kernel:
+        return kernel.as_file()
+    unread = Skipped(name="every loop", reason=_NO_TIME)
+    return LoopFile(cpu=module.target_id, loops=(), skipped=(unread,))
+
+
+def _only(function: str, loops: LoopFile, path: Path) -> LoopFile:
+    owners = [loop.function for loop in loops.loops] + [loop.function for loop in loops.skipped]
+    if function not in owners and (names := sorted(set(filter(None, owners)))):
+        raise InputError(f"{path}: {unknown('function with loops', function, names)}")
+    return LoopFile(
+        cpu=loops.cpu,
+        loops=tuple(loop for loop in loops.loops if loop.function == function),
+        skipped=tuple(loop for loop in loops.skipped if loop.function in (function, None)),
+    )
+
+
+def _compile_all(
+    kernel: Kernel, loops: list[RankedLoop], deadline: Deadline, progress: Callable[[str], None]
+) -> None:
+    """Every loop's first solution comes before any loop's second, in case time runs out."""
+    turns = [(n, loop, s) for loop in loops for n, s in enumerate(loop.solutions)]
+    for _, loop, solution in sorted(turns, key=lambda turn: (turn[2].name != LLVM, turn[0])):
+        progress(f"compiling {loop.name}: {solution.name}")
+        try:
+            _compile(kernel, f"%{loop.name}", solution, deadline)
+        except ToolError as error:
+            solution.not_applied = _NO_TIME if deadline.passed else str(error)
+
+
+def _compile(kernel: Kernel, header: str, solution: Solution, deadline: Deadline) -> None:
+    """Only this loop changes: the others keep LLVM's choice."""
+    if deadline.passed:
+        raise ToolError(_NO_TIME)
+    plan = {header: None if solution.name == UNTOUCHED else solution.choice}
+    module, refused = rewrite(kernel, {} if solution.name == LLVM else plan, deadline)
+    if refused:
+        solution.not_applied = f"keeps LLVM's choice: {refused[header]}"
+    else:
+        solution.compiled = measure(module, deadline, header)
