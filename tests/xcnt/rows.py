@@ -13,7 +13,7 @@ def row_kernel(
     offset="scaled",
     extra="",
 ):
-    """`access` is load, fill, store or copy; `bases` xor or stride; `offset` scaled, bytes or zero."""
+    """`access`: load, fill, store or copy. `bases`: xor or stride. `offset`: scaled or zero."""
     lines = [
         "%lane = call i32 @llvm.amdgcn.workitem.id.x()",
         "%index = zext i32 %lane to i64",
@@ -60,10 +60,13 @@ def row_kernel(
 
 
 def _address(name, array, row, element, offset):
-    unit, index = {"scaled": (element, "%index"), "bytes": ("i8", "%index"), "zero": ("i8", "0")}[
-        offset
-    ]
+    if offset == "zero":  # a step too wide for the offset operand
+        return [
+            f"{name}.wide = or i64 %e{row}, {2**32}",
+            f"{name}.step = mul i64 {name}.wide, %e{row}",
+            f"{name} = getelementptr i8, {GLOBAL} {array}, i64 {name}.step",
+        ]
     return [
         f"{name}.row = getelementptr i8, {GLOBAL} {array}, i64 %e{row}",
-        f"{name} = getelementptr {unit}, {GLOBAL} {name}.row, i64 {index}",
+        f"{name} = getelementptr {element}, {GLOBAL} {name}.row, i64 %index",
     ]

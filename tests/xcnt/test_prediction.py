@@ -5,10 +5,12 @@ import random
 import pytest
 
 from wavesched.configs.machine import load_machine
+from wavesched.jobs.hazards import check_assembly
 from wavesched.llvm.mir import read_mir
 from wavesched.llvm.process import run
 from wavesched.llvm.waits import wait_counts
 from wavesched.model.xcnt import must_wait, predict_waits
+from wavesched.report.hazards import hazard_report
 
 GFX1250 = load_machine("gfx1250")
 SIZE = "0, 0, implicit $exec :: ({} (s32), addrspace 1)"
@@ -133,3 +135,13 @@ def test_predicted_waits_are_those_that_llc_inserts(llc):
         assert [(position[w.overwriter], w.count) for w in predicted] == placed_waits(expected)
         assert all(wait.present for wait in predict_waits(expected, GFX1250, wait_counts))
     assert sum(len(placed_waits(function)) for function in padded) > 1000
+
+
+def test_hazards_names_the_waits_of_assembly():
+    text = "global_load_b32 v1, v0, s[2:3]\n{}s_add_nc_u64 s[2:3], s[0:1], s[4:5]\ns_endpgm\n"
+    result = check_assembly(text.format(""), GFX1250)
+    (wait,) = result.xcnt_waits
+    assert (wait.held, wait.holder.line, wait.overwriter.line) == ("s[2:3]", 1, 2)
+    assert "s_wait_xcnt 0 must be inserted here: s[2:3]" in hazard_report(result)
+    early = text.format("s_wait_xcnt 0x0\ns_mov_b32 s8, 0\n")
+    assert [wait.present for wait in check_assembly(early, GFX1250).xcnt_waits] == [True]

@@ -39,6 +39,17 @@ class Unchecked(Record):
     lines: list[int]
 
 
+class TranslationWait(Record):
+    """An `s_wait_xcnt count` due before `overwriter`, since `holder` still reads a register."""
+
+    function: str
+    held: str  # the register
+    holder: Place
+    overwriter: Place
+    count: int
+    present: bool  # whether the input has it
+
+
 class HazardResult(Record):
     file: str = ""
     cpu: str
@@ -48,4 +59,5 @@ class HazardResult(Record):
     violations: list[Violation] = Field([])
     unneeded_nops: list[SpareNop] = Field([])
     unchecked: list[Unchecked] = Field([])
+    xcnt_waits: list[TranslationWait] = Field([])
     output: str | None = None  # where the padded file was written

@@ -12,15 +12,24 @@ from wavesched.configs.machine import Machine, load_machine, split_target_id
 from wavesched.errors import InputError
 from wavesched.files import check_writable, errors_in, read_text, write_whole
 from wavesched.ir.code import Function, Op
-from wavesched.ir.hazard_result import HazardResult, Place, SpareNop, Unchecked, Violation
+from wavesched.ir.hazard_result import (
+    HazardResult,
+    Place,
+    SpareNop,
+    TranslationWait,
+    Unchecked,
+    Violation,
+)
 from wavesched.ir.opcodes import Kind
 from wavesched.ir.traits import UNKNOWN_TARGET
 from wavesched.llvm.asm import inline_asm_ops, read_assembly, target_id_in
 from wavesched.llvm.mir import read_mir
 from wavesched.llvm.module import IR_SUFFIXES, target_id_of
 from wavesched.llvm.nops import NopWriter
+from wavesched.llvm.waits import wait_counts
 from wavesched.model.hazard_check import HazardCheck
 from wavesched.model.hazards import rules_for
+from wavesched.model.xcnt import predict_waits
 
 
 def check_file(
@@ -123,6 +132,17 @@ def _check(functions: Sequence[Function], machine: Machine) -> HazardResult:
         result.unneeded_nops += [
             SpareNop(function=function.name, line=nop.line, text=nop.text, spare=spare)
             for nop, spare in check.spare_nops()
+        ]
+        result.xcnt_waits += [
+            TranslationWait(
+                function=function.name,
+                held=str(wait.register),
+                holder=_place(wait.holder),
+                overwriter=_place(wait.overwriter),
+                count=wait.count,
+                present=wait.present,
+            )
+            for wait in predict_waits(function, machine, wait_counts)
         ]
         for op, names in check.unchecked():
             for name in names:

@@ -203,7 +203,7 @@ class Scoreboard:
 
     def _wait_for_operands(self, op: Op, placed: Counts) -> XcntWait | None:
         if "vm" in placed:  # LLVM applies a standing load wait before a store wait, a new one after
-            self.stated = {"vm": placed["vm"]} | self.stated
+            self.stated = {"vm": placed["vm"], **self.stated}
         if load := self.loading.youngest(op.defs + op.uses):
             _tighten(placed, {"vm": self._count("vm", self.loading, load)})
         if self.scalar_loading.youngest(op.defs + op.uses):

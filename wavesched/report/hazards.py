@@ -1,6 +1,6 @@
 """The text report of `hazards`. Findings start with `file:line:`, as a compiler's do."""
 
-from wavesched.ir.hazard_result import HazardResult, Unchecked, Violation
+from wavesched.ir.hazard_result import HazardResult, TranslationWait, Unchecked, Violation
 
 _MOST_LISTED_LINES = 5
 
@@ -12,6 +12,7 @@ def hazard_report(result: HazardResult) -> str:
             f"{result.file}:{nop.line}: {nop.text}: {_count(nop.spare, 'wait state')} not needed"
             for nop in result.unneeded_nops
         ],
+        [line for wait in result.xcnt_waits for line in _xcnt_wait(result.file, wait)],
         ["Not checked:", *map(_unchecked, result.unchecked)] if result.unchecked else [],
         _summary(result),
     ]
@@ -24,6 +25,14 @@ def _violation(file: str, violation: Violation) -> list[str]:
         f"{file}:{violation.later.line}: {violation.rule}: "
         f"{violation.missing} of {_count(violation.required, unit)} missing",
         *(f"{place.line:>8} | {place.text}" for place in (violation.earlier, violation.later)),
+    ]
+
+
+def _xcnt_wait(file: str, wait: TranslationWait) -> list[str]:
+    return [
+        f"{file}:{wait.overwriter.line}: s_wait_xcnt {wait.count} "
+        f"{'stands' if wait.present else 'must be inserted'} here: {wait.held} is still held",
+        *(f"{place.line:>8} | {place.text}" for place in (wait.holder, wait.overwriter)),
     ]
 
 

@@ -31,7 +31,8 @@ _PREFERENCES: list[list[Choice]] = [["rename"], ["rename", "convert"], ["convert
 
 def best_plan(problem: Problem, policy: Policy, deadline: Deadline) -> Plan:
     """Fewest waits, then fewest added instructions. With no time, the best of a few sweeps."""
-    sweeps = (swept_plan(problem, policy, preferred) for preferred in _PREFERENCES)
+    sweeps = [swept_plan(problem, policy, preferred) for preferred in _PREFERENCES]
+    sweeps.append(swept_plan(problem, policy, ["rename"], eager=True))
     plan = min(sweeps, key=lambda plan: plan_cost(plan, problem))
     encoding = _Encoding(problem, policy)
     encoding.hint(plan)
@@ -59,8 +60,8 @@ def _drain_price(site: Site) -> tuple[int, int, int]:
 
 
 def _choice_price(visit: Visit, choice: Choice) -> tuple[int, int, int]:
-    """On a tie, free each base that is in the way, and by renaming, which adds no VALU work."""
-    in_the_way = visit.due["keep"] < min(visit.freed, visit.due.get("rename", 0))
+    """On a tie, rename each base that is overwritten: a later scheduler may lift that write."""
+    in_the_way = visit.due["keep"] < visit.due.get("rename", 0)
     if choice == "convert":
         return 0, visit.weight, 2
     if choice == "rename":

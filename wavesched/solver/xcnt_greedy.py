@@ -33,18 +33,27 @@ def greedy_plan(problem: Problem, policy: Policy) -> Plan:
     return plan
 
 
-def swept_plan(problem: Problem, policy: Policy, preferred: Sequence[Choice]) -> Plan:
-    """Free each base that is in the way by the first choice that fits, and drain only if forced."""
+def swept_plan(
+    problem: Problem, policy: Policy, preferred: Sequence[Choice], eager: bool = False
+) -> Plan:
+    """Free each base that is in the way by the first choice that fits, and drain only if forced.
+
+    If `eager`, also move the bases that are overwritten only after their access is retired.
+    """
     plan = Plan(holds_operands=policy.holds_operands)
     resources = [sgpr_pairs(problem, policy), vgprs(problem, policy)]
-    _choose(plan, problem, resources, preferred)
+    _choose(plan, problem, resources, preferred, eager)
     lines = _forced_drains(plan, problem, resources)
     plan.drains = [site for site in problem.sites if site.line in lines]
     return plan
 
 
 def _choose(
-    plan: Plan, problem: Problem, resources: list[Resource], preferred: Sequence[Choice]
+    plan: Plan,
+    problem: Problem,
+    resources: list[Resource],
+    preferred: Sequence[Choice],
+    eager: bool,
 ) -> None:
     """Takes the least that the choices need out of each resource's room."""
 
@@ -62,7 +71,8 @@ def _choose(
     for visit in problem.visits:
         for choice in preferred:
             key = group(visit, choice)
-            helps = visit.due["keep"] < min(visit.freed, visit.due.get(choice, 0))
+            wanted = visit.due["keep"] < visit.freed or (eager and not visit.rename_cost)
+            helps = wanted and visit.due["keep"] < visit.due.get(choice, 0)
             if helps and key in needs and sharing[key].isdisjoint(plan.choices):
                 taken = [(room, t, d.size) for room, d in needs.pop(key) for t in range(*d.least)]
                 if all(room[time] >= size for room, time, size in taken):

@@ -142,7 +142,7 @@ class _Run:
     def effects(self, block: Block) -> Iterator[_Effect]:
         number = 0
         for op in (member for outer in block.ops for member in outer.unbundled()):
-            if op.opcode == "S_WAIT_XCNT_soft" or (op.opcode == "KILL" and not op.defs):
+            if op.opcode == "S_WAIT_XCNT" or (op.opcode == "KILL" and not op.defs):
                 continue
             inputs = tuple(map(self.read, lanes_of(op.uses)))
             written = list(lanes_of(op.defs))

@@ -23,7 +23,6 @@ class Edits:
 
     replaced: dict[int, str] = field(default_factory=dict)
     inserted: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
-    drains: int = 0
     added: int = 0  # instructions other than waits
 
     def __bool__(self) -> bool:
@@ -32,12 +31,13 @@ class Edits:
 
 def apply_edits(lines: list[str], changes: Iterable[Edits]) -> str:
     edited = list(lines)
-    for edits in changes:
+    for edits in filter(None, changes):
         for number, text in edits.replaced.items():
             edited[number - 1] = _INDENT + text
         for number, texts in edits.inserted.items():
             edited[number - 1] = "".join(f"{_INDENT}{t}\n" for t in texts) + edited[number - 1]
-    return "\n".join(edited)
+    # Virtual registers may now live longer. LLVM works out again where they end.
+    return "\n".join(line if '"' in line else line.replace("killed %", "%") for line in edited)
 
 
 def edits_for(plan: Plan, timeline: Timeline) -> Edits:
@@ -58,8 +58,6 @@ class _Emitter:
             self._rename(self.accesses[key].base, pair)
         for line, address in self.addresses.items():
             self._convert(self.accesses[line], address)
-        if self.edits:
-            self._forget_kills()
         return self.edits
 
     def _rename(self, base: Base, pair: int) -> None:
@@ -96,6 +94,7 @@ class _Emitter:
 
         LLVM waits for no more than the oldest access in the way, so it would wait once for each.
         A drain reads what it releases, which keeps later writes below it in any schedule.
+        It is not a soft wait, which LLVM would delete on its first pass over a loop.
         """
         steps, problem = self.timeline.steps, self.timeline.problem
         drain_times = [*(site.time for site in self.plan.drains), problem.horizon]
@@ -113,15 +112,14 @@ class _Emitter:
                 released[line].update(dict.fromkeys(self._held_sgprs(visit)))
                 if choice != "keep" or drain < visit.due[choice] < visit.freed:
                     needed.add(line)
-            elif self.plan.anchors and (texts := self._anchored(visit)):
-                kills[steps[visit.freed + 1].line].update(dict.fromkeys(texts))
+            elif self.plan.anchors and (anchored := self._anchored(visit)):
+                kills[steps[visit.freed + 1].line].update(dict.fromkeys(anchored))
         for line, texts in kills.items():
             self.edits.inserted[line].append(f"KILL {_reads(texts)}")
         for line, texts in released.items():
             if line in needed or (self.plan.holds_operands and len(texts) > 1):
-                wait = ", ".join(filter(None, ["S_WAIT_XCNT_soft 0", _reads(texts)]))
+                wait = ", ".join(filter(None, ["S_WAIT_XCNT 0", _reads(texts)]))
                 self.edits.inserted[line].append(wait)
-                self.edits.drains += 1
 
     def _anchored(self, visit: Visit) -> list[str]:
         """What a KILL must read so that no scheduler lifts a write above the visit's retirement.
@@ -157,13 +155,6 @@ class _Emitter:
             register = access.base.register
             first = self.plan.pairs.get(access.base.key, register.first)
             yield f"undef {_spelt(register._replace(first=first))}"
-
-    def _forget_kills(self) -> None:
-        """Virtual registers may now live longer. LLVM works the flags out again."""
-        for op in self.timeline.function.ops():
-            text = self.edits.replaced.get(op.line, op.text)
-            if "killed %" in text:
-                self.edits.replaced[op.line] = text.replace("killed %", "%")
 
 
 def _reads(registers: Iterable[str]) -> str:

@@ -85,7 +85,8 @@ class Timeline:
         freed: dict[int, int] = {}
         for time, step in enumerate(self.steps):
             for op in step.op.unbundled() if step.op else ():
-                board.issue(op)
+                if op.kind is not Kind.COPY:  # allocation may remove it, and its wait with it
+                    board.issue(op)
                 while pending and pending[0][0] <= board.translating.retired:
                     # A scalar load retires the rest only once it has issued.
                     freed[pending.popleft()[1]] = time + (op.kind is Kind.SMEM)

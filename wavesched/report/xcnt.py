@@ -1,0 +1,35 @@
+"""The terminal report of the xcnt rewrite."""
+
+from collections import Counter
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from wavesched.jobs.xcnt import KernelOutcome, XcntFigures, XcntReport
+from wavesched.report.tables import short, table
+
+
+def xcnt_report(report: XcntReport) -> RenderableType:
+    """For each kernel that had a wait, its figures and what became of its accesses."""
+    kernels = [kernel for kernel in report.kernels if kernel.before.waits]
+    return Group(*(part for kernel in kernels for part in _kernel(kernel, report.method)))
+
+
+def _kernel(kernel: KernelOutcome, method: str) -> list[RenderableType]:
+    columns = "", "waits", "due to bases", "added instructions", "VGPRs", "occupancy"
+    figures = table(f"s_wait_xcnt in {short(kernel.name, 60)}", *columns)
+    figures.add_row("LLVM", *_cells(kernel.before, 0))
+    figures.add_row("greedy rule", *_cells(kernel.greedy, kernel.greedy_added_instructions))
+    if method != "greedy":
+        figures.add_row(method, *_cells(kernel.after, kernel.added_instructions))
+    outcomes = Counter(
+        (access.action, f": {access.detail}" if access.action == "skipped" else "")
+        for access in kernel.accesses
+    )
+    lines = [f"{count:>4} {action}{why}" for (action, why), count in sorted(outcomes.items())]
+    return [figures, Text("\n".join([*lines, ""]))]
+
+
+def _cells(figures: XcntFigures, added: int) -> list[str]:
+    numbers = figures.waits, figures.base_waits, added, figures.vgprs, figures.occupancy
+    return ["?" if number is None else str(number) for number in numbers]
