@@ -6,6 +6,7 @@ python benchmarks/hazards.py speed
 """
 
 import argparse
+import os
 import re
 import subprocess
 import sys
@@ -80,7 +81,7 @@ def _family(machine):
 
 
 def speed():
-    """Random gfx942 code, which has far more hazards and no-ops than a real kernel."""
+    """CPU time for random gfx942 code, which has far more hazards and no-ops than a real kernel."""
     machine = load_machine("gfx942")
     command = [find_llc().path, "-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx942", "-x=mir", "-o", "-"]
     for size in (10_000, 100_000):
@@ -90,9 +91,9 @@ def speed():
         for name, text in (("unpadded", unpadded), ("padded", padded)):
             print(f"{size:,} instructions, {name}: {_command_seconds(text):.2f} s")
         ops = list(read_mir(mir)[0].ops())
-        start = time.perf_counter()
+        start = time.process_time()
         pairs = sum(1 for _ in rules_for(machine).pairs(ops))
-        print(f"{size:,} instructions, {pairs:,} pairs: {time.perf_counter() - start:.2f} s")
+        print(f"{size:,} instructions, {pairs:,} pairs: {time.process_time() - start:.2f} s")
 
 
 def _command_seconds(assembly):
@@ -100,10 +101,15 @@ def _command_seconds(assembly):
         path = Path(folder) / "kernel.s"
         path.write_text(assembly)
         command = [sys.executable, "-m", "wavesched", "hazards", path, "--json"]
-        start = time.perf_counter()
+        start = _child_seconds()
         done = subprocess.run(command, capture_output=True, check=False)
         assert done.returncode in (0, 1), done.stderr
-        return time.perf_counter() - start
+        return _child_seconds() - start
+
+
+def _child_seconds():
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ class Outcome(NamedTuple):
         at = next(k for k, gap in enumerate(self.llvm) if gap != self.from_mir[k])
         issued = [line for line in self.lines if not re.search("_NOP|IMPLICIT_DEF", line)]
         earlier, later = issued[:at], issued[at]
-        after_mfmas = sum("MFMA" in line for line in earlier) > 1
+        after_mfmas = sum(bool(re.search("MFMA|MMA", line)) for line in earlier) > 1
         if self.from_mir[at] < self.llvm[at]:
             return "passes of an unrelated MFMA" if after_mfmas and "ACCVGPR" in later else None
         since = [sum(self.llvm[k + 1 : at + 1]) + at - k - 1 for k in range(at)]
@@ -50,9 +50,11 @@ class Outcome(NamedTuple):
             states == 19 and "MFMA" in line for states, line in zip(since, earlier, strict=True)
         ):
             return "the 20th wait state"
+        if "_LDS_" in later and any("ACCVGPR" in line for line in earlier[-2:]):
+            return "a load into LDS"
         if "V_DUAL" in later:
             return "results of a VOPD pair"
-        return "an MFMA behind a nearer one" if after_mfmas else None
+        return "a matrix op behind another" if after_mfmas else None
 
 
 def random_sequences(cpu, count, lengths, seed):

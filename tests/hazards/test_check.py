@@ -104,6 +104,13 @@ def test_only_valu_instructions_separate_a_wmma_from_its_reader():
     assert spare(WMMA, *["v_nop"] * 5, lines[-1], cpu="gfx1250") == [(6, 1)]
 
 
+@pytest.mark.parametrize(("cpu", "needed"), [("gfx1100", 1), ("gfx1201", 1), ("gfx1250", 0)])
+def test_the_message_that_frees_vgprs_needs_a_no_op(cpu, needed):
+    store, message = "global_store_b32 v0, v1, s[0:1]", "s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)"
+    assert len(missing(store, message, cpu=cpu)) == needed
+    assert len(spare(store, "s_nop 0", message, cpu=cpu)) == 1 - needed
+
+
 def test_spare_no_ops_can_all_be_cut_at_once():
     assert spare(WRITE_S0, "s_nop 7", READ_S0) == [(2, 3)]
     assert spare(WRITE_S0, "s_nop 3", "s_mov_b32 s9, 0", "s_nop 3", READ_S0) == [(2, 4)]

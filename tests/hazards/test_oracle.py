@@ -67,7 +67,7 @@ def test_llvm_trusts_bits_of_s_nop_that_the_hardware_ignores(llc):
 def test_llvm_sees_only_the_nearest_mfma_that_overlaps(llc):
     slow, quick = mfma("32X32X2F32", 0, 16), mfma("4X4X1F32", 16, 4)
     store = f"DS_WRITE_B128_gfx9 $vgpr0, {tuple_of('a', 14, 4)}, 0, 0, {X}"
-    assert last_gaps(llc, "gfx90a", slow, quick, store) == (5, 18, "an MFMA behind a nearer one")
+    assert last_gaps(llc, "gfx90a", slow, quick, store) == (5, 18, "a matrix op behind another")
 
 
 def test_llvm_stops_looking_one_wait_state_short_on_gfx950(llc):
@@ -80,6 +80,12 @@ def test_llvm_charges_the_passes_of_an_unrelated_mfma_on_gfx908(llc):
     read = f"$vgpr0 = V_ACCVGPR_READ_B32_e64 $agpr0, {X}"
     lines = mfma("4X4X1F32", 0, 4), mfma("32X32X2F32", 16, 16), read
     assert last_gaps(llc, "gfx908", *lines) == (17, 3, "passes of an unrelated MFMA")
+
+
+def test_llvm_overlooks_the_address_of_a_load_into_lds_on_gfx908(llc):
+    read = f"$vgpr0 = V_ACCVGPR_READ_B32_e64 $agpr0, {X}"
+    load = f"BUFFER_LOAD_DWORD_LDS_OFFEN $vgpr0, {tuple_of('s', 0, 4)}, 0, 0, 0, 0, {X}"
+    assert last_gaps(llc, "gfx908", read, load + ", implicit $m0") == (0, 2, "a load into LDS")
 
 
 def test_llvm_overlooks_the_results_of_a_vopd_pair(llc):

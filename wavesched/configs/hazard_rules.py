@@ -98,6 +98,9 @@ class RuleSet(Document):
     unchecked: dict[str, Unchecked] = Field({})
 
     def cases(self, rule: str) -> tuple[Case, ...]:
+        """A rule's table, which is empty if an override of 0 has switched the rule off."""
+        if _as_cases(self.overrides.get(rule, ()))[:1] == _as_cases(0):
+            return ()
         stated = self.rules[rule].wait_states
         own = self.cases(stated) if isinstance(stated, str) else _as_cases(stated)
         return _as_cases(self.overrides.get(rule, ())) + own

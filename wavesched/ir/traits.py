@@ -9,8 +9,12 @@ GDS = "gds"
 LDS_DIRECT = "lds_direct"
 CONSTANT_LANE = "constant_lane"  # v_readlane or v_writelane whose lane is not in a register
 CONSTANT_ADDEND = "constant_addend"  # a dot product whose last source is not a register
+FREES_VGPRS = "frees_vgprs"  # s_sendmsg of message 3, which on gfx11 and later is DEALLOC_VGPRS
 UNKNOWN_TARGET = "unknown_target"  # a branch to an offset, or to no label of its function
-FLAGS = (DPP, SDWA, PARTIAL_WRITE, GDS, LDS_DIRECT, CONSTANT_LANE, CONSTANT_ADDEND, UNKNOWN_TARGET)
+FLAGS = (
+    DPP, SDWA, PARTIAL_WRITE, GDS, LDS_DIRECT,
+    CONSTANT_LANE, CONSTANT_ADDEND, FREES_VGPRS, UNKNOWN_TARGET,
+)  # fmt: skip
 
 # These two carry a value, as in "hwreg=1".
 HWREG = "hwreg="  # the hardware register of s_getreg or s_setreg

@@ -15,6 +15,7 @@ _HWREG_IDS = {
         ["mode", "status", "trapsts", "hw_id", "gpr_alloc", "lds_alloc", "ib_sts"], 1
     )
 }
+_FREES_VGPRS = ("3", "0x3", "sendmsg(3)", "sendmsg(msg_dealloc_vgprs)")
 _LANE_ACCESS = ("v_readlane", "v_writelane")
 _HWREG_ACCESS = ("s_getreg", "s_setreg")
 _DOT_WITH_ADDEND = re.compile(r"v_dot\d_")
@@ -38,6 +39,8 @@ def mir_traits(opcode: str, mnemonic: str, operands: Sequence[str], uses: int) -
     last = explicit[-1] if explicit else ""
     if mnemonic.startswith(_HWREG_ACCESS):
         found.add(_hwreg(last))
+    elif mnemonic == "s_sendmsg" and last in _FREES_VGPRS:
+        found.add(traits.FREES_VGPRS)
     elif mnemonic.startswith("ds_") and last == "1" and "permute" not in mnemonic:
         found.add(traits.GDS)
     elif mnemonic.startswith("v_"):
@@ -72,6 +75,8 @@ def assembly_traits(
     found = set(opcode_traits(opcode))
     if mnemonic.startswith(_HWREG_ACCESS) and operands:
         found.add(_hwreg(operands[-1 if mnemonic.startswith("s_getreg") else 0]))
+    elif mnemonic == "s_sendmsg" and "".join(operands) in _FREES_VGPRS:
+        found.add(traits.FREES_VGPRS)
     elif "gds" in modifiers:
         found.add(traits.GDS)
     elif mnemonic.startswith("v_"):

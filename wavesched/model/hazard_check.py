@@ -139,7 +139,7 @@ class HazardCheck:
         source, first = self.footprints[earlier], self.steps[earlier].op
         if source is None or first is None:
             return
-        for valu_only in self.rules.measures:
+        for valu_only in source.profile.measures:
             mfma_passed = False
             for states, later in self.stream.following(earlier, source.reach, valu_only):
                 target, second = self.footprints[later], self.steps[later].op
@@ -187,7 +187,7 @@ class HazardCheck:
             if behind is None:
                 return had
             for states, earlier in behind:
-                if (one := self.footprints[earlier]) is not None and states < one.reach:
+                if (one := self.footprints[earlier]) is not None and one.is_open(states, valu_only):
                     owed += (shortfall for _, shortfall in self._owed_to(earlier))
         states, valu_states = _most_missing(owed)
         return max(states, self._separates_clauses(index)), valu_states

@@ -56,6 +56,7 @@ class Profile:
     # None stands for the rules that need no shared register.
     opens: dict[Finder | None, int] = field(default_factory=dict)
     meets: Operands = ()  # all the operands of `ends`
+    measures: frozenset[bool] = frozenset()  # `valu_only` of each rule in `starts`
     links: dict["Profile", list[Link]] = field(default_factory=dict)  # by the later profile
 
 
@@ -73,6 +74,9 @@ class Footprint(dict[Operands, frozenset[Lane]]):
                 self.opens.update(dict.fromkeys(lanes_of(registers), reach))
                 self.reach = max(self.reach, reach)
 
+    def is_open(self, states_since: int, valu_only: bool) -> bool:
+        return states_since < self.reach and valu_only in self.profile.measures
+
     def __missing__(self, operands: Operands) -> frozenset[Lane]:
         registers = [register for find in operands for register in find(self.op)]
         lanes = self[operands] = frozenset(lanes_of(registers))
@@ -82,14 +86,14 @@ class Footprint(dict[Operands, frozenset[Lane]]):
 class HazardRules:
     def __init__(self, rule_set: RuleSet, machine: Machine) -> None:
         self.rule_set, self.machine = rule_set, machine
-        self._cases = {name: rule_set.cases(name) for name in rule_set.rules}
+        self._cases = {name: cases for name in rule_set.rules if (cases := rule_set.cases(name))}
         self._profiles: dict[tuple[str, Kind, frozenset[str]], Profile] = {}
         self._footprints: dict[object, Footprint] = {}
         timings = [rule for rule in machine.family.opcodes if re.search("mfma|mma", rule.match)]
         passes = max(timing.busy for timing in [machine.timing(Kind.MFMA), *timings])
         self.longest = self._reach(self._cases, passes)
         # The measures of distance in use: False counts every instruction, True only VALU ones.
-        self.measures = sorted({rule.valu_only for rule in rule_set.rules.values()})
+        self.measures = sorted({rule_set.rules[name].valu_only for name in self._cases})
 
     def between(self, earlier: Op, later: Op) -> Need | None:
         """The longest distance that the two need, whatever stands between them."""
@@ -114,7 +118,7 @@ class HazardRules:
                     yield earlier, later, need
             dead = frozenset(lanes_of(op.clobbers)) if op.clobbers else frozenset()
             for lane in () if op.kind in EMITS_NOTHING else written - dead:
-                histories[lane].redefine(op.kind is Kind.MFMA and False in self.measures)
+                histories[lane].redefine(op.kind is Kind.MFMA and True not in self.measures)
             for lane, reach in footprint.opens.items():
                 writes = lane in written or lane[0].startswith("hwreg")
                 histories[lane].record(later, footprint.profile, reach, writes, lane in dead)
@@ -183,7 +187,7 @@ class HazardRules:
             tags |= {group} if selects(selection, tags) else set()
         clauses = (name for name, members in rule_set.clauses.items() if selects(members, tags))
         clause = next(clauses, "") if self.machine.xnack else ""
-        rules = rule_set.rules.items()
+        rules = [(name, rule_set.rules[name]) for name in self._cases]
         starts = {n: _operands(r.earlier) for n, r in rules if selects(r.earlier.selection, tags)}
         ends = {n: _operands(r.later) for n, r in rules if selects(r.later.selection, tags)}
         opens: dict[Finder | None, int] = {}
@@ -198,6 +202,7 @@ class HazardRules:
             starts,
             ends,
             opens=dict(sorted(opens.items(), key=itemgetter(1))),
+            measures=frozenset(rule_set.rules[name].valu_only for name in starts),
             meets=tuple(dict.fromkeys(chain(*ends.values()))),
         )
 
@@ -280,8 +285,8 @@ def open_hazards(
 ) -> list[tuple[Op, int]]:
     """The instructions that may still be owed wait states just before an op, nearest first.
 
-    Each comes with the fewest wait states since it, over all paths and back edges. Where the
-    machine's rules count only VALU instructions, so does that number.
+    Each comes with the fewest wait states since it, over all paths and back edges. Where an
+    instruction's rules count only VALU instructions, so does that number.
     """
     rules = rules_for(machine)
     stream = _stream_of(function, rules.rule_set.longest_nop)
@@ -290,7 +295,7 @@ def open_hazards(
     for valu_only in rules.measures:
         since = min(passed, stream.steps[start].gap[valu_only])
         for states, index in stream.preceding(start, rules.longest, valu_only, since):
-            if (op := stream.steps[index].op) and states < rules.footprint(op).reach:
+            if (op := stream.steps[index].op) and rules.footprint(op).is_open(states, valu_only):
                 found[op] = min(states, found.get(op, states))
     return list(found.items())
 
