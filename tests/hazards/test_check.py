@@ -116,6 +116,10 @@ def test_spare_no_ops_can_all_be_cut_at_once():
     assert spare(WRITE_S0, "s_nop 3", "s_mov_b32 s9, 0", "s_nop 3", READ_S0) == [(2, 4)]
 
 
+def test_a_violation_keeps_only_the_no_ops_that_help_with_it():
+    assert spare(WRITE_S0, "s_nop 0", READ_S0, "s_nop 1", "s_endpgm") == [(4, 2)]
+
+
 @pytest.mark.parametrize("cpu", ["gfx908", "gfx950", "gfx1250"])
 def test_cutting_what_is_called_spare_opens_no_hazard(cpu):
     machine = load_machine(cpu)

@@ -29,7 +29,6 @@ from wavesched.llvm.nops import NopWriter
 from wavesched.llvm.waits import wait_counts
 from wavesched.model.hazard_check import HazardCheck
 from wavesched.model.hazards import rules_for
-from wavesched.model.xcnt import predict_waits
 
 
 def check_file(
@@ -133,17 +132,8 @@ def _check(functions: Sequence[Function], machine: Machine) -> HazardResult:
             SpareNop(function=function.name, line=nop.line, text=nop.text, spare=spare)
             for nop, spare in check.spare_nops()
         ]
-        result.xcnt_waits += [
-            TranslationWait(
-                function=function.name,
-                held=str(wait.register),
-                holder=_place(wait.holder),
-                overwriter=_place(wait.overwriter),
-                count=wait.count,
-                present=wait.present,
-            )
-            for wait in predict_waits(function, machine, wait_counts)
-        ]
+        if machine.family.xcnt_cycles:
+            result.xcnt_waits += _xcnt_waits(function, machine)
         for op, names in check.unchecked():
             for name in names:
                 families[name].append(op.line)
@@ -157,6 +147,22 @@ def _check(functions: Sequence[Function], machine: Machine) -> HazardResult:
         if lines or not rules.rule_set.unchecked[name].only_if_present
     ]
     return result
+
+
+def _xcnt_waits(function: Function, machine: Machine) -> list[TranslationWait]:
+    from wavesched.model.xcnt import predict_waits  # slow to import, and few CPUs need it
+
+    return [
+        TranslationWait(
+            function=function.name,
+            held=str(wait.register),
+            holder=_place(wait.holder),
+            overwriter=_place(wait.overwriter),
+            count=wait.count,
+            present=wait.present,
+        )
+        for wait in predict_waits(function, machine, wait_counts)
+    ]
 
 
 def _place(op: Op) -> Place:

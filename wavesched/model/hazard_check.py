@@ -5,7 +5,7 @@ see across calls, nor any hazard that has no rule; `unchecked` names what it mee
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 from itertools import chain, islice, takewhile
 from typing import NamedTuple, TypeVar
@@ -86,12 +86,13 @@ class HazardCheck:
     def spare_nops(self) -> list[tuple[Op, int]]:
         """No-ops with the wait states that each could lose. All of them can be cut at once."""
         original = [step.gap for step in self.steps]
+        violated = self._too_close.keys()
         spare = []
         for index, step in enumerate(self.steps):
             if not step.nops or self._may_be_near_unchecked(index):
                 continue
             had, step.gap = step.gap, (0, 0)
-            states, valu_states = self._needed_before(index, had)
+            states, valu_states = self._needed_before(index, had, violated)
             for nop in sorted(step.nops, key=lambda nop: nop.mnemonic != "v_nop"):
                 size = nop_states(nop, self.rules.rule_set.longest_nop)
                 is_valu = nop.mnemonic == "v_nop"
@@ -179,7 +180,9 @@ class HazardCheck:
         reached = self.stream.following(earlier, need.wait_states, False, hides)
         return next((states for states, index in reached if index == later), need.wait_states)
 
-    def _needed_before(self, index: int, had: tuple[int, int]) -> tuple[int, int]:
+    def _needed_before(
+        self, index: int, had: tuple[int, int], violated: Container[int]
+    ) -> tuple[int, int]:
         """The wait states that the emptied gap before a step must hold, in both measures."""
         owed: list[Shortfall] = []
         for valu_only in filter(had.__getitem__, self.rules.measures):
@@ -188,9 +191,18 @@ class HazardCheck:
                 return had
             for states, earlier in behind:
                 if (one := self.footprints[earlier]) is not None and one.is_open(states, valu_only):
-                    owed += (shortfall for _, shortfall in self._owed_to(earlier))
+                    owed += (
+                        shortfall
+                        for later, shortfall in self._owed_to(earlier)
+                        if later not in violated or self._leads_to(index, later, shortfall)
+                    )
         states, valu_states = _most_missing(owed)
         return max(states, self._separates_clauses(index)), valu_states
+
+    def _leads_to(self, index: int, later: int, shortfall: Shortfall) -> bool:
+        """Whether no-ops before `index` could help; a violation elsewhere does not need them."""
+        ahead = self.stream.following(index, shortfall.need.wait_states, shortfall.need.valu_only)
+        return later == index or any(step == later for _, step in ahead)
 
     def _separates_clauses(self, index: int) -> bool:
         """Whether the clauses on the two sides of an emptied gap would clash as one."""
