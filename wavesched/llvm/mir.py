@@ -1,7 +1,8 @@
 """Reads the machine functions of MIR text, before or after register allocation."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
@@ -16,6 +17,7 @@ _OPERAND = re.compile(r'(?:"[^"]*"|\([^()]*\)|<[^<>]*>|[^,])+')
 _REGISTER = re.compile(r"((?:[a-z-]+ )*)(\$\w+|%\w+)(?:\.(\w+))?(?::(\w+))?(?:\(.*\))?")
 _NOT_REGISTERS = ("%bb.", "%stack.", "%fixed-stack.", "%ir", "%const.", "%jump-table.", "%subreg.")
 _CONSTANT = re.compile(r"noreg|sgpr_null|src_|\w+_reg$")
+_ALIASES = {"src_scc": "scc", "src_vccz": "vcc", "src_execz": "exec"}
 _BLOCK = re.compile(r"bb\.(\d+)\b.*:")
 _NEVER_FALLS_THROUGH = re.compile(r"s_(branch|endpgm|setpc|set_pc)|si_(return|tcreturn)")
 _FACT = re.compile(r"\s+(occupancy|ldsSize|isEntryFunction):\s+(\w+)")
@@ -43,6 +45,13 @@ def read_mir(text: str) -> list[Function]:
     return functions
 
 
+def opcode_census(text: str) -> Counter[str]:
+    """How often each opcode occurs in the functions' bodies."""
+    return Counter(
+        re.findall(r"^    (?:.*? = )?(?:[a-z-]+ )*([A-Z]\w+)", text.partition("\nbody:")[2], re.M)
+    )
+
+
 def split_instruction(text: str) -> tuple[list[str], str, list[str], str] | None:
     """An instruction's results, opcode, operands and memory operands."""
     code, separator, memory = text.rpartition(" :: (")
@@ -64,7 +73,8 @@ def register_operand(text: str) -> RegisterOperand | None:
 @cache
 def mir_physical_register(name: str) -> Register | None:
     """The register that MIR spells `$vgpr4_vgpr5`; None for those that hold constants."""
-    name = name.removeprefix("$")
+    name = name.removeprefix("$").removesuffix("_lo16").removesuffix("_hi16")
+    name = _ALIASES.get(name, name)
     if _CONSTANT.match(name):
         return None
     if numbers := re.findall(r"(?:gpr|ttmp)(\d+)", name):
@@ -72,6 +82,21 @@ def mir_physical_register(name: str) -> Register | None:
         return physical_register(f"{prefix}[{numbers[0]}:{numbers[-1]}]")
     spelt = name.replace("flat_scr", "flat_scratch")
     return physical_register(spelt) or physical_register("other")
+
+
+def resolve_register(operand: RegisterOperand, virtual: Mapping[str, Register]) -> Register | None:
+    """The lanes that an operand names, given each virtual register whole."""
+    if operand.name[0] == "$":
+        return mir_physical_register(operand.name)
+    whole = virtual.get(operand.name)
+    if whole is None:
+        raise InputError(f"{operand.name} has no register class")
+    if not operand.subregister:
+        return whole
+    lanes = [int(n) for n in re.findall(r"sub(\d\d?)", operand.subregister)] or [0]
+    if not lanes[0] <= lanes[-1] < whole.width:
+        raise InputError(f"{operand.name} has no sub-register {operand.subregister}")
+    return whole._replace(first=lanes[0], width=lanes[-1] - lanes[0] + 1)
 
 
 def _function_documents(text: str) -> Iterator[list[tuple[int, str]]]:
@@ -178,7 +203,8 @@ class _FunctionReader:
         resets: list[Register] = []
         for position, spelt in enumerate([] if kind is Kind.NOTE else results + operands):
             operand = register_operand(spelt)
-            if operand is None or (register := self._resolve(operand)) is None:
+            register = operand and resolve_register(operand, self.function.virtual_registers)
+            if operand is None or register is None:
                 continue
             if position < len(results) or operand.flags & {"def", "implicit-def"}:
                 defs.append(register)
@@ -204,19 +230,6 @@ class _FunctionReader:
             text=text,
             line=number,
         )
-
-    def _resolve(self, operand: RegisterOperand) -> Register | None:
-        if operand.name[0] == "$":
-            return mir_physical_register(operand.name)
-        whole = self.function.virtual_registers.get(operand.name)
-        if whole is None:
-            raise InputError(f"{operand.name} has no register class")
-        if not operand.subregister:
-            return whole
-        lanes = [int(n) for n in re.findall(r"sub(\d\d?)", operand.subregister)] or [0]
-        if not lanes[0] <= lanes[-1] < whole.width:
-            raise InputError(f"{operand.name} has no sub-register {operand.subregister}")
-        return whole._replace(first=lanes[0], width=lanes[-1] - lanes[0] + 1)
 
     def _link_blocks(self) -> None:
         """Where successors are not stated, infer them as LLVM's MIR parser does."""
