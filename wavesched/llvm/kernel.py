@@ -11,6 +11,8 @@ from wavesched.ir.code import Function
 from wavesched.ir.region import Phase, Region
 from wavesched.llvm.dag import DUMP_OPTIONS, Independence, independence_in
 from wavesched.llvm.embedded import compile_embedded
+from wavesched.llvm.hint_calls import screened
+from wavesched.llvm.hints import SCHEDULER, Hints, hints_of
 from wavesched.llvm.mir import read_mir
 from wavesched.llvm.module import Module, explain_failure
 from wavesched.llvm.orders import ScheduledFunction
@@ -18,7 +20,6 @@ from wavesched.llvm.regions import FunctionRegions, Span, node_id
 from wavesched.model.checker.figures import peak_registers
 from wavesched.model.values import occupancy_budget
 
-SCHEDULER: dict[Phase, str] = {"pre-ra": "machine-scheduler", "post-ra": "postmisched"}
 _STRATEGIES = (
     "max-ilp",
     "max-memory-clause",
@@ -43,11 +44,12 @@ class Kernel:
     scheduled: Mapping[str, list[Function]] = field(default_factory=dict)
     independence: Mapping[str, Independence] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    hints: Hints = field(default_factory=Hints)
 
     def regions(self, function: Function) -> Iterator[tuple[Span, Region]]:
         """Every region of a function, the empty ones included."""
         cutter = FunctionRegions(
-            function, self.machine, self.independence.get(function.name, Independence())
+            function, self.machine, self.independence.get(function.name, Independence()), self.hints
         )
         after = {
             label: same
@@ -81,6 +83,7 @@ def compile_kernel(
     module: Module, machine: Machine, phase: Phase, alternatives_by: Deadline | None = None
 ) -> Kernel:
     """With `alternatives_by`, also run as many of LLVM's other schedulers as finish by then."""
+    module, warnings = screened(module)
     stop = f"-stop-after={SCHEDULER[phase]}"
 
     def alternative(option: str, deadline: Deadline) -> str:
@@ -94,6 +97,7 @@ def compile_kernel(
         )
         source = pool.submit(compile_embedded, module, f"-stop-before={SCHEDULER[phase]}")
         default = dumped if phase == "pre-ra" else pool.submit(compile_embedded, module, stop)
+        hints = pool.submit(hints_of, module, phase)
         others = {
             f"llvm:{name}": pool.submit(alternative, option, alternatives_by)
             for name, option in ALTERNATIVES[phase].items()
@@ -104,7 +108,8 @@ def compile_kernel(
                 read_mir(source.result().text),
                 {"llvm": read_mir(default.result().text)},
             )
-            kernel = Kernel(machine, functions, scheduled, independence_in(dumped.result().log))
+            independence = independence_in(dumped.result().log)
+            kernel = Kernel(machine, functions, scheduled, independence, warnings, hints.result())
         except ToolError as error:
             pool.shutdown(cancel_futures=True)
             raise explain_failure(module, error) from None

@@ -1,7 +1,7 @@
 """Cuts a machine function into the regions that LLVM schedules."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -15,7 +15,8 @@ from wavesched.ir.loops import Loop, loops_of
 from wavesched.ir.opcodes import Kind
 from wavesched.ir.region import Phase, Region
 from wavesched.llvm.dag import Independence
-from wavesched.llvm.describe import describe_op, ends_region, file_of, immediates, spell_lanes
+from wavesched.llvm.describe import describe_op, ends_region, file_of, spell_lanes
+from wavesched.llvm.hints import Hints
 from wavesched.llvm.memory import memory_order
 from wavesched.model.hazards import open_hazards
 
@@ -47,6 +48,7 @@ class FunctionRegions:
     function: Function
     machine: Machine
     independence: Independence = field(default_factory=Independence)
+    hints: Hints = field(default_factory=Hints)
 
     def __post_init__(self) -> None:
         self.independence = self.independence.within(self.function)
@@ -113,7 +115,7 @@ class FunctionRegions:
             fields |= self.live_fields(draft, *self._live_around(span))
         else:
             fields["preceded_by"] = list(self._preceding(span, draft))
-        fields = hints_in(self.ops_in(span)) | fields
+        fields = self.hints.fields_in(self.function.name, self.ops_in(span)) | fields
         return self.finish(draft, name=span.name, depth=span.depth, loop=span.is_loop, **fields)
 
     def finish(self, draft: Draft, **fields: Any) -> Region:
@@ -175,21 +177,3 @@ class FunctionRegions:
 
 def node_id(node: int) -> str:
     return f"i{node}"
-
-
-def hints_in(ops: Sequence[Op]) -> dict[str, Any]:
-    """A region's `groups` and `iglp_opt`. LLVM ignores an iglp_opt above a group barrier."""
-    groups: list[dict[str, int]] = []
-    strategy, above = None, 0
-    for op in (member for one in ops for member in one.unbundled()):
-        above += op.kind is not Kind.NOTE
-        numbers = immediates(op) if op.kind is Kind.NOTE else []
-        if op.mnemonic == "sched_group_barrier" and len(numbers) == 3:
-            mask, size, sync = numbers
-            groups.append(
-                {"mask": mask & 0xFFFFFFFF, "size": max(0, size), "sync": sync, "above": above}
-            )
-            strategy = None
-        elif op.mnemonic == "iglp_opt" and numbers and 0 <= numbers[0] <= 3:
-            strategy = numbers[0]
-    return {"groups": groups, "iglp_opt": strategy}

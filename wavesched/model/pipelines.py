@@ -1,13 +1,20 @@
-"""Group pipelines: which instructions may fill which slots."""
+"""Group pipelines: which instructions may fill which slots, and which of them do in an order."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+from wavesched.ir.code import Op
 from wavesched.ir.masks import MASK_BITS, matches
 from wavesched.ir.opcodes import Kind
 from wavesched.ir.region import Group, Region
 
-# The strategies of iglp_opt that are a plain repeated round. The others need LLVM's log.
-_STRATEGY_ROUNDS = {0: (("ds", 2), ("mfma", 1)), 3: (("trans", 1), ("mfma", 1))}
+# iglp_opt 0 and 3 repeat one MFMA and then this group. The other strategies need LLVM's log.
+PLAIN_STRATEGIES = {0: Group(mask=MASK_BITS["ds"], size=2), 3: Group(mask=MASK_BITS["trans"])}
+_ONE_MFMA = Group(mask=MASK_BITS["mfma"])
+_ROUNDS_PER_MFMA = 3
+
+Seating = list[list[int]]  # the members of each stage of a pipeline
 
 
 @dataclass(frozen=True)
@@ -29,40 +36,110 @@ class Pipeline:
 
     sync: int
     stages: tuple[Stage, ...]
+    surplus: int = 0  # slots of an iglp_opt that nobody expects to be filled
 
     @property
     def slots(self) -> int:
-        return sum(stage.size for stage in self.stages if stage.mask)
+        return sum(stage.size for stage in self.stages if stage.mask) - self.surplus
+
+    @cached_property
+    def stage_of_slot(self) -> list[int]:
+        """Slots beyond a stage's capacity are left out."""
+        return [k for k, stage in enumerate(self.stages) for _ in range(stage.capacity)]
+
+    @cached_property
+    def slots_of(self) -> dict[int, int]:
+        """For each candidate, a bit for each slot that it may fill."""
+        found: dict[int, int] = {}
+        first = 0
+        for stage in self.stages:
+            slots = ((1 << stage.capacity) - 1) << first
+            for node in stage.candidates if slots else ():
+                found[node] = found.get(node, 0) | slots
+            first += stage.capacity
+        return found
+
+    def seating(self, order: Iterable[int]) -> Seating:
+        """Who fills the slots that `model.slots` counts: its rows, kept and then walked back."""
+        nodes = [node for node in order if node in self.slots_of]
+        slot = len(self.stage_of_slot)
+        rows = [everywhere := (1 << slot) - 1]
+        for node in nodes:
+            matched = rows[-1] & self.slots_of[node]
+            rows.append((rows[-1] + matched | rows[-1] - matched) & everywhere)
+        seating: Seating = [[] for _ in self.stages]
+        for taken in range(len(nodes), 0, -1):
+            steps, before = (~rows[k] & ((1 << slot) - 1) for k in (taken, taken - 1))
+            if steps.bit_count() > before.bit_count():
+                slot = steps.bit_length() - 1
+                seating[self.stage_of_slot[slot]].insert(0, nodes[taken - 1])
+        return seating
+
+    def filled_by(self, order: Iterable[int]) -> int:
+        return seated(self.seating(order))
 
 
-def pipelines_of(region: Region) -> list[Pipeline]:
+def seated(seating: Seating) -> int:
+    return sum(map(len, seating))
+
+
+def pipelines_of(region: Region, *, with_surplus: bool = False) -> list[Pipeline]:
+    """One per sync id. `with_surplus` keeps every round of an iglp_opt, as LLVM's solver does."""
     bundles = [[region.index[member] for member in bundle] for bundle in region.bundles if bundle]
+    if region.groups or region.iglp_opt not in PLAIN_STRATEGIES:
+        return pipelines_over(region.ops, region.groups, bundles, region.index)
+    groups = (_all_rounds if with_surplus else strategy_groups)(region.iglp_opt or 0, region.ops)
+    return [_with_surplus_noted(found) for found in pipelines_over(region.ops, groups, bundles)]
+
+
+def pipelines_over(
+    ops: Sequence[Op],
+    groups: Sequence[Group],
+    bundles: Sequence[Sequence[int]] = (),
+    index: dict[str, int] | None = None,
+) -> list[Pipeline]:
+    """`index` resolves the ids in the groups' `members`."""
     bundled = {node for bundle in bundles for node in bundle}
-    units = sorted(bundles + [[node] for node in range(len(region.ops)) if node not in bundled])
-    groups = region.groups or _strategy_groups(region)
+    units = sorted([*map(list, bundles), *([k] for k in range(len(ops)) if k not in bundled)])
     matching = {
-        mask: [unit for unit in units if all(matches(mask, region.ops[node]) for node in unit)]
+        mask: [unit[0] for unit in units if all(matches(mask, ops[node]) for node in unit)]
         for mask in {group.mask for group in groups}
     }
     stages: dict[int, list[Stage]] = {}
     for group in groups:
-        above = len(region.ops) if group.above is None else group.above
-        candidates = [unit[0] for unit in matching[group.mask] if unit[0] < above]
-        if group.members is not None:
-            members = {region.index[member] for member in group.members}
+        above = len(ops) if group.above is None else group.above
+        candidates = [node for node in matching[group.mask] if node < above]
+        if group.members is not None and index is not None:
+            members = {index[member] for member in group.members}
             candidates = [node for node in candidates if node in members]
         stages.setdefault(group.sync, []).append(Stage(group.mask, group.size, tuple(candidates)))
     return [Pipeline(sync, tuple(found)) for sync, found in stages.items()]
 
 
-def _strategy_groups(region: Region) -> tuple[Group, ...]:
-    """The rounds of iglp_opt 0 or 3, without the surplus slots that nothing is left to fill."""
-    one_round = _STRATEGY_ROUNDS.get(-1 if region.iglp_opt is None else region.iglp_opt, ())
-    left = {name: sum(matches(MASK_BITS[name], op) for op in region.ops) for name, _ in one_round}
-    groups = []
-    for _ in range(3 * sum(op.kind is Kind.MFMA for op in region.ops)):
-        for name, size in one_round:
-            if taken := min(size, left[name]):
-                groups.append(Group(mask=MASK_BITS[name], size=taken))
-                left[name] -= taken
-    return tuple(groups)
+def strategy_groups(strategy: int, ops: Sequence[Op]) -> list[Group]:
+    """The rounds of iglp_opt 0 or 3, for as long as there are instructions to fill them.
+
+    One spare MFMA group stays, so that the alternation may open with either class.
+    """
+    rounds = _all_rounds(strategy, ops)
+    left = {mask: sum(matches(mask, op) for op in ops) for mask in {g.mask for g in rounds}}
+    groups = rounds[:1]
+    for group in rounds[1:]:
+        if size := min(group.size, left[group.mask]):
+            groups.append(Group(mask=group.mask, size=size))
+            left[group.mask] -= size
+    return groups
+
+
+def _all_rounds(strategy: int, ops: Sequence[Op]) -> list[Group]:
+    count = _ROUNDS_PER_MFMA * sum(op.kind is Kind.MFMA for op in ops)
+    return [_ONE_MFMA, PLAIN_STRATEGIES[strategy]] * count
+
+
+def _with_surplus_noted(pipeline: Pipeline) -> Pipeline:
+    supply = {stage.mask: len(stage.candidates) for stage in pipeline.stages}
+    fillable = sum(
+        min(count, sum(stage.size for stage in pipeline.stages if stage.mask == mask))
+        for mask, count in supply.items()
+    )
+    return Pipeline(pipeline.sync, pipeline.stages, pipeline.slots - fillable)
