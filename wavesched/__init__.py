@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from wavesched.ir.result import SolveResult
     from wavesched.jobs.check import check
     from wavesched.jobs.extract import extract, regions
+    from wavesched.jobs.optimize import optimize
     from wavesched.jobs.solve import compare, solve
 
 _HOMES = {
@@ -21,6 +22,7 @@ _HOMES = {
     "check": "jobs.check",
     "compare": "jobs.solve",
     "extract": "jobs.extract",
+    "optimize": "jobs.optimize",
     "regions": "jobs.extract",
     "solve": "jobs.solve",
 }
@@ -34,6 +36,7 @@ __all__ = [
     "check",
     "compare",
     "extract",
+    "optimize",
     "regions",
     "solve",
 ]

@@ -3,7 +3,7 @@
 import json
 import os
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -95,8 +95,10 @@ def read_model(path: Path, model: type[Model]) -> Model:
         return validate(model, data)
 
 
-def check_writable(path: Path) -> None:
-    """Fail before a long job, not after it, if its output cannot be written."""
+def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Fail before a long job, not after it, if its output cannot or must not be written."""
+    if path.exists() and any(path.samefile(source) for source in inputs):
+        raise InputError(f"{path}: the output would overwrite the input")
     if path.is_dir():
         raise InputError(f"{path}: is a directory")
     if not path.parent.is_dir():

@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -19,16 +18,6 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
 QUIET_SECONDS = 2.0  # a log gets no more than a line of progress in this long
-
-
-class PhaseName(StrEnum):
-    PRE_RA = "pre-ra"
-    POST_RA = "post-ra"
-
-    @property
-    def literal(self) -> Literal["pre-ra", "post-ra"]:
-        return "pre-ra" if self is PhaseName.PRE_RA else "post-ra"
-
 
 Cpu = Annotated[
     str | None,
@@ -51,7 +40,8 @@ MachineFile = Annotated[
 FunctionName = Annotated[str | None, typer.Option("--function", help="Only this function.")]
 RegionName = Annotated[str | None, typer.Option("--region", help="Only this region, such as bb.3.")]
 Phase = Annotated[
-    PhaseName, typer.Option(case_sensitive=False, help="Before or after register allocation.")
+    Literal["pre-ra", "post-ra"],
+    typer.Option(case_sensitive=False, help="Before or after register allocation."),
 ]
 LlcPath = Annotated[Path | None, typer.Option("--llc", help="The llc 22 to use.")]
 

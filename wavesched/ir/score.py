@@ -18,18 +18,20 @@ class LoopScore(Record):
 
 
 class FunctionScore(Record):
+    """Cycles are one wave's, with each loop weighed by its depth."""
+
+    cycles: float
+    cycles_with_fast_memory: float  # memory latencies halved
+    cycles_with_slow_memory: float  # and doubled
+    cycles_at_occupancy: float  # a wave's share of the SIMD, if the others hid all that they can
     vgprs: int
     occupancy: int
     scratch_bytes: int
 
 
 class KernelScore(FunctionScore):
-    """Cycles are one wave's, with each loop weighed by its depth. Counts are static."""
+    """All functions together. Counts are of the code as written, not as run."""
 
-    cycles: float
-    cycles_with_fast_memory: float  # memory latencies halved
-    cycles_with_slow_memory: float  # and doubled
-    cycles_at_occupancy: float  # a wave's share of the SIMD, if the others hid all that they can
     stalls: dict[str, int]
     loop_instructions: int
     nops: int

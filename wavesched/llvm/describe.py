@@ -63,11 +63,15 @@ def spell(register: Register, whole: dict[str, Register]) -> str:
 
 
 def spell_lanes(lanes: Iterable[Lane], whole: dict[str, Register]) -> tuple[str, ...]:
-    """Runs of lanes that count toward pressure, by name."""
+    return tuple(spell(register, whole) for register in registers_in(lanes, whole))
+
+
+def registers_in(lanes: Iterable[Lane], whole: dict[str, Register]) -> tuple[Register, ...]:
+    """The runs of those lanes that count toward pressure."""
     counted = sorted(lane for lane in lanes if file_of(lane, whole))
     runs = groupby(enumerate(counted), lambda entry: (entry[1][0], entry[1][1] - entry[0]))
     spans = ([lane for _, lane in run] for _, run in runs)
-    return tuple(spell(Register(*s[0], len(s), file_of(s[0], whole)), whole) for s in spans)
+    return tuple(Register(*span[0], len(span), file_of(span[0], whole)) for span in spans)
 
 
 def file_of(lane: Lane, whole: dict[str, Register]) -> str:

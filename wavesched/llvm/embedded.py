@@ -12,11 +12,14 @@ if TYPE_CHECKING:
 LLVM_VERSION = 22
 # -P keeps this package's modules from shadowing the standard library in the child.
 _DRIVER = (sys.executable, "-P", str(Path(__file__).with_name("_driver.py")))
+# It cannot name this pass. The next one that does anything on AMDGPU stands in.
+_STAND_INS = {"-start-after=loop-reduce": "-start-before=expand-memcmp"}
 
 
 def compile_embedded(module: "Module", *options: str, seconds: float = COMPILE_SECONDS) -> Output:
     """Assembly at -O3, or MIR if `options` stop the compile early."""
-    arguments = ["compile", module.cpu, module.features, *with_overrides(module.options, options)]
+    named = (_STAND_INS.get(option, option) for option in with_overrides(module.options, options))
+    arguments = ["compile", module.cpu, module.features, *named]
     return run("LLVM", [*_DRIVER, *arguments], module.text, seconds)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wavesched.errors import ToolError
-from wavesched.llvm.embedded import LLVM_VERSION, with_overrides
+from wavesched.llvm.embedded import LLVM_VERSION
 from wavesched.llvm.module import Module
 from wavesched.llvm.process import COMPILE_SECONDS, run
 
@@ -21,6 +21,11 @@ HOW_TO_GET = (
 class Llc:
     path: str
 
+    @staticmethod
+    def arguments(module: Module) -> list[str]:
+        features = [f"-mattr={module.features}"] if module.features else []
+        return ["-O3", f"-mcpu={module.cpu}", *features, *module.options]
+
     def compile(
         self,
         module: Module,
@@ -29,9 +34,7 @@ class Llc:
         seconds: float = COMPILE_SECONDS,
     ) -> str:
         """Compile the module at -O3, or `mir` under the module's target and options."""
-        command = [self.path, "-O3", f"-mcpu={module.cpu}", "-o", "-"]
-        command += [f"-mattr={module.features}"] if module.features else []
-        command += with_overrides(module.options, options)
+        command = [self.path, *self.arguments(module.with_options(*options)), "-o", "-"]
         command += [] if mir is None else ["-x=mir"]
         return run("llc", command, module.text if mir is None else mir, seconds).text
 

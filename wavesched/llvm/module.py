@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wavesched.configs.machine import split_target_id
 from wavesched.errors import InputError, ToolError
 from wavesched.files import errors_in, read_bytes, read_text
-from wavesched.llvm.embedded import LLVM_VERSION, print_ir
+from wavesched.llvm.embedded import LLVM_VERSION, print_ir, with_overrides
 
 IR_SUFFIXES = (".ll", ".bc", ".llir")
 TRIPLE = "amdgcn-amd-amdhsa"
@@ -26,6 +26,9 @@ class Module:
     @property
     def cpu(self) -> str:
         return split_target_id(self.target_id)[0]
+
+    def with_options(self, *options: str) -> "Module":
+        return replace(self, options=tuple(with_overrides(self.options, options)))
 
     @property
     def features(self) -> str:

@@ -25,6 +25,7 @@ from wavesched.model.problem import Problem
 from wavesched.model.stream import nop_states
 from wavesched.model.tables import tables_of, with_memory_scaled
 
+_CLAUSED = (Kind.VMEM_READ, Kind.SMEM)
 _HINTS = ("s_clause", "s_delay_alu")  # these take no issue slot
 
 
@@ -33,33 +34,22 @@ def score_assembly(assembly: str, machine: Machine) -> KernelScore:
 
 
 def score_functions(functions: Sequence[Function], machine: Machine) -> KernelScore:
-    parts = [_score_loop(f, loop, machine) for f in functions for loop in loops_of(f)]
-    loops = [loop for loop, _, _ in parts]
-    weights = [TRIPS_PER_LEVEL**loop.depth for loop in loops]
-    facts = {
-        function.name: FunctionScore(
-            vgprs=function.facts.get("vgprs", 0),
-            occupancy=function.facts.get("occupancy", machine.family.registers.max_waves),
-            scratch_bytes=function.facts.get("scratch_bytes", 0),
-        )
-        for function in functions
-    }
+    scored = {function.name: _score_function(function, machine) for function in functions}
+    totals = [total for total, _ in scored.values()]
+    loops = [loop for _, own in scored.values() for loop in own]
     stalls: Counter[str] = Counter()
-    for loop, weight in zip(loops, weights, strict=True):
-        stalls.update({cause: weight * cycles for cause, cycles in loop.stalls.items()})
-    shared = [
-        max(loop.unit_bound, loop.cycles / max(1, facts[loop.function].occupancy)) for loop in loops
-    ]
-    ops = [op for function in functions for op in function.ops()]
+    for loop in loops:
+        stalls.update({cause: n * TRIPS_PER_LEVEL**loop.depth for cause, n in loop.stalls.items()})
+    ops = [op for function in functions for op in function.ops() if op.mnemonic not in _HINTS]
     runs = [len(list(run)) for kind, run in groupby(op.kind for op in ops) if kind in _CLAUSED]
     return KernelScore(
-        cycles=_weighed(weights, [loop.cycles for loop in loops]),
-        cycles_with_fast_memory=_weighed(weights, [fast for _, fast, _ in parts]),
-        cycles_with_slow_memory=_weighed(weights, [slow for _, _, slow in parts]),
-        cycles_at_occupancy=round(_weighed(weights, shared), 1),
-        vgprs=max(one.vgprs for one in facts.values()),
-        occupancy=min(one.occupancy for one in facts.values()),
-        scratch_bytes=max(one.scratch_bytes for one in facts.values()),
+        cycles=sum(one.cycles for one in totals),
+        cycles_with_fast_memory=sum(one.cycles_with_fast_memory for one in totals),
+        cycles_with_slow_memory=sum(one.cycles_with_slow_memory for one in totals),
+        cycles_at_occupancy=sum(one.cycles_at_occupancy for one in totals),
+        vgprs=max(one.vgprs for one in totals),
+        occupancy=min(one.occupancy for one in totals),
+        scratch_bytes=max(one.scratch_bytes for one in totals),
         stalls=dict(stalls.most_common()),
         loop_instructions=sum(loop.instructions for loop in loops if loop.depth),
         nops=sum(loop.nops for loop in loops),
@@ -68,11 +58,27 @@ def score_functions(functions: Sequence[Function], machine: Machine) -> KernelSc
         vopd_pairs=sum(op.mnemonic.startswith("v_dual_") for op in ops),
         memory_clauses=sum(length > 1 for length in runs),
         loops=loops,
-        functions=facts,
+        functions={name: total for name, (total, _) in scored.items()},
     )
 
 
-_CLAUSED = (Kind.VMEM_READ, Kind.SMEM)
+def _score_function(function: Function, machine: Machine) -> tuple[FunctionScore, list[LoopScore]]:
+    loops, fast, slow = zip(
+        *(_score_loop(function, loop, machine) for loop in loops_of(function)), strict=True
+    )
+    weights = [TRIPS_PER_LEVEL**loop.depth for loop in loops]
+    waves = function.facts.get("occupancy", machine.family.registers.max_waves)
+    shared = [max(loop.unit_bound, loop.cycles // max(1, waves)) for loop in loops]
+    total = FunctionScore(
+        cycles=_weighed(weights, [loop.cycles for loop in loops]),
+        cycles_with_fast_memory=_weighed(weights, fast),
+        cycles_with_slow_memory=_weighed(weights, slow),
+        cycles_at_occupancy=_weighed(weights, shared),
+        vgprs=function.facts.get("vgprs", 0),
+        occupancy=waves,
+        scratch_bytes=function.facts.get("scratch_bytes", 0),
+    )
+    return total, list(loops)
 
 
 def finished_problem(function: Function, loop: Loop, machine: Machine) -> Problem:

@@ -101,7 +101,7 @@ def tables_of(problem: Problem) -> Tables:
     spans = [] if problem.is_finished else list(_spans(problem))
     values = list(enumerate(problem.values))
     slot_masks, pipeline_words = _slot_masks(problem)
-    return Tables(
+    tables = Tables(
         node=node,
         timed=packed(TIMED_AT, _timed(problem, node[:, CLAUSE].tolist()), 7),
         predecessors=packed(PREDECESSORS_AT, ((t, (s, *far)) for s, t, far in spans), 3),
@@ -115,15 +115,23 @@ def tables_of(problem: Problem) -> Tables:
             [sum(v.width for _, v in values if v.writer == ENTRY and v.file == f) for f in FILES],
             np.int64,
         ),
-        caps=np.array([problem.caps.get(pool, UNLIMITED) for pool in POOLS], np.int64),
+        caps=np.full(POOL_COUNT, UNLIMITED),
         counter_limits=np.array([family.counter_limits.get(c, 63) for c in COUNTERS], np.int64),
         slot_masks=slot_masks,
         pipeline_words=pipeline_words,
-        slots_wanted=UNLIMITED if problem.slots_wanted is None else problem.slots_wanted,
+        slots_wanted=UNLIMITED,
         unit_count=unit_count,
         lds_total=sum(cost.lds_cycles for cost in problem.costs),
         xcnt_cycles=family.xcnt_cycles,
         loop=problem.region.loop,
+    )
+    return with_targets(tables, problem)
+
+
+def with_targets(tables: Tables, problem: Problem) -> Tables:
+    return tables._replace(
+        caps=np.array([problem.caps.get(pool, UNLIMITED) for pool in POOLS], np.int64),
+        slots_wanted=UNLIMITED if problem.slots_wanted is None else problem.slots_wanted,
     )
 
 

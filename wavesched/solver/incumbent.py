@@ -6,13 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from wavesched.model.cost import Bench, Rank, new_bench, rank_of
+from wavesched.model.matching import slot_bound
 from wavesched.model.native import Ints
 from wavesched.model.pressure import over_caps
 from wavesched.model.problem import Problem
-from wavesched.model.tables import FILE, FILE_COUNT, LIVE_OUT, WIDTH, Tables, tables_of
+from wavesched.model.tables import (
+    FILE,
+    FILE_COUNT,
+    LIVE_OUT,
+    WIDTH,
+    Tables,
+    tables_of,
+    with_targets,
+)
 from wavesched.solver.bounds import lower_bound
-from wavesched.solver.filling import slot_bound
-from wavesched.solver.windows import Windows, windows_of
+from wavesched.solver.windows import Windows, critical_paths, windows_of
 
 
 @dataclass(eq=False)
@@ -29,14 +37,26 @@ class Incumbent:
     closed_by: str | None = None
 
     @classmethod
-    def of(cls, problem: Problem) -> "Incumbent":
+    def of(cls, problem: Problem, paired: bool = True) -> "Incumbent":
+        """Without `paired`, the floor rests on plain critical paths, which are quicker to find."""
         tables = tables_of(problem)
-        windows, bench = windows_of(problem, tables), new_bench(tables)
-        order = np.array(problem.source_order, np.int64)
-        most_slots = min(slot_bound(problem), tables.slots_wanted)
+        windows = (windows_of if paired else critical_paths)(problem, tables)
+        return cls._start(problem, tables, windows, np.array(problem.source_order, np.int64))
+
+    @classmethod
+    def _start(cls, problem: Problem, tables: Tables, windows: Windows, order: Ints) -> "Incumbent":
+        bench, most_slots = (
+            new_bench(tables),
+            min(slot_bound(*problem.pipelines), tables.slots_wanted),
+        )
         floor = Rank(least_excess(tables), -most_slots, lower_bound(problem, tables, windows), 0)
-        rank = Rank(*rank_of(tables, bench, order))
-        return cls(problem, tables, windows, bench, order, rank, floor)
+        return cls(
+            problem, tables, windows, bench, order, Rank(*rank_of(tables, bench, order)), floor
+        )
+
+    def under(self, problem: Problem) -> "Incumbent":
+        """The same order, for the same problem with other caps or another number of slots wanted."""
+        return self._start(problem, with_targets(self.tables, problem), self.windows, self.order)
 
     @property
     def is_optimal(self) -> bool:

@@ -1,0 +1,137 @@
+"""`optimize`: assembly that is faster than LLVM's, or else LLVM's own."""
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal
+
+from wavesched.clock import DEFAULT_SECONDS, Deadline
+from wavesched.configs.machine import load_machine
+from wavesched.errors import InputError, ToolError
+from wavesched.files import check_writable, errors_in, write_whole
+from wavesched.jobs.lsr_variants import load_order
+from wavesched.jobs.optimize.candidates import Candidate, Contest, Pipelines, Recipe
+from wavesched.jobs.optimize.plan import LLVM_OPTIONS, Plan
+from wavesched.jobs.optimize.result import OptimizeResult, PipelineOutcome, Step
+from wavesched.jobs.optimize.stages import ALLOCATED
+from wavesched.jobs.xcnt import Method
+from wavesched.llvm.hints import hints_of
+from wavesched.llvm.llc import find_llc
+from wavesched.llvm.module import IR_SUFFIXES, explain_failure, load_module
+from wavesched.llvm.process import COMPILE_SECONDS
+from wavesched.llvm.restart import restartable
+from wavesched.llvm.writeback import order_survived
+from wavesched.model.values import occupancy_budget
+from wavesched.solver.warm_up import warm_up
+
+GRACE_SECONDS = 3.0  # a compile that starts near the end of the time limit may still finish
+FINISHING_RUNS = 5  # writing back, checking and scoring take about this many plain compiles
+
+
+def optimize(
+    source: str | Path,
+    output: str | Path | None = None,
+    *,
+    cpu: str | None = None,
+    pipelines: Pipelines = "keep",
+    min_occupancy: int | None = None,
+    emit: Literal["asm", "mir"] = "asm",
+    lsr_order: str | None = None,
+    xcnt: Method | Literal["off"] = "best",
+    time_limit: float | Deadline = DEFAULT_SECONDS,
+    llvm_options: Sequence[str] | None = None,
+    llc: Path | None = None,
+    machine_file: Path | None = None,
+    progress: Callable[[str], None] = lambda _: None,
+) -> OptimizeResult:
+    """Compile LLVM IR many ways and keep the fastest. The result holds the assembly as well."""
+    started, deadline, path = time.monotonic(), Deadline.of(time_limit), Path(source)
+    if path.suffix.lower() not in IR_SUFFIXES:
+        raise InputError(f"{path}: expected LLVM IR, as a .ll or .bc file")
+    module = load_module(path, cpu, llvm_options or ())
+    machine = load_machine(module.target_id, machine_file)
+    with errors_in("--min-occupancy"):
+        occupancy_budget(machine, min_occupancy or 1)
+    if output is not None:
+        check_writable(Path(output), inputs=[path])
+    order = load_order(lsr_order) if lsr_order else None
+    compiler = find_llc(llc)
+    deadline = deadline.extended(warm_up(progress))
+
+    def compile_seconds() -> float:
+        return deadline.left + GRACE_SECONDS if contest.entries else COMPILE_SECONDS
+
+    try:
+        contest = Contest(
+            compiler, machine, hints_of(module), pipelines, min_occupancy, compile_seconds
+        )
+        before_compile = time.monotonic()
+        contest.enter("llc -O3", None, Recipe(module))
+    except ToolError as error:
+        raise explain_failure(module, error) from None
+    reserve = FINISHING_RUNS * (time.monotonic() - before_compile)
+    plan = Plan(contest, order, xcnt, progress)
+    plan.run(deadline.within(max(deadline.left - reserve, deadline.left / 2)))
+
+    (winner,) = contest.winners()
+    if output is not None:
+        write_whole(Path(output), winner.assembly if emit == "asm" else _mir_of(winner, contest))
+    return _result(plan, winner, output, time.monotonic() - started)
+
+
+def _mir_of(winner: Candidate, contest: Contest) -> str:
+    recipe = winner.recipe
+    mir = recipe.mir
+    if mir is None or recipe.restart != f"-start-after={ALLOCATED}":
+        mir = restartable(
+            recipe.run(contest.llc, f"-stop-after={ALLOCATED}", seconds=COMPILE_SECONDS)
+        )
+    finishing = Recipe(recipe.module).with_options(f"-start-after={ALLOCATED}").module
+    return f"# Finish with: llc {' '.join(contest.llc.arguments(finishing))}\n{mir}"
+
+
+def _result(
+    plan: Plan, winner: Candidate, output: str | Path | None, seconds: float
+) -> OptimizeResult:
+    contest, baseline = plan.contest, plan.contest.baseline
+    before, after = baseline.score, winner.score
+    fair = [entry for entry in contest.entries if not contest.spoilt_functions(entry)]
+    options = [entry for entry in contest.ranking() if entry.step in LLVM_OPTIONS]
+    option = next((o for o in options if contest.standing(o) < contest.standing(baseline)), None)
+    gives_most = (
+        option and before.cycles - option.score.cycles >= (before.cycles - after.cycles) / 2 > 0
+    )
+    pipelines = PipelineOutcome(
+        mode=contest.pipelines,
+        filled_before=sum(baseline.filled_slots.values()),
+        filled_after=sum(winner.filled_slots.values()),
+        cycles_if_not_kept=min(entry.score.cycles for entry in [winner, *fair]),
+    )
+    warnings = list(dict.fromkeys(contest.notes))
+    if contest.spoilt_functions(winner):
+        warnings.append(f"found no way to reach {contest.min_occupancy} waves without more scratch")
+    reports = (plan.xcnt_reports.get(one) for one in reversed(winner.lineage))
+    mir = winner.recipe.mir
+    return OptimizeResult(
+        file=str(baseline.recipe.module.path),
+        cpu=contest.machine.target_id,
+        output=None if output is None else str(output),
+        before=before,
+        after=after,
+        speedup=round(before.cycles / after.cycles, 4) if after.cycles else 1,
+        steps=[Step(name=one.step, cycles=one.score.cycles) for one in winner.lineage[1:]],
+        llvm_option=Step(name=option.step, cycles=option.score.cycles)
+        if option and gives_most
+        else None,
+        order_survived=None
+        if mir is None
+        else order_survived(mir, winner.assembly, contest.machine),
+        pipelines=pipelines if baseline.filled_slots else None,
+        xcnt=next(filter(None, reports), None),
+        candidates=len(contest.entries),
+        seconds=round(seconds, 2),
+        warnings=warnings,
+        bugs=list(dict.fromkeys(contest.bugs)),
+        assembly=winner.assembly,
+        baseline_assembly=baseline.assembly,
+    )

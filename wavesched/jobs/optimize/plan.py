@@ -1,0 +1,130 @@
+"""The order in which candidates are made, and how the time limit is spent on them."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal
+
+from wavesched.clock import Deadline, core_count
+from wavesched.jobs.lsr_variants import Order, lsr_variants
+from wavesched.jobs.optimize.candidates import Candidate, Contest, Recipe
+from wavesched.jobs.optimize.stages import POST_RA, PRE_RA, Route
+from wavesched.jobs.xcnt import Method, XcntReport, rewrite_xcnt
+from wavesched.llvm.kernel import ALTERNATIVES
+
+LLVM_OPTIONS = (
+    *ALTERNATIVES["pre-ra"].values(),
+    *ALTERNATIVES["post-ra"].values(),
+    "-enable-post-misched=0",
+    "-disable-lsr",
+    "-lsr-drop-solution",
+)
+XCNT = "xcnt rewrite"
+MOST_ROUTES = 3
+
+
+@dataclass
+class Plan:
+    contest: Contest
+    lsr_order: Order | None
+    xcnt: Method | Literal["off"]
+    progress: Callable[[str], None]
+    routes: dict[Candidate, Route] = field(default_factory=dict)  # by root
+    xcnt_reports: dict[Candidate, XcntReport] = field(default_factory=dict)
+
+    def run(self, deadline: Deadline) -> None:
+        contest = self.contest
+        self.routes[contest.baseline] = Route(contest, contest.baseline)
+        self.progress("trying LLVM's own options, and other strength reductions")
+        early = deadline.share(0.3)
+        options = [partial(self._try_option, option, early) for option in LLVM_OPTIONS]
+        _side_by_side([partial(self._try_lsr_variants, early), *options])
+
+        self.progress("ordering before register allocation")
+        self._reorder(PRE_RA, Route.before_allocation, self._starts(), deadline.share(0.62))
+        if contest.machine.family.xcnt_cycles and self.xcnt != "off":
+            self.progress("freeing reused address registers")
+            part = deadline.share(0.3)
+            parents = [c for c in self._leaders(1) if c is not contest.baseline] + [
+                contest.baseline
+            ]
+            _side_by_side(partial(self._free_bases, parent, self.xcnt, part) for parent in parents)
+        self.progress("ordering after register allocation")
+        self._reorder(POST_RA, Route.after_allocation, self._leaders(2), deadline)
+
+    def _try_option(self, option: str, deadline: Deadline) -> None:
+        contest, baseline = self.contest, self.contest.baseline
+        if not deadline.passed:
+            recipe = baseline.recipe.with_options(option)
+            made = contest.attempt(option, lambda: contest.enter(option, baseline, recipe))
+            if made and "lsr" in option:  # other IR has other memory operands
+                self.routes[made] = Route(contest, made)
+
+    def _try_lsr_variants(self, deadline: Deadline) -> None:
+        contest, baseline = self.contest, self.contest.baseline
+
+        def enter_all() -> None:
+            for label, module in lsr_variants(baseline.recipe.module, deadline, self.lsr_order):
+                made = contest.enter(f"LSR: {label}", baseline, Recipe(module))
+                self.routes[made] = Route(contest, made)
+
+        contest.attempt("LSR", enter_all)
+
+    def _free_bases(self, parent: Candidate, method: Method, deadline: Deadline) -> None:
+        contest, recipe = self.contest, parent.recipe
+
+        def rewrite() -> None:
+            done = rewrite_xcnt(
+                recipe.module, contest.llc, contest.machine, deadline, method, mir=recipe.mir
+            )
+            if done:
+                changed = Recipe(recipe.module, done.mir, done.restart)
+                made = contest.enter(XCNT, parent, changed) if done.report.changed else parent
+                self.xcnt_reports[made] = done.report
+
+        contest.attempt(XCNT, rewrite)
+
+    def _route_of(self, candidate: Candidate) -> Route:
+        return next(self.routes[c] for c in reversed(candidate.lineage) if c in self.routes)
+
+    def _starts(self) -> list[Candidate]:
+        """The user's own IR, and the rewrites of it whose loops have the least to do."""
+
+        def work(root: Candidate) -> float:
+            return sum(loop.instructions * 16**loop.depth for loop in root.score.loops)
+
+        baseline = self.contest.baseline
+        distinct = {root.assembly: root for root in reversed(self.routes)}.values()
+        others = [root for root in distinct if root is not baseline and work(root) < work(baseline)]
+        best = self._route_of(self.contest.ranking()[0]).root
+        return list(dict.fromkeys([baseline, best, *sorted(others, key=work)]))[:MOST_ROUTES]
+
+    def _leaders(self, count: int) -> list[Candidate]:
+        """Reordering can mend speed and slots, but not occupancy or scratch."""
+        contest = self.contest
+        ranked = sorted(contest.entries, key=lambda c: (bool(contest.spoilt_functions(c)), c.merit))
+        first = contest.ranking()[0]
+        distinct = {c.assembly: c for c in reversed([first, *ranked])}
+        return list(dict.fromkeys(distinct[c.assembly] for c in [first, *ranked]))[:count]
+
+    def _reorder(
+        self,
+        step: str,
+        stage: Callable[[Route, Candidate, Deadline], object],
+        parents: list[Candidate],
+        deadline: Deadline,
+    ) -> None:
+        def run(parent: Candidate) -> None:
+            if not deadline.passed:
+                self.contest.attempt(
+                    step, lambda: stage(self._route_of(parent), parent, deadline) and None
+                )
+
+        _side_by_side((partial(run, parent) for parent in parents), len(parents))
+
+
+def _side_by_side(jobs: Iterable[Callable[[], None]], threads: int = 0) -> None:
+    with ThreadPoolExecutor(threads or core_count()) as pool:
+        for job in [pool.submit(job) for job in jobs]:
+            job.result()

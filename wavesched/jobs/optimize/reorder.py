@@ -1,0 +1,104 @@
+"""Searches for better orders of one MIR text, and writes them back."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from wavesched.clock import Deadline
+from wavesched.configs.machine import Machine
+from wavesched.errors import InternalError
+from wavesched.ir.region import POOLS, Pool
+from wavesched.llvm.bodies import Body, GroupsIn, bodies_of
+from wavesched.llvm.dag import Independence
+from wavesched.llvm.mir import read_mir
+from wavesched.llvm.regions import FunctionRegions
+from wavesched.llvm.writeback import Edits, edited, reordering
+from wavesched.model.checker import check_schedule
+from wavesched.model.cost import describe
+from wavesched.model.problem import Problem
+from wavesched.solver.incumbent import Incumbent
+from wavesched.solver.rounds import run_rounds
+from wavesched.solver.tuning import Tuning
+
+Caps = dict[Pool, int]
+
+
+@dataclass(eq=False)
+class Part:
+    """One loop of one function, or its code outside loops."""
+
+    cutter: FunctionRegions
+    body: Body
+    best: Incumbent
+    peaks: Caps  # under the order that it came with
+
+    @property
+    def function(self) -> str:
+        return self.cutter.function.name
+
+    def current_peaks(self) -> Caps:
+        return _peaks(self.best)
+
+    def edits(self, lines: list[str]) -> Edits:
+        problem, order = self.best.problem, self.best.order.tolist()
+        figures, schedule = describe(problem, self.best.tables, order)
+        if violations := check_schedule(problem.region, problem.machine, schedule, figures):
+            raise InternalError(f"the checker rejected a schedule: {violations[0]}")
+        return reordering(lines, self.cutter, self.body, order)
+
+
+class Reordering:
+    def __init__(
+        self,
+        mir: str,
+        machine: Machine,
+        independence: Mapping[str, Independence],
+        groups_in: GroupsIn,
+    ) -> None:
+        self.lines = mir.split("\n")
+        self.parts: list[Part] = []
+        self._searches = 0
+        self._edits: dict[tuple[Part, bytes], Edits] = {}
+        for function in read_mir(mir):
+            cutter = FunctionRegions(
+                function, machine, independence.get(function.name, Independence())
+            )
+            for body in bodies_of(cutter, groups_in):
+                if any(span.stop - span.start > 1 for span in body.spans):
+                    best = Incumbent.of(Problem.of(body.region, machine), paired=False)
+                    self.parts.append(Part(cutter, body, best, _peaks(best)))
+
+    def want_slots(self, wanted: Mapping[str, int]) -> None:
+        """Fill this many group slots in each function. Its hottest pipelines make up the number."""
+        for function, total in wanted.items():
+            hinted = [p for p in self.parts if p.function == function and p.best.problem.pipelines]
+            missing = total + sum(part.best.rank.unfilled for part in hinted)
+            for part in sorted(hinted, key=lambda part: -part.body.region.depth):
+                filled = -part.best.rank.unfilled
+                target = min(max(0, filled + missing), -part.best.floor.unfilled)
+                missing -= target - filled
+                part.best = part.best.under(replace(part.best.problem, slots_wanted=target))
+
+    def search(self, deadline: Deadline, caps_for: Callable[[Part], Caps] = lambda _: {}) -> None:
+        """On a later call, only the parts that pass their new caps are searched again."""
+        tunings = []
+        for part in self.parts:
+            if (caps := caps_for(part)) != part.best.problem.caps:
+                part.best = part.best.under(replace(part.best.problem, caps=caps))
+            if part.best.rank.excess or not self._searches:
+                part.best.offer(part.best.problem.source_order)
+                tunings.append(Tuning(part.best, self._searches))
+        self._searches += 1
+        run_rounds(tunings, deadline)
+
+    def text(self, includes: Callable[[Part], bool] = lambda _: True) -> str:
+        edits: Edits = {}
+        for part in filter(includes, self.parts):
+            if (key := (part, part.best.order.tobytes())) not in self._edits:
+                self._edits[key] = part.edits(self.lines)
+            edits |= self._edits[key]
+        return edited(self.lines, edits)
+
+
+def _peaks(best: Incumbent) -> Caps:
+    best.measure(best.order)
+    return dict(zip(POOLS, best.bench.pressure.peak.tolist(), strict=True))

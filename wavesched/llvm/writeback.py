@@ -1,0 +1,144 @@
+"""Writes new orders into MIR text, and puts right the flags that depend on order."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from wavesched.configs.machine import Machine
+from wavesched.ir.code import Function, Lane, Op, lanes_of
+from wavesched.ir.loops import loops_of
+from wavesched.ir.opcodes import MEMORY, Kind
+from wavesched.llvm.asm import read_assembly
+from wavesched.llvm.bodies import Body
+from wavesched.llvm.hints import is_hint
+from wavesched.llvm.mir import read_mir
+from wavesched.llvm.regions import FunctionRegions
+
+Edits = dict[int, list[str]]  # what takes the place of a line, counted from 1
+
+_STALE_FLAGS = re.compile(r"(?<=[ ,])(killed (?=(renamable )?[$%])|dead (?=(\S+ )*?%\d))")
+_LANDMARKS = MEMORY | {Kind.MFMA, Kind.TRANS}
+
+
+def edited(lines: Sequence[str], edits: Mapping[int, list[str]]) -> str:
+    return "\n".join(new for n, line in enumerate(lines, 1) for new in edits.get(n, [line]))
+
+
+def reordering(
+    lines: Sequence[str], cutter: FunctionRegions, body: Body, order: Sequence[int]
+) -> Edits:
+    place = {body.ops[node]: position for position, node in enumerate(order)}
+    blocks = {span.block: list(cutter.function.blocks[span.block].ops) for span in body.spans}
+    for span in body.spans:
+        blocks[span.block][span.start : span.stop] = _sorted(cutter.ops_in(span), place)
+    edits: Edits = {}
+    for index, ops in blocks.items():
+        original = cutter.function.blocks[index].ops
+        if ops != original:
+            undefined = _first_writes(cutter, index, ops) if cutter.phase == "pre-ra" else {}
+            edits |= {number: [] for op in ops for number in _line_numbers(op)}
+            edits[original[0].line] = [
+                _with_flags(lines[number - 1], undefined.get(number, {}))
+                for op in ops
+                for number in _line_numbers(op)
+            ]
+    return edits
+
+
+def _sorted(ops: list[Op], place: Mapping[Op, int]) -> list[Op]:
+    """Debug values stay behind the instruction before them. Hints go last, below all candidates."""
+    keys, last = {}, -1
+    for op in ops:
+        last = next((place[member] for member in op.unbundled() if member in place), last)
+        keys[op] = len(place) if op.kind is Kind.NOTE and is_hint(op) else last
+    return sorted(ops, key=keys.__getitem__)
+
+
+def _line_numbers(op: Op) -> range:
+    return range(op.line, (op.members[-1].line + 1 if op.is_bundle and op.members else op.line) + 1)
+
+
+def _first_writes(cutter: FunctionRegions, block: int, ops: list[Op]) -> dict[int, dict[str, bool]]:
+    """By line and register: whether a write of part of it finds nothing else there to keep."""
+    members = [member for op in ops for member in op.unbundled()]
+    names = {register.name for op in members for register in op.resets}
+    live = {lane for lane in cutter.liveness.live_out[block] if lane[0] in names}
+    needed: dict[Op, set[Lane]] = {}
+    for op in reversed(members):
+        live.difference_update(lanes_of(op.defs))
+        whole = [cutter.function.virtual_registers[r.name] for r in op.defs if r.name in names]
+        # Half a lane is written by reading the other half, which comes after all other uses.
+        keeps_half = {
+            lane for lane in lanes_of(op.defs) if "16" in op.text and _keeps_half(op, lane)
+        }
+        needed[op] = live.intersection(lanes_of(whole)) | keeps_half
+        live.update(lane for lane in lanes_of(op.uses) if lane[0] in names)
+    written = set(cutter.liveness.live_in[block])
+    first: dict[int, dict[str, bool]] = {}
+    for op in members:
+        kept = {name for name, _ in needed[op] & written}
+        first[op.line] = {r.name: r.name not in kept for r in op.defs if r.name in names}
+        written.update(lanes_of(op.defs))
+    return first
+
+
+def _keeps_half(op: Op, lane: Lane) -> bool:
+    results = op.text.partition(" = ")[0]
+    return bool(re.search(rf"(?<!undef ){lane[0]}\.\w*(lo|hi)16", results))
+
+
+def _with_flags(line: str, is_first: Mapping[str, bool]) -> str:
+    results, equals, rest = _STALE_FLAGS.sub("", line).partition(" = ")
+    for name, first in is_first.items() if equals else ():
+        partial_write = rf"(?:undef )?((?:early-clobber )?{name}\.)"
+        results = re.sub(partial_write, r"undef \1" if first else r"\1", results)
+    return results + equals + rest
+
+
+def order_survived(mir: str, assembly: str, machine: Machine) -> bool:
+    """Whether each block's memory, matrix and transcendental work is in the assembly, in order."""
+
+    def landmarks(ops: Iterable[Op]) -> str:
+        members = (member for op in ops for member in op.unbundled())
+        return "".join(
+            f"<{op.kind}>" for op in members if op.kind in _LANDMARKS and not _is_spill(op)
+        )
+
+    finished = "".join(landmarks(f.ops()) for f in read_assembly(assembly, machine.wave_size))
+    return all(landmarks(block.ops) in finished for f in read_mir(mir) for block in f.blocks)
+
+
+def _is_spill(op: Op) -> bool:
+    return op.mnemonic.startswith("scratch_") or "addrspace 5" in op.memory or "Folded" in op.text
+
+
+def loop_entry_waits(lines: Sequence[str], function: Function, machine: Machine) -> Edits:
+    """A wait before each innermost loop, which LLVM drops if no load is pending there.
+
+    Loads still pending on entry make LLVM tighten the waits of every iteration.
+    """
+    edits: Edits = {}
+    for block in _preheaders(function):
+        ops = function.blocks[block].ops
+        branch = next((op for op in ops if op.kind is Kind.BRANCH), None)
+        waits = [f"    {wait}" for wait in _wait_for_loads(machine)]
+        if branch:
+            edits[branch.line] = [*waits, lines[branch.line - 1]]
+        elif ops:
+            last = _line_numbers(ops[-1])[-1]
+            edits[last] = [lines[last - 1], *waits]
+    return edits
+
+
+def _preheaders(function: Function) -> Iterator[int]:
+    loops, predecessors = loops_of(function), function.predecessors()
+    depth = {block: loop.depth for loop in loops for block in loop.blocks}
+    for loop in loops:
+        followers = (after for block in loop.blocks for after in function.blocks[block].successors)
+        if loop.depth and all(depth[after] <= loop.depth for after in followers):
+            yield from (block for block in predecessors[loop.header] if block not in loop.blocks)
+
+
+def _wait_for_loads(machine: Machine) -> list[str]:
+    if machine.generation >= 12:
+        return [f"S_WAIT_{counter}CNT_soft 0" for counter in ("LOAD", "DS", "KM")]
+    return [f"S_WAITCNT_soft {7 if machine.generation == 11 else 7 << 4}"]  # all but expcnt at 0

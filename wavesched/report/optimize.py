@@ -1,0 +1,132 @@
+"""The before-and-after report of `optimize`."""
+
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+
+from wavesched.ir.loops import TRIPS_PER_LEVEL
+from wavesched.ir.score import KernelScore, LoopScore
+from wavesched.jobs.optimize.result import OptimizeResult
+from wavesched.report.tables import short, table
+from wavesched.report.xcnt import xcnt_report
+
+LISTED_LOOPS = 8
+_FIGURES = {
+    "vgprs": "VGPRs",
+    "occupancy": "occupancy",
+    "scratch_bytes": "scratch bytes",
+    "loop_instructions": "instructions in loops",
+    "nops": "no-op wait states",
+    "waits": "waits",
+    "xcnt_waits": "  of them on xcnt",
+    "vopd_pairs": "VOPD pairs",
+    "memory_clauses": "memory clauses",
+}
+_ONLY_IF_PRESENT = ("xcnt_waits", "vopd_pairs")
+
+
+def optimize_report(result: OptimizeResult) -> RenderableType:
+    parts: list[RenderableType] = [_kernel(result)]
+    if any(loop.depth for loop in result.before.loops):
+        parts += ["", _loops(result)]
+    if result.steps:
+        parts += ["", _steps(result)]
+    if result.xcnt and any(kernel.accesses for kernel in result.xcnt.kernels):
+        parts += ["", xcnt_report(result.xcnt)]
+    return Group(*parts, "", *_remarks(result))
+
+
+def _kernel(result: OptimizeResult) -> Table:
+    before, after = result.before, result.after
+    kernel = table(f"{result.file} {result.cpu}", "", "LLVM", "wavesched")
+
+    def add(label: str, old: float, new: float, style: str = "") -> None:
+        kernel.add_row(label, f"{old:,.0f}", f"{new:,.0f}", style=style)
+
+    add("cycles of one wave", before.cycles, after.cycles, "bold")
+    for cause in before.stalls | after.stalls:
+        add(f"  lost to {cause}", before.stalls.get(cause, 0), after.stalls.get(cause, 0))
+    add(
+        "  with memory twice as fast", before.cycles_with_fast_memory, after.cycles_with_fast_memory
+    )
+    add(
+        "  with memory twice as slow", before.cycles_with_slow_memory, after.cycles_with_slow_memory
+    )
+    add("limit per wave at this occupancy", before.cycles_at_occupancy, after.cycles_at_occupancy)
+    for field, label in _FIGURES.items():
+        old, new = getattr(before, field), getattr(after, field)
+        if old or new or field not in _ONLY_IF_PRESENT:
+            add(label, old, new)
+    return kernel
+
+
+def _loops(result: OptimizeResult) -> Table:
+    columns = "depth", "", "cycles", "unit limit", "instructions", "no-ops", "waits", "<stalls"
+    loops = table("Hot loops, per iteration", "loop", *columns)
+    ours = _numbered_loops(result.after)
+    hottest = sorted(_numbered_loops(result.before).items(), key=lambda entry: -_weight(entry[1]))
+    for key, old in hottest[:LISTED_LOOPS]:
+        name = f"{short(old.function, 24)}:{old.header}", str(old.depth)
+        for label, loop in ("LLVM", old), ("wavesched", ours.get(key)):
+            if loop:
+                counts = loop.cycles, loop.unit_bound, loop.instructions, loop.nops, loop.waits
+                stalls = ", ".join(
+                    f"{cycles} {cause}" for cause, cycles in list(loop.stalls.items())[:3]
+                )
+                loops.add_row(
+                    *(name if loop is old else ("", "")), label, *(f"{n:,}" for n in counts), stalls
+                )
+    return loops
+
+
+def _numbered_loops(score: KernelScore) -> dict[tuple[str, int, int], LoopScore]:
+    """Block numbers can change, so a loop is known by its place among those of its depth."""
+    numbered: dict[tuple[str, int, int], LoopScore] = {}
+    for loop in (loop for loop in score.loops if loop.depth):
+        place = sum(key[:2] == (loop.function, loop.depth) for key in numbered)
+        numbered[loop.function, loop.depth, place] = loop
+    return numbered
+
+
+def _weight(loop: LoopScore) -> int:
+    return int(loop.cycles * TRIPS_PER_LEVEL**loop.depth)
+
+
+def _steps(result: OptimizeResult) -> Table:
+    steps = table("Where the gain came from", "step", "cycles", "change")
+    previous = result.before.cycles
+    for step in result.steps:
+        steps.add_row(step.name, f"{step.cycles:,.0f}", f"{step.cycles - previous:+,.0f}")
+        previous = step.cycles
+    return steps
+
+
+def _remarks(result: OptimizeResult) -> Iterator[str]:
+    before, after = result.before, result.after
+    where = f"Wrote {result.output}: " if result.output else ""
+    if not result.steps:
+        yield f"{where}LLVM's own code. None of {result.candidates - 1} other candidates beat it."
+    else:
+        yield f"{where}{result.speedup:.3f} times LLVM's speed, the best of {result.candidates} candidates."
+    if result.llvm_option:
+        speedup = before.cycles / result.llvm_option.cycles
+        yield f"Plain LLVM gets {speedup:.3f} with {result.llvm_option.name}, which is easier to ship."
+    if after.occupancy > before.occupancy and after.cycles > before.cycles:
+        yield f"{after.occupancy} waves cost each of them {after.cycles - before.cycles:,.0f} cycles."
+    if pipelines := result.pipelines:
+        cost = after.cycles - pipelines.cycles_if_not_kept
+        price = f", which costs at least {cost:,.0f} cycles" * (
+            cost > 0 and pipelines.mode != "ignore"
+        )
+        yield f"Group slots filled: {pipelines.filled_after}, against LLVM's {pipelines.filled_before}{price}."
+    if result.order_survived is False:
+        yield "LLVM's later passes changed our order in places; the figures are of the final code."
+    yield from (f"warning: {warning}" for warning in result.warnings)
+    yield from (
+        f"discarded, through a bug in wavesched (please report it): {bug}" for bug in result.bugs
+    )
+    yield (
+        f"Cycles are estimates; each loop counts {TRIPS_PER_LEVEL} times per level. Where the limit at "
+        "this occupancy hardly moves, other waves may already hide the stalls."
+    )

@@ -1,0 +1,44 @@
+"""The search behind `optimize`: no proof is sought, and slack under slower memory counts."""
+
+import random
+
+from wavesched.clock import Deadline
+from wavesched.ir.loops import TRIPS_PER_LEVEL
+from wavesched.model.tables import with_memory_scaled
+from wavesched.solver.incumbent import Incumbent
+from wavesched.solver.local_search import LocalSearch
+from wavesched.solver.search import offer_list_schedules
+
+GROWTH = 1.5  # of the work, from one round to the next
+PATIENCE = 3  # rounds in a row that may gain next to nothing
+
+
+class Tuning:
+    def __init__(self, best: Incumbent, seed: int) -> None:
+        self.best, self.rounds, self.idle_rounds = best, 0, 0
+        self.search = LocalSearch(best, random.Random(seed), with_memory_scaled(best.tables, 2))
+
+    @property
+    def promise(self) -> float:
+        best = self.best
+        if self.idle_rounds >= PATIENCE or (best.is_optimal and self.rounds):
+            return 0
+        gap = (
+            max(1, best.rank.cycles - best.floor.cycles)
+            * TRIPS_PER_LEVEL**best.problem.region.depth
+        )
+        return float(gap**0.5 / GROWTH ** (2 * self.rounds) / self._work)
+
+    @property
+    def _work(self) -> int:
+        size = self.best.problem.size
+        return 100 * (size + 20) * min(size + 20, 400)
+
+    def step(self, deadline: Deadline, workers: int = 1) -> None:
+        best, before = self.best, self.best.rank
+        if not self.rounds:
+            offer_list_schedules(best)
+        self.search.run(int(self._work * GROWTH**self.rounds), deadline)
+        has_gained = best.rank[:2] < before[:2] or best.rank.cycles < 0.998 * before.cycles
+        self.idle_rounds = 0 if has_gained else self.idle_rounds + 1
+        self.rounds += 1
