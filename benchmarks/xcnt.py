@@ -25,7 +25,7 @@ SHAPES = (("xor", "<4 x float>"), ("stride", "float"))
 
 def main(method="best", *options):
     llc, machine = find_llc(), load_machine("gfx1250")
-    totals = [0] * 6
+    totals, reusing, cured = [0] * 6, 0, 0
     print("kernel | base waits: before, greedy, after | all waits | added: greedy, ours | waves")
     for (bases, element), access, loop, rows in product(SHAPES, ACCESSES, (False, True), ROWS):
         text = row_kernel(rows, access, loop=loop, bases=bases, element=element)
@@ -35,6 +35,8 @@ def main(method="best", *options):
         stages = kernel.before, kernel.greedy, kernel.after
         counts = [stage.base_waits for stage in stages] + [stage.waits for stage in stages]
         totals = [total + count for total, count in zip(totals, counts, strict=True)]
+        reusing += kernel.before.base_waits > 0
+        cured += kernel.before.base_waits > 0 and kernel.after.base_waits * 5 <= counts[0]
         print(
             f"{bases:6} {access:5} {rows:2} {'loop' if loop else 'once'}",
             "| {:2} {:2} {:2} | {:2} {:2} {:2} |".format(*counts),
@@ -44,6 +46,7 @@ def main(method="best", *options):
             flush=True,
         )
     print("total | {} {} {} | {} {} {}".format(*totals))
+    print(f"{cured} of the {reusing} kernels that reuse a base lose at least 80% of those waits")
 
 
 if __name__ == "__main__":

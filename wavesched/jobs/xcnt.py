@@ -109,10 +109,12 @@ def rewrite_xcnt(
     job = _Job(module, llc, machine, text.split("\n"), window, kill_distance)
     baseline = job.finish(text)
     functions = [f for f in read_mir(text) if f.name in baseline and any(f.ops())]
+    searches = [_Search(job, function, baseline[function.name]) for function in functions]
+    waiting = sum(search.is_worthwhile for search in searches)
     kernels, changes = [], []
-    for index, function in enumerate(functions):
-        search = _Search(job, function, baseline[function.name])
-        outcome, edits = search.run(method, deadline.share(1 / (len(functions) - index)))
+    for search in searches:
+        outcome, edits = search.run(method, deadline.share(1 / max(1, waiting)))
+        waiting -= search.is_worthwhile
         kernels.append(outcome)
         changes.append(edits)
     report = XcntReport(method=method, changed=any(changes), kernels=kernels)
@@ -188,10 +190,11 @@ class _Search:
             self.obstacle = "it is not in a kernel, and more registers would cost the callers"
         elif not before.base_waits:
             self.obstacle = "the kernel has no wait that is due to a base"
+        self.is_worthwhile = not self.obstacle and bool(self.timeline.distances)
 
     def run(self, method: Method, deadline: Deadline) -> tuple[KernelOutcome, Edits]:
         best = greedy = self.original
-        if not self.obstacle and self.timeline.distances:
+        if self.is_worthwhile:
             greedy = self._attempt(self._policy("convert"), deadline, greedily=True)
             for policy in self._policies(method):
                 if best is self.original or best.figures.waits > 1:
