@@ -32,17 +32,16 @@ NOP = re.compile(r"^\t[sv]_nop\b.*\n", re.MULTILINE)
 
 
 def oracle(count):
-    print("| CPU | Sequences | Padded by LLVM | Equal | Deliberate | Unexplained |")
-    print("| --- | ---: | ---: | ---: | --- | ---: |")
+    print("| CPU | Sequences | Equal | Deliberate | Unexplained |")
+    print("| --- | ---: | ---: | --- | ---: |")
     for cpu in CPUS:
         sequences = random_sequences(cpu, count, lengths=(2, 2, 2, 3, 4, 5, 6), seed=0)
         outcomes = compare(find_llc(), cpu, sequences)
         excuses = Counter(outcome.excuse for outcome in outcomes if not outcome.agrees)
         unexplained = excuses.pop(None, 0)
-        padded = sum(any(outcome.llvm) for outcome in outcomes)
         equal = sum(outcome.agrees for outcome in outcomes)
         deliberate = "; ".join(f"{number}: {why}" for why, number in excuses.items())
-        print(f"| {cpu} | {count} | {padded} | {equal} | {deliberate} | {unexplained} |")
+        print(f"| {cpu} | {count} | {equal} | {deliberate} | {unexplained} |")
         for outcome in outcomes:
             if not outcome.agrees and not outcome.excuse:
                 print(*outcome.lines, outcome[1:], sep="\n", file=sys.stderr)

@@ -70,6 +70,14 @@ def test_llvm_sees_only_the_nearest_mfma_that_overlaps(llc):
     assert last_gaps(llc, "gfx90a", slow, quick, store) == (5, 18, "a matrix op behind another")
 
 
+def test_llvm_stops_at_the_first_class_of_wmma_that_has_a_hazard(llc):
+    a, d, e = (tuple_of("v", first, 8) for first in (32, 0, 8))
+    quick = f"{d} = V_WMMA_F32_16X16X32_BF16_w32_twoaddr 8, {a}, 8, {a}, 8, {d}, 0, 0, 0, 0, {X}"
+    slow = f"{e} = V_WMMA_I32_16X16X64_IU8_w32_twoaddr 8, {a}, 8, {a}, {e}, 0, 0, 0, 0, {X}"
+    add = f"$vgpr50 = V_ADD_F32_e32 $vgpr0, $vgpr8, {M}"
+    assert last_gaps(llc, "gfx1250", quick, slow, add) == (3, 8, "a matrix op behind another")
+
+
 def test_llvm_stops_looking_one_wait_state_short_on_gfx950(llc):
     read = f"$vgpr0 = V_ACCVGPR_READ_B32_e64 $agpr0, {X}"
     lines = mfma("32X32X4F16", 0, 32), "S_NOP 15", "S_NOP 1", "$sgpr0 = S_MOV_B32 0", read
