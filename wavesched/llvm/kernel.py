@@ -10,9 +10,10 @@ from wavesched.errors import ToolError
 from wavesched.ir.code import Function
 from wavesched.ir.region import Phase, Region
 from wavesched.llvm.dag import DUMP_OPTIONS, Independence, independence_in
+from wavesched.llvm.dumped_dags import DumpedDags
 from wavesched.llvm.embedded import compile_embedded
 from wavesched.llvm.hint_calls import screened
-from wavesched.llvm.hints import SCHEDULER, Hints, hints_of
+from wavesched.llvm.hints import SCHEDULER, Hints, hints_of, is_hint
 from wavesched.llvm.mir import read_mir
 from wavesched.llvm.module import Module, explain_failure
 from wavesched.llvm.orders import ScheduledFunction
@@ -45,6 +46,7 @@ class Kernel:
     independence: Mapping[str, Independence] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     hints: Hints = field(default_factory=Hints)
+    dags: DumpedDags = field(default_factory=DumpedDags)
 
     def regions(self, function: Function) -> Iterator[tuple[Span, Region]]:
         """Every region of a function, the empty ones included."""
@@ -61,6 +63,9 @@ class Kernel:
         waves = after.get("llvm", function).facts.get("occupancy")
         for span in cutter.spans:
             draft, block = cutter.draft(span), function.blocks[span.block].name
+            if any(map(is_hint, ops := cutter.ops_in(span))):
+                exact = self.dags.memory_order(function.name, ops)
+                draft.edges = draft.edges if exact is None else exact
             orders = {label: finder.order_of(block, draft.ops) for label, finder in finders.items()}
             named = {label: list(map(node_id, order)) for label, order in orders.items()}
             region = cutter.region(span, draft, orders=named)
@@ -110,6 +115,7 @@ def compile_kernel(
             )
             independence = independence_in(dumped.result().log)
             kernel = Kernel(machine, functions, scheduled, independence, warnings, hints.result())
+            kernel.dags = DumpedDags(dumped.result().log)
         except ToolError as error:
             pool.shutdown(cancel_futures=True)
             raise explain_failure(module, error) from None

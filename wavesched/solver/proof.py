@@ -12,6 +12,8 @@ from wavesched.solver.encoding.groups import count_filled_slots
 from wavesched.solver.encoding.orders import order_model
 from wavesched.solver.encoding.registers import limit_registers
 from wavesched.solver.encoding.timeline import Timeline
+from wavesched.solver.filling.assignment import Assignment
+from wavesched.solver.filling.orders import schedule_along
 from wavesched.solver.incumbent import Incumbent
 
 MOST_SEATS = 20_000  # pairs of a stage and a candidate
@@ -38,6 +40,8 @@ class Prover:
     def settle_order(self, effort: Effort) -> None:
         """Work on the objectives that come before cycles."""
         best = self.best
+        if best.rank.excess == best.floor.excess and self._settle_seats(effort):
+            return
         timeline = order_model(best.problem, best.windows, self.twins)
         model = timeline.model
         over = {pool: model.new_int_var(0, best.rank.excess, "") for pool in best.problem.caps}
@@ -85,6 +89,15 @@ class Prover:
                 self.with_registers,
                 self.with_groups,
             )
+
+    def _settle_seats(self, effort: Effort) -> bool:
+        """Slots alone, which is far easier than with registers. False if those are in the way."""
+        best = self.best
+        assignment = Assignment(best.problem, best.problem.pipelines, best.order.tolist())
+        assignment.joint_bound = -best.floor.unfilled
+        assignment.settle(effort.deadline, effort.work, effort.workers)
+        best.raise_floor(unfilled=-assignment.bound)
+        return schedule_along(best, assignment.seatings, effort.deadline)
 
     def _seats(self) -> int:
         pipelines = self.best.problem.pipelines

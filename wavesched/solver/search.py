@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wavesched.clock import Deadline
+from wavesched.clock import DEFAULT_SECONDS, Deadline
 from wavesched.ir.loops import TRIPS_PER_LEVEL
 from wavesched.model.problem import Problem
 from wavesched.solver.bounds import new_outlook
 from wavesched.solver.enumeration import explore, new_tree
+from wavesched.solver.filling.greedy import GREEDY, greedy_order
+from wavesched.solver.filling.orders import fill_slots, schedule_along
 from wavesched.solver.heuristics import DIRECTIONS, by_criticality, heuristic_orders
 from wavesched.solver.incumbent import Incumbent
 from wavesched.solver.listing import list_schedule
@@ -35,14 +37,20 @@ FIRST_CP_SAT_ROUND = 2
 class Search:
     """Work is counted, not timed, so a round that the deadline does not cut is repeatable."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, deadline: Deadline | None = None) -> None:
         self.seconds, self.rounds = 0.0, 0
         started = time.perf_counter()
         self.best = best = Incumbent.of(problem)
         self.random = random.Random(0)
         self.heuristics = heuristic_orders(problem, best.tables)
+        if problem.pipelines:
+            self.heuristics.setdefault(GREEDY, greedy_order(problem))
         for order in self.heuristics.values():
             best.offer(order)
+        if problem.pipelines:
+            fill_slots(best, deadline := deadline or Deadline.after(DEFAULT_SECONDS))
+            order = best.order
+            schedule_along(best, [p.seating(order.tolist()) for p in problem.pipelines], deadline)
         offer_list_schedules(best)
         best.closed_by = "bounds" if best.is_optimal else None
         self.seconds = time.perf_counter() - started
