@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
+from itertools import repeat
 from pathlib import Path
 from typing import Literal
 
@@ -57,22 +58,26 @@ def lsr_tune(
     for file in files:  # a mistyped name should not cost a long run
         load_source(file, chosen.cpu, chosen.llvm_options)
 
-    results = []
+    # Small files go first, and the time that they do not need passes on to the large ones.
+    queue = sorted(files, key=lambda file: file.stat().st_size)
+    whole = deadline or Deadline.after(chosen.seconds * len(files))
+    ends = [whole.extended(-chosen.seconds * later) for later in reversed(range(len(queue)))]
+    results = {}
     with ThreadPoolExecutor(core_count()) as pool:  # the work is in LLVM and CP-SAT
-        for result in pool.map(lambda file: try_file(file, chosen, deadline), files):
-            results.append(result)
+        for result in pool.map(try_file, queue, repeat(chosen), ends):
+            results[result.file] = result.kernels
             progress(f"{len(results)} of {len(files)} files tried")
     any_ir = any(file.suffix.lower() in IR_SUFFIXES for file in files)
-    trials = [kernel for result in results for kernel in result.kernels]
+    trials = [kernel for file in files for kernel in results[str(file)]]
     tuning = summarise(trials, chosen.metric if any_ir else "measured", top)
     if output:
         write_whole(output, tuning.winner.as_text(output))
     return tuning
 
 
-def try_file(path: Path, settings: Settings, within: Deadline | None = None) -> FileTrials:
+def try_file(path: Path, settings: Settings, deadline: Deadline | None = None) -> FileTrials:
     """What every order makes of one file. Whatever goes wrong in it is reported in its record."""
-    deadline = within.within(settings.seconds) if within else Deadline.after(settings.seconds)
+    deadline = deadline or Deadline.after(settings.seconds)
     try:
         source = load_source(path, settings.cpu, settings.llvm_options)
         if isinstance(source, Module):

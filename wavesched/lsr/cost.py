@@ -3,7 +3,7 @@
 LLVM's eight fields follow `Cost::RateFormula` and `Cost::RateRegister` of LLVM 22.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from wavesched.lsr.data import Choice, Cost, Formula, Loop, Register, Role, Use, UseKind
@@ -51,25 +51,27 @@ class Prices:
 
     def cost_of_part(self, picks: Mapping[int, int]) -> Cost:
         """The cost of these formulae, by use, if the loop had no other uses."""
-        charges = [self.formulae[u][f] for u, f in picks.items()]
-        charged: set[str] = set()
-        for u, f in picks.items():
-            for name in self.loop.uses[u].formulae[f].operands:
-                if name in charged:
-                    continue
-                charged.add(name)
-                charges.append(self.registers[name])
-                step = self.loop.registers[name].step
-                if step is not None and step not in charged:
-                    charges.append(self.registers[step])
-                    if self.rules != Rules.LLVM22:  # which forgets, and charges it again
-                        charged.add(step)
-        summed = total(charges)
+        summed = total(self.charges(picks))
         summed = summed._replace(
             insns=summed.insns + max(0, summed.num_regs - FREE_REGISTERS),
             setup_cost=min(summed.setup_cost, MAX_SETUP),
         )
         return Cost(**summed._asdict())
+
+    def charges(self, picks: Mapping[int, int]) -> Iterator[Charge]:
+        charged: set[str] = set()
+        for u, f in picks.items():
+            yield self.formulae[u][f]
+            for name in self.loop.uses[u].formulae[f].operands:
+                if name in charged:
+                    continue
+                charged.add(name)
+                yield self.registers[name]
+                step = self.loop.registers[name].step
+                if step is not None and step not in charged:
+                    yield self.registers[step]
+                    if self.rules != Rules.LLVM22:  # which forgets, and charges it again
+                        charged.add(step)
 
 
 def _register_charge(register: Register, target: Target) -> Charge:

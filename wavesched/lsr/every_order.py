@@ -42,8 +42,9 @@ def optima(selector: Selector, keys: Sequence[Key], deadline: Deadline) -> list[
     @cache
     def with_best(fixed: Fixed, key: Key) -> Fixed:
         least = lower_bound(key, fixed)
-        if all(values[key] > least for _, values in fitting(fixed)):
-            best = selector.best([key], deadline, limits=dict(fixed))
+        hint, values = min(fitting(fixed), key=lambda known: known[1][key], default=(None, {}))
+        if values.get(key) != least:
+            best = selector.best([key], deadline, limits=dict(fixed), hint=hint)
             if best is None or not best.proved:
                 raise OutOfTime
             found.append((best.choice, {known: known.of(best.cost) for known in Key}))

@@ -1,6 +1,6 @@
 """Shrinks a loop to the formulae that some order could prefer, before the solver sees it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from operator import le
 from typing import NamedTuple
@@ -20,10 +20,9 @@ class Option(NamedTuple):
 class Options:
     """The undominated options of each use.
 
-    A formula is dominated if another of its use costs no more in any field, even when paying in
-    full for each shared register that the first does not bring. Swapping them then makes no
-    solution worse under any order, so the best `keep` solutions need no formula that `keep` others
-    dominate.
+    A formula is dominated if another of its use costs no more in any field and needs no shared
+    register that it does not. Swapping them makes no solution worse under any order, so the best
+    `keep` solutions need no formula that `keep` others dominate.
     """
 
     def __init__(self, prices: Prices, keep: int, allowed: Allowed | None) -> None:
@@ -71,22 +70,13 @@ class Options:
         return [[option(u, f) for f in formulae] for u, formulae in enumerate(alive)]
 
     def _undominated(self, options: list[Option], keep: int) -> list[Option]:
-        def at_worst(option: Option, beside: frozenset[str]) -> Charge:
-            extra = option.shared - beside
-            return total([option.charge, *map(self.registers.__getitem__, extra)])
-
         kept: list[Option] = []
-        rivals: list[Option] = []
+        rivals: dict[frozenset[str], list[Charge]] = defaultdict(list)
         for option in sorted(options, key=lambda o: (sum(o.charge), len(o.shared), o.formula)):
-            if option.shared & self._entangled:
+            # Other subsets rarely help, and leaving them out keeps this close to linear.
+            subsets = {option.shared, frozenset(), *(frozenset([name]) for name in option.shared)}
+            better = sum(all(map(le, r, option.charge)) for held in subsets for r in rivals[held])
+            if better < keep or option.shared & self._entangled:
                 kept.append(option)
-                continue
-            better = sum(
-                all(map(le, rival.charge, option.charge))
-                and all(map(le, at_worst(rival, option.shared), option.charge))
-                for rival in rivals
-            )
-            if better < keep:
-                kept.append(option)
-                rivals.append(option)
+                rivals[option.shared].append(option.charge)
         return kept

@@ -9,7 +9,7 @@ from ortools.sat.python import cp_model
 from wavesched.clock import Deadline
 from wavesched.errors import InternalError
 from wavesched.lexicographic import minimise
-from wavesched.lsr.cost import FREE_REGISTERS, MAX_SETUP, Charge, Prices
+from wavesched.lsr.cost import FREE_REGISTERS, MAX_SETUP, Charge, Prices, total
 from wavesched.lsr.data import Choice, Cost
 from wavesched.lsr.options import Allowed, Options
 from wavesched.lsr.orders import Key
@@ -17,13 +17,16 @@ from wavesched.lsr.orders import Key
 Limits = Mapping[Key, int]
 Sum = cp_model.LinearExpr
 
+_MAX_OBJECTIVE = 2**36  # well within what the solver's floating-point bounds hold exactly
 # This is facility location, whose linear relaxation is nearly exact and does most of the work.
 _PARAMETERS = {
     "linearization_level": 2,
-    "cp_model_probing_level": 0,
-    "symmetry_level": 0,
-    "max_presolve_iterations": 1,
     "add_lp_constraints_lazily": False,
+    "cp_model_presolve": False,
+    "cp_model_probing_level": 0,
+    "cut_level": 0,
+    "symmetry_level": 0,
+    "use_sat_inprocessing": False,
 }
 
 
@@ -45,9 +48,12 @@ class Selector:
             for options in self._options.uses
         ]
         self._terms: list[tuple[cp_model.IntVar, Charge]] = []
+        self._held: dict[str, cp_model.IntVar] = {}
         self._pick_one_formula_per_use()
         self._charge_shared_registers()
         self._charge_forgotten_steps()
+        self._most = self._upper_bounds()
+        self._spilt = self._model.new_int_var(0, self._most["num_regs"], "spilt")
         self._fields = self._summed_fields()
 
     def best(
@@ -57,6 +63,7 @@ class Selector:
         *,
         limits: Limits | None = None,
         besides: Sequence[Choice] = (),
+        hint: Choice | None = None,
     ) -> Selected | None:
         """The best solution within `limits` that is none of `besides`, if one is found in time."""
         model = self._model.clone()
@@ -64,7 +71,10 @@ class Selector:
             model.add(self._value(key) <= limit)
         for choice in besides:
             model.add_bool_or(~picks[f] for picks, f in zip(self._picks, choice, strict=True))
-        objectives = [self._value(key) for key in keys]
+        if hint:
+            self._hint(model, hint)
+        stages = self._stages(keys)
+        objectives = [Sum.weighted_sum([*map(self._value, s)], [*s.values()]) for s in stages]
         outcome = minimise(model, objectives, deadline, workers=1, parameters=_PARAMETERS)
         if outcome.values is None:
             return None
@@ -72,9 +82,10 @@ class Selector:
             next(f for f, pick in picks.items() if outcome.value(pick)) for picks in self._picks
         )
         cost = self._prices.cost(choice)
-        if [key.of(cost) for key in keys[: outcome.proved]] != outcome.bounds[: outcome.proved]:
+        true = [sum(weight * key.of(cost) for key, weight in stage.items()) for stage in stages]
+        if true[: outcome.proved] != outcome.bounds[: outcome.proved]:
             raise InternalError(f"the solver's cost for loop {self._prices.loop.name} is wrong")
-        return Selected(choice, cost, outcome.proved == len(keys))
+        return Selected(choice, cost, outcome.proved == len(stages))
 
     def top(self, keys: Sequence[Key], count: int, deadline: Deadline) -> list[Selected]:
         found: list[Selected] = []
@@ -83,6 +94,40 @@ class Selector:
                 break
             found.append(following)
         return found
+
+    def _hint(self, model: cp_model.CpModel, choice: Choice) -> None:
+        needed: set[str] = set()
+        values = {}
+        for picks, options, f in zip(self._picks, self._options.uses, choice, strict=True):
+            values |= {pick.index: int(formula == f) for formula, pick in picks.items()}
+            needed.update(*(option.shared for option in options if option.formula == f))
+        values |= {held.index: int(name in needed) for name, held in self._held.items()}
+        values[self._spilt.index] = max(0, self._prices.cost(choice).num_regs - FREE_REGISTERS)
+        model.proto.solution_hint.vars.extend(list(values))
+        model.proto.solution_hint.values.extend(list(values.values()))
+
+    def _stages(self, keys: Sequence[Key]) -> list[dict[Key, int]]:
+        """Runs of keys that one solve can settle: each outweighs all that follow it together."""
+        stages: list[dict[Key, int]] = []
+        reach = _MAX_OBJECTIVE
+        for key in keys:
+            values = 1 + sum(self._most[field] for field in key.fields)
+            if not stages or reach * values > _MAX_OBJECTIVE:
+                stages.append({})
+                reach = 1
+            stages[-1] = {earlier: weight * values for earlier, weight in stages[-1].items()}
+            stages[-1][key] = 1
+            reach *= values
+        return stages
+
+    def _upper_bounds(self) -> dict[str, int]:
+        """No solution's cost exceeds the dearest formula of each use, with nothing shared."""
+        dearest = []
+        for u, options in enumerate(self._options.uses):
+            alone = [self._prices.charges({u: option.formula}) for option in options]
+            dearest.append(Charge(*map(max, zip(*map(total, alone), strict=True))))
+        most = total(dearest)._asdict()
+        return most | {"insns": most["insns"] + most["num_regs"]}
 
     def _value(self, key: Key) -> Sum:
         return Sum.sum([self._fields[field] for field in key.fields])
@@ -94,7 +139,7 @@ class Selector:
 
     def _charge_shared_registers(self) -> None:
         """A register is paid for once if any use picks a formula that needs it."""
-        held: dict[str, cp_model.IntVar] = {}
+        held = self._held
         for picks, options in zip(self._picks, self._options.uses, strict=True):
             needing = defaultdict(list)
             for option in options:
@@ -120,16 +165,14 @@ class Selector:
                 named_before += [p for f, p in picks.items() if step in use.formulae[f].operands]
 
     def _summed_fields(self) -> dict[str, Sum]:
-        fields, most = {}, {}
+        fields = {}
         for index, field in enumerate(Charge._fields):
             terms = [(literal, charge[index]) for literal, charge in self._terms if charge[index]]
             weights = [weight for _, weight in terms]
             fields[field] = Sum.weighted_sum([literal for literal, _ in terms], weights)
-            most[field] = sum(weights)
-        spilt = self._model.new_int_var(0, most["num_regs"], "spilt")
-        self._model.add(spilt >= fields["num_regs"] - FREE_REGISTERS)
-        fields["insns"] += spilt
-        if most["setup_cost"] > MAX_SETUP:
+        self._model.add(self._spilt >= fields["num_regs"] - FREE_REGISTERS)
+        fields["insns"] += self._spilt
+        if self._most["setup_cost"] > MAX_SETUP:
             capped = self._model.new_int_var(0, MAX_SETUP, "setup")
             self._model.add_min_equality(capped, [fields["setup_cost"], MAX_SETUP])
             fields["setup_cost"] = capped
