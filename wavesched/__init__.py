@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from wavesched.jobs.check import check
     from wavesched.jobs.extract import extract, regions
     from wavesched.jobs.optimize import optimize
+    from wavesched.jobs.pipeline import pipeline
     from wavesched.jobs.solve import compare, solve
 
 _HOMES = {
@@ -23,6 +24,7 @@ _HOMES = {
     "compare": "jobs.solve",
     "extract": "jobs.extract",
     "optimize": "jobs.optimize",
+    "pipeline": "jobs.pipeline",
     "regions": "jobs.extract",
     "solve": "jobs.solve",
 }
@@ -37,6 +39,7 @@ __all__ = [
     "compare",
     "extract",
     "optimize",
+    "pipeline",
     "regions",
     "solve",
 ]

@@ -8,6 +8,7 @@ import typer
 from wavesched.cli import lsr
 from wavesched.cli.hazards import hazards
 from wavesched.cli.optimize import optimize
+from wavesched.cli.pipeline import pipeline
 from wavesched.cli.solve import check, compare, extract, schema, solve
 from wavesched.errors import InternalError, WaveschedError
 
@@ -18,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (solve, compare, optimize, hazards, extract, check, schema):
+for command in (solve, compare, pipeline, optimize, hazards, extract, check, schema):
     app.command()(command)
 app.add_typer(lsr.app, name="lsr")
 

@@ -86,7 +86,7 @@ def _typed_region(region: Region, name: str, selection: Selection) -> Input:
             raise InputError('no CPU is named; add "cpu": "gfx942" or the like, or pass --cpu')
         machine = load_machine(target_id, selection.get("machine_file"))
     region = region.model_copy(update={"name": region.name or Path(name).stem})
-    return Input(name, machine, _named([region], name, selection.get("region")))
+    return Input(name, machine, named([region], name, selection.get("region")))
 
 
 def _regions_of(kernel: Kernel, path: Path, selection: Selection) -> list[Region]:
@@ -96,10 +96,10 @@ def _regions_of(kernel: Kernel, path: Path, selection: Selection) -> list[Region
             r for f in kernel.functions for _, r in kernel.regions(f) if len(r.instructions) > 1
         ]
     found.sort(key=lambda region: (-region.depth, -len(region.instructions)))
-    return _named(found, str(path), selection.get("region"))
+    return named(found, str(path), selection.get("region"))
 
 
-def _named(regions: list[Region], file: str, wanted: str | None) -> list[Region]:
+def named(regions: list[Region], file: str, wanted: str | None) -> list[Region]:
     """A region answers to `kernel:bb.3.1`, to `bb.3.1`, and to its block, `bb.3`."""
     if wanted is None:
         return regions

@@ -48,17 +48,19 @@ class Hints:
             groups += self._expanded(strategy, function_name, ops)
         return [group for group in groups if group.mask and group.size]
 
-    def filled_in(self, assembly: str) -> dict[str, int]:
-        """By function, how many slots finished assembly fills in order."""
+    def filled_in(self, assembly: str, sync: int | None = None) -> dict[str, int]:
+        """By function, how many slots finished assembly fills in order; with `sync`, of that id."""
         return {
-            function.name: sum(self._filled(function.name, run) for run in _runs(function))
+            function.name: sum(self._filled(function.name, run, sync) for run in _runs(function))
             for function in read_hinted_assembly(assembly)
         }
 
-    def _filled(self, function_name: str, run: list[Op]) -> int:
+    def _filled(self, function_name: str, run: list[Op], sync: int | None) -> int:
         pipelines = pipelines_over(run, self.groups_in(function_name, run))
         order = [node for node, op in enumerate(run) if op.kind not in (Kind.WAIT, Kind.NOP)]
-        return sum(pipeline.filled_by(order) for pipeline in pipelines)
+        return sum(
+            pipeline.filled_by(order) for pipeline in pipelines if sync in (None, pipeline.sync)
+        )
 
     def _expanded(self, strategy: int, function_name: str, ops: Sequence[Op]) -> list[Group]:
         """The log shows no sizes, so a logged group is as large as LLVM made it."""

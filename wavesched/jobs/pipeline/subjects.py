@@ -1,0 +1,105 @@
+"""The regions that `pipeline` looks at, with what LLVM did to each."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from wavesched.configs.machine import Machine
+from wavesched.errors import InputError
+from wavesched.files import errors_in
+from wavesched.ir.code import Function, Op
+from wavesched.ir.opcodes import Kind
+from wavesched.ir.region import Region
+from wavesched.jobs.inputs import Selection, Source, load_input, load_kernel, named
+from wavesched.jobs.pipeline.warnings import warnings_for
+from wavesched.llvm.describe import immediates
+from wavesched.llvm.hint_calls import STRATEGIES, no_such_strategy, screened
+from wavesched.llvm.kernel import Kernel
+from wavesched.llvm.module import IR_SUFFIXES, Module, load_module
+from wavesched.llvm.regions import Span
+from wavesched.llvm.trail import INITIAL, POST_RA, REENTRY, Step, Trail
+from wavesched.model.pipelines import pipelines_of
+
+
+@dataclass
+class Subject:
+    region: Region
+    function: str = ""
+    ops: list[Op] = field(default_factory=list)  # its MIR, hints and all
+    # After each of LLVM's phases, the order of the nodes that are left. Empty if LLVM was not run.
+    orders: dict[str, list[int]] = field(default_factory=dict)
+
+    @property
+    def has_pipelines(self) -> bool:
+        return bool(pipelines_of(self.region))
+
+
+@dataclass
+class Subjects:
+    name: str
+    machine: Machine
+    subjects: list[Subject]
+    warnings: list[str]
+    module: Module | None = None
+    assembly: str = ""
+
+
+def load_subjects(source: Source, selection: Selection, every_region: bool = False) -> Subjects:
+    """The hinted regions in layout order, or with `every_region` the others too."""
+    path = None if isinstance(source, Region) else Path(source)
+    if path is None or path.suffix.lower() not in (*IR_SUFFIXES, ".mir"):
+        typed = load_input(source, selection)
+        loaded = Subjects(typed.name, typed.machine, list(map(Subject, typed.regions)), [])
+    else:
+        loaded = _from_kernel(path, selection, every_region)
+    for subject in loaded.subjects:
+        loaded.warnings += warnings_for(subject.region, subject.ops, loaded.module is not None)
+    return loaded
+
+
+def _from_kernel(path: Path, selection: Selection, every_region: bool) -> Subjects:
+    module, trail = None, None
+    if path.suffix.lower() == ".mir":
+        kernel = load_kernel(path, selection)
+    else:
+        given = load_module(path, selection.get("cpu"), selection.get("llvm_options") or ())
+        module, _ = screened(given)
+        with ThreadPoolExecutor(1) as pool:
+            following = pool.submit(Trail.of, module, selection.get("phase", "pre-ra"))
+            kernel, trail = load_kernel(path, selection), following.result()
+    found = []
+    with errors_in(path):
+        for function in kernel.functions:
+            if _asks_for_groups(function.name, list(function.ops())) or every_region:
+                found += [(function, *place) for place in kernel.regions(function)]
+    chosen = named([region for _, _, region in found], str(path), selection.get("region"))
+    subjects, names = [], {region.name for region in chosen}
+    for function, span, region in found:
+        ops = function.blocks[span.block].ops[span.start : span.stop]
+        if region.name in names and (every_region or _asks_for_groups(function.name, ops)):
+            if waves := selection.get("occupancy"):
+                region.occupancy, region.register_budget = waves, {}
+            subjects.append(subject := Subject(region, function.name, ops))
+            if trail and subject.has_pipelines:
+                subject.orders = _orders(kernel, trail, function, span, subject)
+    assembly = trail.assembly if trail else ""
+    return Subjects(str(path), kernel.machine, subjects, kernel.warnings, module, assembly)
+
+
+def _asks_for_groups(function_name: str, ops: list[Op]) -> bool:
+    for op in ops:
+        for number in immediates(op) if op.mnemonic == "iglp_opt" else ():
+            if number not in STRATEGIES:
+                raise InputError(f"line {op.line}, in {function_name}: {no_such_strategy(number)}")
+    return any(op.mnemonic in ("iglp_opt", "sched_group_barrier") for op in ops)
+
+
+def _orders(
+    kernel: Kernel, trail: Trail, function: Function, span: Span, subject: Subject
+) -> dict[str, list[int]]:
+    orders, phase = {}, INITIAL if subject.region.phase == "pre-ra" else POST_RA
+    if first := kernel.dags.order_on_reentry(function.name, subject.ops):
+        orders[INITIAL], phase = first, REENTRY
+    scheduled = Step(phase, kernel.scheduled["llvm"], reorders=True)
+    nodes = [one for op in subject.ops for one in op.unbundled() if one.kind is not Kind.NOTE]
+    return orders | dict(trail.orders(scheduled, function, function.blocks[span.block], nodes))

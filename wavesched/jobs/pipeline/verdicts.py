@@ -1,0 +1,251 @@
+"""One region's pipelines: what LLVM filled, what can be filled, and what that costs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+import numpy as np
+
+from wavesched.clock import Deadline
+from wavesched.configs.machine import Machine
+from wavesched.errors import InputError, InternalError
+from wavesched.ir.masks import mask_name
+from wavesched.ir.pipeline_result import GroupOutcome, Patterns, PipelineOutcome, Timing, Verdict
+from wavesched.jobs.pipeline.subjects import Subject
+from wavesched.jobs.pipeline.wording import clash_text, inversion_text, shortage_text
+from wavesched.jobs.results import breaks_hard_limits
+from wavesched.model.checker import check_schedule
+from wavesched.model.cost import describe
+from wavesched.model.matching import slot_bound
+from wavesched.model.patterns import Run, spelt
+from wavesched.model.pipelines import Pipeline, seated
+from wavesched.model.problem import Problem, UnsatisfiableError
+from wavesched.model.tables import tables_of
+from wavesched.solver.filling.assignment import QUICK_WIDTHS, Assignment
+from wavesched.solver.filling.conflicts import inversion, settled, shortages, smallest_clash
+from wavesched.solver.filling.greedy import greedy_order
+from wavesched.solver.filling.reach import linked, links_of
+from wavesched.solver.rounds import run_rounds
+from wavesched.solver.search import Search
+
+STAND_IN = "greedy assignment"
+EXPLAINING_SECONDS = 2.0  # for each clash
+
+
+@dataclass
+class Inquiry:
+    """Verdicts go by dependences and hard limits. The occupancy target only adds a note."""
+
+    problem: Problem
+    orders: dict[str, list[int]]  # LLVM's, by phase; the last is final
+    llvm_order: list[int]  # the final one, whole and legal
+    assignment: Assignment
+    conflicts: dict[int, list[str]] = field(default_factory=dict)
+    capped: Search | None = None  # puts the occupancy target first, and then slots
+    held: Search | None = None  # keeps the best seating, where `capped` falls short of it
+    unconstrained: Search | None = None
+
+    @classmethod
+    def of(cls, subject: Subject, machine: Machine) -> "Inquiry":
+        region = subject.region
+        try:
+            problem = Problem.of(region, machine)
+        except UnsatisfiableError as error:
+            raise InputError(f"{region.name} has no legal order: {error}") from None
+        orders = subject.orders
+        if not orders and "llvm" in region.orders:
+            orders = {"the stated order": [region.index[name] for name in region.orders["llvm"]]}
+        elif not orders:
+            orders = {STAND_IN: greedy_order(problem).tolist() if problem.size else []}
+        order = problem.nearest_legal(_completed(list(orders.values())[-1], problem.source_order))
+        return cls(problem, orders, order, Assignment(problem, problem.pipelines, order, True))
+
+    def start(self, deadline: Deadline) -> None:
+        for _ in self.assignment.sweeps(QUICK_WIDTHS, deadline):
+            pass
+
+    def settle(self, deadline: Deadline) -> None:
+        self.assignment.settle(deadline, workers=0)
+        if self.problem.region.max_registers and self.problem.size:
+            self._keep_hard_limits(deadline)
+
+    def explain(self, deadline: Deadline) -> None:
+        for index, pipeline in enumerate(self.problem.pipelines):
+            if self._at_best(index) < pipeline.slots:
+                lines = self._conflict(index, deadline.within(EXPLAINING_SECONDS))
+                self.conflicts[index] = [*lines, *self.conflicts.get(index, ())]
+
+    def searches(self, deadline: Deadline) -> list[Search]:
+        """What is left to do for the figures in cycles."""
+        problem, assignment = self.problem, self.assignment
+        if not problem.size:
+            return []
+        self.capped = Search(problem, deadline)
+        self.unconstrained = Search(replace(problem, pipelines=[]), deadline)
+        for order in self.llvm_order, assignment.order:
+            self.capped.best.offer(order)
+        self.capped.best.raise_floor(unfilled=-sum(assignment.bounds))
+        if len(problem.pipelines) > 1 or not self._is_seated(self.capped):
+            held = linked(problem, links_of(assignment.seatings))
+            self.held = Search(replace(held, pipelines=[]), deadline)
+            self.held.best.offer(assignment.order)
+        return [search for search in (self.capped, self.held, self.unconstrained) if search]
+
+    def outcomes(self) -> Iterator[PipelineOutcome]:
+        timings = dict.fromkeys(("llvm", "best", "unconstrained"), Timing(cycles=0, optimal=True))
+        order, notes = self.assignment.order, []
+        if self.capped and self.unconstrained:
+            best = self.capped if self._is_seated(self.capped) else self.held
+            order = best.best.order.tolist() if best and not breaks_hard_limits(best) else order
+            free = self.unconstrained.best
+            for known in self.llvm_order, order:
+                free.offer(known)
+            timings = {
+                "llvm": self._timing(self.llvm_order),
+                "best": self._timing(order, best is self.capped and self.capped.best.is_optimal),
+                "unconstrained": self._timing(free.order.tolist(), free.is_optimal),
+            }
+            if (
+                over := self.capped.best.measure(np.array(order)).excess
+            ) > self.capped.best.rank.excess:
+                notes.append(
+                    f"the best order is {over} registers over the occupancy target; the best found "
+                    f"within it fills {-self.capped.best.rank.unfilled} of the region's slots"
+                )
+        for index in range(len(self.problem.pipelines)):
+            yield self._outcome(index, order, timings, notes)
+
+    def _outcome(
+        self, index: int, order: list[int], timings: dict[str, Timing], notes: list[str]
+    ) -> PipelineOutcome:
+        problem, pipeline = self.problem, self.problem.pipelines[index]
+        filled_after = {phase: pipeline.filled_by(nodes) for phase, nodes in self.orders.items()}
+        by_llvm, at_best = pipeline.seating(self._final), self._at_best(index)
+        if seated(by_llvm) > pipeline.filled_by(order):
+            order = self._final
+            notes = [*notes, "LLVM's order crosses a dependence that wavesched keeps to be safe"]
+        assignment = self.assignment
+        bound = min(assignment.bounds[index], at_best + assignment.bound - assignment.filled)
+        verdict = _verdict(pipeline.slots, seated(by_llvm), at_best, bound)
+        return PipelineOutcome(
+            region=problem.region.name,
+            sync=pipeline.sync,
+            iglp_opt=problem.region.iglp_opt,
+            verdict=verdict,
+            slots=pipeline.slots,
+            filled_by_llvm=seated(by_llvm),
+            filled_at_best=at_best,
+            most_slots=max(bound, at_best),
+            filled_after=filled_after,
+            lost_in=_worst_phase(at_best, filled_after) if verdict == "missed" else None,
+            conflict=self.conflicts.get(index, []),
+            notes=notes,
+            patterns=Patterns(
+                asked=spelt(Run(stage.mask, stage.size) for stage in pipeline.stages),
+                llvm=_pattern(pipeline, self._final),
+                best=_pattern(pipeline, order),
+            ),
+            groups=[
+                GroupOutcome(
+                    mask=mask_name(stage.mask),
+                    size=stage.size,
+                    candidates=len(stage.candidates),
+                    by_llvm=list(map(problem.name, theirs)),
+                    at_best=list(map(problem.name, ours)),
+                )
+                for stage, theirs, ours in zip(
+                    pipeline.stages, by_llvm, pipeline.seating(order), strict=True
+                )
+            ],
+            **timings,
+        )
+
+    @property
+    def _final(self) -> list[int]:
+        return list(self.orders.values())[-1]
+
+    def _at_best(self, index: int) -> int:
+        by_llvm = self.problem.pipelines[index].filled_by(self._final)
+        return max(by_llvm, seated(self.assignment.seatings[index]))
+
+    def _is_seated(self, search: Search) -> bool:
+        order = search.best.order.tolist()
+        filled = [pipeline.filled_by(order) for pipeline in self.problem.pipelines]
+        return filled == list(map(seated, self.assignment.seatings))
+
+    def _keep_hard_limits(self, deadline: Deadline) -> None:
+        """Where the limits cost slots, the search that knows about registers has the last word."""
+        problem, limits = self.problem, self.problem.region.max_registers
+        search = Search(replace(problem, caps=dict(limits)), deadline)
+        best = search.best
+        best.offer(self.assignment.order)
+        best.raise_floor(unfilled=-sum(self.assignment.bounds))
+        while best.rank[:2] > best.floor[:2] and search.promise and not deadline.passed:
+            run_rounds([search], deadline, most_rounds=search.rounds + 1)
+        if not best.rank.excess and -best.rank.unfilled < self.assignment.filled:
+            self.assignment = Assignment(problem, problem.pipelines, best.order.tolist())
+            self.assignment.joint_bound = -best.floor.unfilled
+            stated = ", ".join(f"{count} {pool}" for pool, count in limits.items())
+            text = f"max_registers ({stated}) rules out the orders that fill more"
+            self.conflicts = {index: [text] for index in range(len(problem.pipelines))}
+
+    def _conflict(self, index: int, deadline: Deadline) -> Iterator[str]:
+        problem, assignment = self.problem, self.assignment
+        pipeline, filled = problem.pipelines[index], self._at_best(index)
+        if (most := slot_bound(pipeline)) < pipeline.slots:
+            yield from (shortage_text(pipeline, shortage) for shortage in shortages(pipeline))
+        if filled >= most:
+            return
+        alone = assignment
+        if len(problem.pipelines) > 1 or index in self.conflicts:
+            alone = settled(assignment, [pipeline], deadline.share(0.3))
+        if alone.bound < most:
+            clash = smallest_clash(assignment, [index], deadline)
+            yield clash_text(problem, clash)
+            if example := inversion(assignment, clash):
+                yield inversion_text(problem, example)
+        if alone.filled > filled and assignment.is_proved and index not in self.conflicts:
+            everyone = range(len(problem.pipelines))
+            yield clash_text(problem, smallest_clash(assignment, everyone, deadline))
+
+    def _timing(self, order: list[int], optimal: bool = False) -> Timing:
+        problem = self.problem
+        figures, schedule = describe(problem, tables_of(problem), order)
+        for violation in check_schedule(problem.region, problem.machine, schedule, figures):
+            raise InternalError(
+                f"{problem.region.name}: the checker rejected a schedule: {violation}"
+            )
+        return Timing(**dict(figures), optimal=optimal, schedule=schedule)
+
+
+def _verdict(slots: int, by_llvm: int, at_best: int, bound: int) -> Verdict:
+    if by_llvm >= slots:
+        return "honoured"
+    if at_best > by_llvm:
+        return "missed"
+    return "impossible" if bound <= at_best else "unknown"
+
+
+def _worst_phase(at_best: int, filled_after: dict[str, int]) -> str:
+    """Of the phases since every possible slot was last filled, the one that lost the most."""
+    counts = [at_best, *filled_after.values()]
+    losses = list(zip(filled_after, (was - now for was, now in pairwise(counts)), strict=True))
+    since = max(index for index, count in enumerate(counts) if count >= at_best)
+    return max(losses[since:], key=lambda loss: loss[1])[0]
+
+
+def _pattern(pipeline: Pipeline, order: Sequence[int]) -> str:
+    """Each candidate under the mask of the group that it fills, or else of the first it could."""
+    stages = pipeline.stages
+    mask_of = {node: s.mask for s in reversed(stages) if s.size for node in s.candidates}
+    for stage, members in zip(stages, pipeline.seating(order), strict=True):
+        mask_of |= dict.fromkeys(members, stage.mask)
+    return spelt(Run(mask_of[node], 1) for node in order if node in mask_of)
+
+
+def _completed(order: list[int], source: list[int]) -> list[int]:
+    """What LLVM dropped goes back behind the node that it followed."""
+    place = {node: position for position, node in enumerate(order)}
+    for before, node in pairwise([-1, *source]):
+        place.setdefault(node, place.get(before, -1))
+    return sorted(source, key=place.__getitem__)

@@ -1,0 +1,65 @@
+"""Hints that do less than their author probably meant, about which LLVM says nothing."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from wavesched.ir.code import Op
+from wavesched.ir.masks import ALL_BITS, mask_name
+from wavesched.ir.region import Region
+from wavesched.jobs.pipeline.wording import groups_named
+from wavesched.llvm.describe import immediates
+from wavesched.llvm.hint_calls import undefined_bits
+from wavesched.llvm.hints import is_hint
+from wavesched.model.pipelines import PLAIN_STRATEGIES, Stage, pipelines_of
+
+MOST_ALIKE = 4  # more groups than this with the same fault share one warning
+
+
+def warnings_for(region: Region, ops: Sequence[Op], is_compiled: bool) -> list[str]:
+    """`ops` is the MIR behind the region, if there is any."""
+    found = *_ignored_strategies(region, ops), *_idle_strategy(region, is_compiled)
+    return [f"{region.name}: {warning}" for warning in (*found, *_idle_groups(region))]
+
+
+def _ignored_strategies(region: Region, ops: Sequence[Op]) -> Iterator[str]:
+    hints = [op for op in ops if is_hint(op)]
+    for op in hints[:-1]:
+        if op.mnemonic == "iglp_opt":
+            name = f"iglp_opt({', '.join(map(str, immediates(op)))})"
+            yield f"{name} is ignored: the {hints[-1].mnemonic} below it cancels it"
+    if region.groups and region.iglp_opt in PLAIN_STRATEGIES:
+        yield f"iglp_opt({region.iglp_opt}) is ignored: the region's groups cancel it"
+
+
+def _idle_strategy(region: Region, is_compiled: bool) -> Iterator[str]:
+    if region.iglp_opt is None or pipelines_of(region):
+        return
+    name = f"iglp_opt({region.iglp_opt})"
+    if region.iglp_opt in PLAIN_STRATEGIES:
+        yield f"{name} does nothing here: the region has no MFMA"
+    elif is_compiled:
+        yield f"{name} does nothing here: LLVM builds no groups for a region of this shape"
+    else:
+        yield f"{name} is left out: its groups come from LLVM's log, which needs .ll or .bc input"
+
+
+def _idle_groups(region: Region) -> Iterator[str]:
+    for pipeline in pipelines_of(region) if region.groups else ():
+        by_fault = defaultdict(list)
+        for index, stage in enumerate(pipeline.stages):
+            for fault in _faults(stage):
+                by_fault[fault].append(index)
+        for fault, stages in by_fault.items():
+            for some in [stages] if len(stages) > MOST_ALIKE else [[index] for index in stages]:
+                yield f"sync {pipeline.sync}, {groups_named(pipeline, some)}: {fault}"
+
+
+def _faults(stage: Stage) -> Iterator[str]:
+    if stage.mask & ~ALL_BITS:
+        yield undefined_bits(stage.mask & ~ALL_BITS)
+    if not stage.mask:
+        yield "mask 0 matches no instruction" + ", and size 0 holds none" * (not stage.size)
+    elif not stage.size:
+        yield "size 0 holds no instruction"
+    elif not stage.candidates:
+        yield f"no candidates, as no {mask_name(stage.mask)} is above the barrier in its region"

@@ -1,0 +1,75 @@
+"""Conflicts in the user's terms. Groups are numbered from 1 within their pipeline."""
+
+from collections.abc import Sequence
+from itertools import groupby, pairwise
+
+from wavesched.ir.masks import mask_name
+from wavesched.model.pipelines import Pipeline
+from wavesched.model.problem import Problem
+from wavesched.solver.filling.conflicts import Clash, Inversion, Shortage
+
+MOST_LISTED = 6
+
+
+def groups_named(pipeline: Pipeline, stages: Sequence[int]) -> str:
+    """Such as `group 1 (mfma) and groups 2, 4 (ds_read)`."""
+    by_mask: dict[int, list[str]] = {}
+    for index in stages:
+        by_mask.setdefault(pipeline.stages[index].mask, []).append(str(index + 1))
+    return " and ".join(
+        f"group{'s' * (len(numbers) > 1)} {_listed(numbers)} ({mask_name(mask)})"
+        for mask, numbers in by_mask.items()
+    )
+
+
+def shortage_text(pipeline: Pipeline, shortage: Shortage) -> str:
+    return (
+        f"too few candidates: {shortage.candidates} for the {_counted(shortage.slots, 'slot')} "
+        f"of {groups_named(pipeline, shortage.stages)}"
+    )
+
+
+def clash_text(problem: Problem, clash: Clash) -> str:
+    parts = [
+        (problem.pipelines[index], [stage for _, stage in places])
+        for index, places in groupby(clash.places, lambda place: place[0])
+    ]
+    doubt = " (fewer groups may clash too; time ran out)" * (not clash.is_minimal)
+    if len(parts) == 1:
+        return f"no legal order fills all of {groups_named(*parts[0])}{doubt}"
+    rivals = (f"{groups_named(p, stages)} of sync {p.sync}" for p, stages in parts)
+    nodes = sorted({n for p, stages in parts for k in stages for n in p.stages[k].candidates})
+    names = _listed(list(map(problem.name, nodes)))
+    return f"{', against '.join(rivals)}: they need different orders of {names}{doubt}"
+
+
+def inversion_text(problem: Problem, inversion: Inversion) -> str:
+    reasons = {(d.source, d.target): d.reason for d in problem.dependences if not d.carried}
+    steps = [
+        f"{problem.name(target)} follows {problem.name(source)} "
+        f"({_REASONS.get(reason := reasons.get((source, target), 'bundle'), reason)})"
+        for source, target in pairwise(inversion.path)
+    ]
+    first, last = (_instruction(problem, inversion.path[end]) for end in (0, -1))
+    return (
+        f"for example, {last} in group {inversion.earlier + 1} cannot precede {first} "
+        f"in group {inversion.later + 1}: {_listed(steps[::-1])}"
+    )
+
+
+_REASONS = {"edge": "a stated or memory dependence", "bundle": "a bundle stays whole"}
+
+
+def _instruction(problem: Problem, node: int) -> str:
+    op = problem.region.ops[node]
+    return f"{problem.name(node)} ({op.mnemonic or op.kind.value})"
+
+
+def _listed(items: Sequence[str]) -> str:
+    if len(items) <= MOST_LISTED:
+        return ", ".join(items)
+    return ", ".join([*items[:3], f"... {len(items) - 4} more ...", items[-1]])
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,158 @@
+"""Follows a region's instructions from the scheduler down to the finished assembly.
+
+A scheduler moves instructions but keeps their text. The passes in between keep their order, but
+rewrite, add and drop some. So the steps are matched by text and by alignment in turn.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wavesched.errors import ToolError
+from wavesched.ir.code import Block, Function, Op
+from wavesched.ir.opcodes import MEMORY, Kind
+from wavesched.ir.region import Phase
+from wavesched.llvm.embedded import compile_embedded
+from wavesched.llvm.hints import is_hint, read_hinted_assembly
+from wavesched.llvm.mir import read_mir
+from wavesched.llvm.module import Module, explain_failure
+from wavesched.llvm.orders import ScheduledFunction, identity
+
+INITIAL, REENTRY, POST_RA = "initial", "pre-ra re-entry", "post-ra"
+ALLOCATION, LATE = "register allocation", "late passes"
+
+_DUMP = re.compile(
+    r"^# \*\*\* IR Dump (Before|After) .*\n# Machine code for function (.*?): [^:\n]*\n"
+    r"((?s:.*?))^# End machine code",
+    re.MULTILINE,
+)
+_LANDMARKS = MEMORY - {Kind.SMEM} | {Kind.MFMA, Kind.TRANS, Kind.NOTE, Kind.SCHED_BARRIER}
+_GONE = -1
+
+
+@dataclass(frozen=True)
+class Step:
+    """The module after one phase."""
+
+    phase: str
+    functions: list[Function]
+    reorders: bool
+
+
+@dataclass(frozen=True)
+class Trail:
+    """The late steps of one compile."""
+
+    assembly: str
+    steps: list[Step]
+
+    @classmethod
+    def of(cls, module: Module, phase: Phase) -> "Trail":
+        dumps = ["-print-before=postmisched", "-print-after=postmisched"] * (phase == "pre-ra")
+        try:
+            output = compile_embedded(module, *dumps)
+        except ToolError as error:
+            raise explain_failure(module, error) from None
+        steps = [
+            Step(ALLOCATION, _dumped(output.log, "Before"), reorders=False),
+            Step(POST_RA, _dumped(output.log, "After"), reorders=True),
+            Step(LATE, read_hinted_assembly(output.text), reorders=False),
+        ]
+        return cls(output.text, [step for step in steps if step.functions])
+
+    def orders(
+        self, scheduled: Step, function: Function, block: Block, ops: Sequence[Op]
+    ) -> Iterator[tuple[str, list[int]]]:
+        """After each phase, the order of those of `ops` that are left."""
+        place_of = {op: place for place, op in enumerate(_code(block))}
+        places = [place_of[op] for op in ops]
+        for step in scheduled, *self.steps:
+            after = next((same for same in step.functions if same.name == function.name), None)
+            if after is None or not any(map(is_hint, after.ops())):
+                continue
+            if step.reorders:
+                moved, block = _reordered(block, after)
+            else:
+                block, before = _counterpart(block, function, after), block
+                moved = _aligned(_code(before), _code(block))
+            function, places = after, [_GONE if at == _GONE else moved[at] for at in places]
+            left = (node for node, place in enumerate(places) if place != _GONE)
+            yield step.phase, sorted(left, key=places.__getitem__)
+
+
+def landmarks(ops: Sequence[Op]) -> Counter[Kind]:
+    """What a run of code keeps through every pass, and can be recognised by."""
+    return Counter(op.kind for op in ops if op.kind in _LANDMARKS and not _is_debug(op))
+
+
+def _dumped(log: str, when: str) -> list[Function]:
+    """A dump is MIR but for its headers."""
+    documents = [
+        f"---\nname: {name}\nbody: |\n"
+        + "".join(
+            f"  {line}\n"
+            for line in body[body.find("\nbb.") + 1 :].split("\n")
+            if not line.lstrip().startswith("successors:")
+        )
+        for moment, name, body in _DUMP.findall(log)
+        if moment == when and re.search(r"SCHED_GROUP_BARRIER|IGLP_OPT", body)
+    ]
+    return read_mir("".join(documents)) if documents else []
+
+
+def _code(block: Block) -> list[Op]:
+    return [member for op in block.ops for member in op.unbundled()]
+
+
+def _is_debug(op: Op) -> bool:
+    return op.mnemonic.startswith("dbg_")
+
+
+def _reordered(block: Block, function: Function) -> tuple[list[int], Block]:
+    places = ScheduledFunction(function).places
+    found = (places[block.name, identity(op.text)] for op in _code(block))
+    moved = [alike.popleft() if alike else _GONE for alike in found]
+    return moved, next(same for same in function.blocks if same.name == block.name)
+
+
+def _counterpart(block: Block, before: Function, after: Function) -> Block:
+    """Blocks are renumbered, moved and merged, so the one with the likest content is taken."""
+    hinted, others = (
+        [one for one in function.blocks if any(map(is_hint, _code(one)))]
+        for function in (before, after)
+    )
+    own, rank = landmarks(_code(block)), hinted.index(block) if block in hinted else 0
+    mnemonics = Counter(op.mnemonic for op in _code(block) if op.kind is Kind.VALU)
+
+    def distance(index: int) -> tuple[int, ...]:
+        code = _code(others[index])
+        theirs, missing = landmarks(code), mnemonics - Counter(op.mnemonic for op in code)
+        return (own - theirs).total(), (theirs - own).total(), missing.total(), abs(index - rank)
+
+    return others[min(range(len(others)), key=distance)]
+
+
+def _aligned(before: Sequence[Op], after: Sequence[Op]) -> list[int]:
+    """Each instruction's new place, by the heaviest common subsequence."""
+    kinds, mnemonics = np.array([op.kind.value for op in after]), [op.mnemonic for op in after]
+    likeness = {
+        (op.kind, op.mnemonic): (kinds == op.kind.value) * (8 if op.kind in _LANDMARKS else 2)
+        + np.array([op.mnemonic.startswith(mnemonic) for mnemonic in mnemonics])
+        * (kinds == op.kind.value)
+        + (op.kind is Kind.COPY) * np.isin(kinds, (Kind.VALU.value, Kind.SALU.value))
+        for op in {(op.kind, op.mnemonic): op for op in before if not _is_debug(op)}.values()
+    }
+    best = np.zeros((len(before) + 1, len(after) + 1), np.int32)
+    for row, op in enumerate(before):
+        paired = best[row, :-1] + likeness.get((op.kind, op.mnemonic), 0)
+        np.maximum.accumulate(np.maximum(best[row, 1:], paired), out=best[row + 1, 1:])
+    places, column = [_GONE] * len(before), len(after)
+    for row in range(len(before), 0, -1):
+        while column and best[row, column] == best[row, column - 1]:
+            column -= 1
+        if best[row, column] > best[row - 1, column]:
+            places[row - 1] = column = column - 1
+    return places
