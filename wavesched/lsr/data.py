@@ -32,7 +32,9 @@ class Word(StrEnum):
         for member in cls:
             if member.replace("_", "") == letters:
                 return member
-        raise ValueError(unknown(cls.__name__.removeprefix("Use").lower(), str(name), cls))
+        raise ValueError(
+            unknown(cls.__name__.removeprefix("Use").lower(), str(name), map(str, cls))
+        )
 
 
 class Role(Word):

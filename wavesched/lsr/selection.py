@@ -97,7 +97,7 @@ class Selector:
 
     def _hint(self, model: cp_model.CpModel, choice: Choice) -> None:
         needed: set[str] = set()
-        values = {}
+        values: dict[int, int] = {}
         for picks, options, f in zip(self._picks, self._options.uses, choice, strict=True):
             values |= {pick.index: int(formula == f) for formula, pick in picks.items()}
             needed.update(*(option.shared for option in options if option.formula == f))
