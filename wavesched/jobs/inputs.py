@@ -12,7 +12,7 @@ from wavesched.files import errors_in, read_model, read_text
 from wavesched.ir.region import Phase, Region
 from wavesched.llvm.kernel import Kernel, compile_kernel
 from wavesched.llvm.mir import read_mir
-from wavesched.llvm.module import IR_SUFFIXES, load_module, target_id_of
+from wavesched.llvm.module import IR_SUFFIXES, Module, load_module, target_id_of
 
 Source = str | Path | Region
 
@@ -60,16 +60,21 @@ def load_input(
 
 
 def load_kernel(
-    path: Path, selection: Selection, alternatives_by: Deadline | None = None
+    path: Path,
+    selection: Selection,
+    alternatives_by: Deadline | None = None,
+    module: Module | None = None,
 ) -> Kernel:
-    """The selected functions of an IR or MIR file."""
+    """The selected functions of an IR or MIR file, or of `module` in its place."""
     if path.suffix.lower() == ".mir":
         text = read_text(path)
         with errors_in(path):
             functions, target_id = read_mir(text), target_id_of(text, selection.get("cpu"))
         kernel = Kernel(load_machine(target_id, selection.get("machine_file")), functions)
     else:
-        module = load_module(path, selection.get("cpu"), selection.get("llvm_options") or ())
+        module = module or load_module(
+            path, selection.get("cpu"), selection.get("llvm_options") or ()
+        )
         machine = load_machine(module.target_id, selection.get("machine_file"))
         kernel = compile_kernel(module, machine, selection.get("phase", "pre-ra"), alternatives_by)
     if (wanted := selection.get("function")) is not None:

@@ -37,7 +37,8 @@ class Hints:
         """A region's `groups` and `iglp_opt`. Where it has both, the groups spell out the two."""
         groups, strategy = barriers_in(ops), strategy_in(ops)
         if strategy is not None and (groups or strategy not in PLAIN_STRATEGIES):
-            groups += self._expanded(strategy, function_name, ops)
+            # Among stated groups, a plain strategy's spare one would count as a slot.
+            groups += self._expanded(strategy, function_name, ops)[strategy in PLAIN_STRATEGIES :]
             strategy = None if strategy in PLAIN_STRATEGIES else strategy
         return {"groups": groups, "iglp_opt": strategy}
 

@@ -1,7 +1,7 @@
 """The regions that `pipeline` looks at, with what LLVM did to each."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from wavesched.configs.machine import Machine
@@ -13,7 +13,13 @@ from wavesched.ir.region import Region
 from wavesched.jobs.inputs import Selection, Source, load_input, load_kernel, named
 from wavesched.jobs.pipeline.warnings import warnings_for
 from wavesched.llvm.describe import immediates
-from wavesched.llvm.hint_calls import STRATEGIES, no_such_strategy, screened
+from wavesched.llvm.hint_calls import (
+    STALE_COUNTERS,
+    STRATEGIES,
+    no_such_strategy,
+    one_gemm_strategy_each,
+    screened,
+)
 from wavesched.llvm.kernel import Kernel
 from wavesched.llvm.module import IR_SUFFIXES, Module, load_module
 from wavesched.llvm.regions import Span
@@ -45,28 +51,53 @@ class Subjects:
 
 
 def load_subjects(source: Source, selection: Selection, every_region: bool = False) -> Subjects:
-    """The hinted regions in layout order, or with `every_region` the others too."""
+    """The hinted regions, or with `every_region` the others too."""
     path = None if isinstance(source, Region) else Path(source)
     if path is None or path.suffix.lower() not in (*IR_SUFFIXES, ".mir"):
         typed = load_input(source, selection)
         loaded = Subjects(typed.name, typed.machine, list(map(Subject, typed.regions)), [])
+    elif path.suffix.lower() == ".mir":
+        loaded = _from_kernel(path, load_kernel(path, selection), None, selection, every_region)
     else:
-        loaded = _from_kernel(path, selection, every_region)
+        module = load_module(path, selection.get("cpu"), selection.get("llvm_options") or ())
+        try:
+            loaded = _compiled(module, selection, every_region)
+        except InputError as error:
+            if STALE_COUNTERS not in str(error):
+                raise
+            loaded = _compiled_apart(module, selection, every_region)
     for subject in loaded.subjects:
         loaded.warnings += warnings_for(subject.region, subject.ops, loaded.module is not None)
     return loaded
 
 
-def _from_kernel(path: Path, selection: Selection, every_region: bool) -> Subjects:
-    module, trail = None, None
-    if path.suffix.lower() == ".mir":
-        kernel = load_kernel(path, selection)
-    else:
-        given = load_module(path, selection.get("cpu"), selection.get("llvm_options") or ())
-        module, _ = screened(given)
-        with ThreadPoolExecutor(1) as pool:
-            following = pool.submit(Trail.of, module, selection.get("phase", "pre-ra"))
-            kernel, trail = load_kernel(path, selection), following.result()
+def _compiled(module: Module, selection: Selection, every_region: bool) -> Subjects:
+    clean, _ = screened(module)
+    with ThreadPoolExecutor(1) as pool:
+        following = pool.submit(Trail.of, clean, selection.get("phase", "pre-ra"))
+        kernel, trail = load_kernel(module.path, selection, module=module), following.result()
+    loaded = _from_kernel(module.path, kernel, trail, selection, every_region)
+    return replace(loaded, module=clean, assembly=trail.assembly)
+
+
+def _compiled_apart(module: Module, selection: Selection, every_region: bool) -> Subjects:
+    parts = [_compiled(part, selection, every_region) for part in one_gemm_strategy_each(module)]
+    subjects: dict[str, Subject] = {}
+    for subject in (subject for part in parts for subject in part.subjects):
+        if subject.region.iglp_opt == 1 or subject.region.name not in subjects:
+            subjects[subject.region.name] = subject
+    warning = (
+        "the iglp_opt(1) regions were compiled one at a time: LLVM keeps counting LDS writes from "
+        "one to the next, so your build may give the later ones other pipelines"
+    )
+    return replace(
+        parts[0], subjects=list(subjects.values()), warnings=[warning, *parts[0].warnings]
+    )
+
+
+def _from_kernel(
+    path: Path, kernel: Kernel, trail: Trail | None, selection: Selection, every_region: bool
+) -> Subjects:
     found = []
     with errors_in(path):
         for function in kernel.functions:
@@ -82,8 +113,7 @@ def _from_kernel(path: Path, selection: Selection, every_region: bool) -> Subjec
             subjects.append(subject := Subject(region, function.name, ops))
             if trail and subject.has_pipelines:
                 subject.orders = _orders(kernel, trail, function, span, subject)
-    assembly = trail.assembly if trail else ""
-    return Subjects(str(path), kernel.machine, subjects, kernel.warnings, module, assembly)
+    return Subjects(str(path), kernel.machine, subjects, kernel.warnings)
 
 
 def _asks_for_groups(function_name: str, ops: list[Op]) -> bool:
