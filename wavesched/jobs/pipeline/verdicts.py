@@ -61,8 +61,7 @@ class Inquiry:
         return cls(problem, orders, order, Assignment(problem, problem.pipelines, order, True))
 
     def start(self, deadline: Deadline) -> None:
-        for _ in self.assignment.sweeps(QUICK_WIDTHS, deadline):
-            pass
+        self.assignment.sweep_all(QUICK_WIDTHS, deadline)
 
     def settle(self, deadline: Deadline) -> None:
         self.assignment.settle(deadline, workers=0)

@@ -16,6 +16,7 @@ from wavesched.solver.filling.sweep import sweep
 QUICK_WIDTHS = ((1, 8), (8, 32))
 WIDE_WIDTHS = ((64, 512),)
 SWEEPS_PER_WIDTH = 3
+FIRST_WORK = 0.3  # of CP-SAT, which settles most small cases sooner than a wide beam
 MOST_SEATS = 60_000  # pairs of a stage and a candidate that CP-SAT is given
 
 
@@ -51,10 +52,15 @@ class Assignment:
 
     def settle(self, deadline: Deadline, work: float | None = None, workers: int = 1) -> None:
         """Ever dearer methods until one proves the best. `work` limits CP-SAT's."""
-        for widths in QUICK_WIDTHS, WIDE_WIDTHS:
-            for _ in self.sweeps(widths, deadline):
-                pass
-        self.solve(deadline, work, workers)
+        self.sweep_all(QUICK_WIDTHS, deadline)
+        self.solve(deadline.share(0.3), min(work or FIRST_WORK, FIRST_WORK), workers)
+        if work is None or work > FIRST_WORK:
+            self.sweep_all(WIDE_WIDTHS, deadline.share(0.4))
+            self.solve(deadline, work, workers)
+
+    def sweep_all(self, widths: Sequence[tuple[int, int]], deadline: Deadline) -> None:
+        for _ in self.sweeps(widths, deadline):
+            pass
 
     def sweeps(self, widths: Sequence[tuple[int, int]], deadline: Deadline) -> Iterator[int]:
         """Improve each pipeline with the others held in place. Yields those that gained."""
@@ -124,8 +130,9 @@ class Assignment:
         for board in Board.of(pipeline, self.reach, self.order).refinements():
             for way in board, board.mirrored():
                 if filled < self.bounds[index] and not deadline.passed:
-                    bound = sweep(way.relaxed(), filled, width, deadline).bound
-                    self.bounds[index] = min(self.bounds[index], bound)
+                    known = self.bounds[index]
+                    swept = sweep(way.relaxed(), filled, width, deadline, known)
+                    self.bounds[index] = min(known, swept.bound)
 
     def _adopt(self, seatings: list[Seating]) -> bool:
         if sum(map(seated, seatings)) <= self.filled:

@@ -32,7 +32,10 @@ class Swept:
     bound: int  # holds if each class of the board is a chain
 
 
-def sweep(board: Board, to_beat: int, width: int, deadline: Deadline) -> Swept:
+def sweep(
+    board: Board, to_beat: int, width: int, deadline: Deadline, known_bound: int | None = None
+) -> Swept:
+    """With `known_bound`, it gives up as soon as the beam is too narrow to improve on that."""
     ancestors, accepts = packed(board.follows), packed(board.accepts)
     classes = list(map(bits_of, board.classes))
     outlooks = _outlooks(board, accepts)
@@ -55,6 +58,8 @@ def sweep(board: Board, to_beat: int, width: int, deadline: Deadline) -> Swept:
         kept = 1 if deadline.passed else width
         bound = max([bound, *(state.promise for state in beam[kept : kept + 1])])
         del beam[kept:]
+        if known_bound is not None and bound >= known_bound:
+            return Swept([], [], bound)
     last = max(beam, key=lambda state: state.filled, default=None)
     seats, order = _retraced(last, len(board.nodes))
     return Swept(seats, order, max(bound, len(seats)))
