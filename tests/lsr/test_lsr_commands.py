@@ -40,7 +40,7 @@ def test_the_order_changes_the_winner():
 
 def test_the_report_names_the_deciding_key():
     report = run("lsr", "rank", EXAMPLES / "lsr_candidates.json").stdout
-    assert re.search(r"indexed .* num_base_adds|untouched .* num_base_adds", report)
+    assert re.search(r"indexed .*\n *untouched .* num_base_adds", report)
 
 
 def test_compiling_shows_that_the_untouched_loop_beats_llvm():
@@ -114,6 +114,17 @@ def test_tuning_admits_when_a_lead_does_not_hold(tmp_path):
 def test_tuning_admits_when_all_orders_tie(tmp_path):
     tuning = lsr_tune([written(tmp_path, [trade("a", 100, 100)])])
     assert "every order scores the same" in tuning.verdict
+
+
+def test_tuning_without_time_keeps_the_default():
+    tuning = lsr_tune([ROWS], Settings(seconds=0))
+    assert "time ran out" in tuning.kernels[0].problem
+    assert tuning.winner.keys == load_order("gfx9").keys
+
+
+def test_tuning_refuses_data_without_measurements():
+    with pytest.raises(InputError, match='no candidate has a "measured" value'):
+        lsr_tune([EXAMPLES / "lsr_loop.json"])
 
 
 def test_tune_prints_orders_best_first():

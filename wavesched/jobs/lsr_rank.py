@@ -9,12 +9,10 @@ from wavesched.jobs.lsr_inputs import kernel_of, load_source, machine_of, measur
 from wavesched.llvm.lsr.extract import Kernel
 from wavesched.llvm.lsr.rewrite import rewrite
 from wavesched.llvm.module import Module, load_module
-from wavesched.lsr.data import LLVM, UNTOUCHED, LoopFile, Skipped
+from wavesched.lsr.data import LLVM, NO_TIME, UNTOUCHED, LoopFile, Skipped
 from wavesched.lsr.orders import Order, default_order, load_order
 from wavesched.lsr.ranking import RankedLoop, Ranking, Solution, rank_loop
 from wavesched.lsr.target import target_of
-
-_NO_TIME = "time ran out; raise --time-limit"
 
 
 def lsr_extract(
@@ -76,7 +74,7 @@ def lsr_rank(
 def _loops_of(module: Module, kernel: Kernel | None) -> LoopFile:
     if kernel:
         return kernel.as_file()
-    unread = Skipped(name="every loop", reason=_NO_TIME)
+    unread = Skipped(name="every loop", reason=NO_TIME)
     return LoopFile(cpu=module.target_id, loops=(), skipped=(unread,))
 
 
@@ -101,13 +99,13 @@ def _compile_all(
         try:
             _compile(kernel, f"%{loop.name}", solution, deadline)
         except ToolError as error:
-            solution.not_applied = _NO_TIME if deadline.passed else str(error)
+            solution.not_applied = NO_TIME if deadline.passed else str(error)
 
 
 def _compile(kernel: Kernel, header: str, solution: Solution, deadline: Deadline) -> None:
     """Only this loop changes: the others keep LLVM's choice."""
     if deadline.passed:
-        raise ToolError(_NO_TIME)
+        raise ToolError(NO_TIME)
     plan = {header: None if solution.name == UNTOUCHED else solution.choice}
     module, refused = rewrite(kernel, {} if solution.name == LLVM else plan, deadline)
     if refused:

@@ -17,7 +17,7 @@ from wavesched.jobs.lsr_inputs import load_source, machine_of, measure, rewritab
 from wavesched.llvm.lsr.extract import extract
 from wavesched.llvm.lsr.rewrite import rewrite
 from wavesched.llvm.module import IR_SUFFIXES, Module
-from wavesched.lsr.data import Choice, Loop, LoopFile
+from wavesched.lsr.data import NO_TIME, Choice, Loop, LoopFile
 from wavesched.lsr.target import target_of
 from wavesched.lsr.trials import Outcome, Trials, measured_trials, solved_trials
 from wavesched.lsr.tuning import Tuning, summarise
@@ -85,8 +85,8 @@ def try_file(path: Path, settings: Settings, deadline: Deadline | None = None) -
         else:
             kernels = _given_trials(path, source)
     except (InputError, ToolError) as error:
-        problem = "time ran out; raise --time-limit" if deadline.passed else str(error)
-        kernels = [Trials(kernel=str(path), problem=problem)]
+        problem = NO_TIME if deadline.passed else str(error)
+        kernels = [Trials(kernel=str(path), problem=problem, bad_input=problem != NO_TIME)]
     return FileTrials(file=str(path), kernels=kernels)
 
 

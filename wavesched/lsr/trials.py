@@ -10,7 +10,7 @@ from pydantic import Field
 from wavesched.clock import Deadline
 from wavesched.ir.result import Record
 from wavesched.lsr.cost import Prices
-from wavesched.lsr.data import LLVM, UNTOUCHED, Choice, Loop
+from wavesched.lsr.data import LLVM, NO_TIME, UNTOUCHED, Choice, Loop
 from wavesched.lsr.every_order import OutOfTime, optima
 from wavesched.lsr.options import Allowed
 from wavesched.lsr.orders import Order, Rules, shipped_orders
@@ -31,6 +31,7 @@ class Trials(Record):
     version: Literal[1] = 1
     kernel: str
     problem: str | None = None  # why it has no outcomes, and takes no part
+    bad_input: bool = False
     outcomes: list[Outcome] = Field(default_factory=list)  # the first is the baseline
     searched: list[int] = Field(default_factory=list)  # the outcome of each searched order
     shipped: dict[str, int] = Field(default_factory=dict)
@@ -76,7 +77,7 @@ def solved_trials(
                     raise OutOfTime
             by_loop.append(choices)
     except OutOfTime:
-        return Trials(kernel=kernel, problem="time ran out; raise --time-limit")
+        return Trials(kernel=kernel, problem=NO_TIME)
     return _scored(kernel, list(zip(*by_loop, strict=True)), baseline, score)
 
 
@@ -100,7 +101,7 @@ def measured_trials(kernel: str, loops: Sequence[Loop], target: Target | None) -
         )
         baseline += measured[next(usual, min(measured))]
     if not by_loop:
-        return Trials(kernel=kernel, problem='no candidate has a "measured" value')
+        return Trials(kernel=kernel, problem='no candidate has a "measured" value', bad_input=True)
     totals = [sum(values) for values in zip(*by_loop, strict=True)]
     return _scored(kernel, totals, Outcome(value=baseline), lambda total: Outcome(value=total))
 

@@ -14,6 +14,7 @@ from wavesched.lsr.trials import Outcome, Trials, searched_orders
 
 SIGNIFICANCE = 0.05
 _SIGN_FLIPS = 20_000
+_NO_DATA = "The data cannot tell orders apart: no kernel could be scored. The default stands."
 _DIGITS = 12  # sums that differ only by rounding must tie
 
 Floats = NDArray[np.float64]
@@ -69,10 +70,11 @@ class Tuning(Record):
 
 def summarise(trials: Sequence[Trials], metric: str, count: int = 10) -> Tuning:
     usable = [one for one in trials if one.outcomes]
-    if not usable:
-        raise InputError(f"nothing to tune on: {trials[0].kernel}: {trials[0].problem}")
+    if all(one.bad_input for one in trials):
+        raise InputError(f"{trials[0].kernel}: {trials[0].problem}")
     orders = searched_orders()
-    losses = np.array([_log_ratios(one)[one.searched] for one in usable])  # kernel by order
+    by_kernel = [_log_ratios(one)[one.searched] for one in usable]
+    losses = np.array(by_kernel or [np.zeros(len(orders))])
     _, firsts, sizes = np.unique(losses, axis=1, return_index=True, return_counts=True)
     # Of equal orders the earliest wins, which is the one that keeps most of the default's front.
     classes = sorted(zip(losses.mean(axis=0).round(_DIGITS)[firsts], firsts, sizes, strict=True))
@@ -89,7 +91,7 @@ def summarise(trials: Sequence[Trials], metric: str, count: int = 10) -> Tuning:
         winner=orders[best],
         comparator=comparator(orders[best]),
         conclusive=conclusive,
-        verdict=_verdict(len(classes), best == 0, validation, conclusive),
+        verdict=_verdict(len(classes), best == 0, validation, conclusive) if usable else _NO_DATA,
         cross_validation=validation,
         against=[_compare(usable, best, name) for name in shipped_orders()],
         kernels=[_row(one, best) for one in trials],
@@ -170,7 +172,7 @@ def _compare(usable: Sequence[Trials], best: int, name: str) -> Comparison:
             (wins if ratios[ours] < ratios[theirs] else losses).append(one.kernel)
         if (one.outcomes[ours].occupancy or 0) < (one.outcomes[theirs].occupancy or 0):
             drops.append(one.kernel)
-    score = _ratio(np.mean(scores))
+    score = _ratio(np.mean(scores or [0]))
     return Comparison(order=name, score=score, wins=wins, losses=losses, occupancy_drops=drops)
 
 
