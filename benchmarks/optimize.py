@@ -42,8 +42,9 @@ def measure(path, scorer, arguments):
     }
     before, after = row[1]
     ratios = " ".join(f"{old.cycles / new.cycles:.3f}" for old, new in row.values())
+    second_opinion = ratio(row[1], "mca_cycles") or 0
     print(
-        f"{path.stem:36} {ratios}  own {result.speedup:.3f}  mca {ratio(row[1], 'mca_cycles') or 0:.3f}"
+        f"{path.stem:36} {ratios}  own {result.speedup:.3f}  mca {second_opinion:.3f}"
         f"  nops {before.nop_wait_states:3} {after.nop_wait_states:3}  {result.seconds:4.1f} s ",
         " > ".join(step.name for step in result.steps),
         *result.warnings,

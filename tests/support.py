@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from wavesched import Region, solve
+
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
 KERNELS = ROOT / "tests" / "kernels"
@@ -28,3 +30,25 @@ def error_of(*arguments):
     assert (done.returncode, done.stdout) == (2, ""), done.stderr
     assert len(done.stderr.splitlines()) == 1, done.stderr
     return done.stderr
+
+
+def region(*instructions, **fields):
+    """A region on gfx942. An instruction may be given as "id:class"."""
+    listed = [
+        dict(zip(("id", "class"), one.split(":"), strict=True)) if isinstance(one, str) else one
+        for one in instructions
+    ]
+    return Region.model_validate({"cpu": "gfx942", "instructions": listed} | fields)
+
+
+def edge(source, target, **fields):
+    return {"from": source, "to": target} | fields
+
+
+def best_of(typed, **options):
+    (result,) = solve(typed, **options).regions
+    return result
+
+
+def cycles_by_id(result):
+    return {issue.id: issue.cycle for issue in result.schedule}

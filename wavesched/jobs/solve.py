@@ -69,7 +69,6 @@ class _Run:
 
     def on(self, source: Source, selection: Selection) -> SolveResult:
         self.deadline = Deadline.of(self.time_limit).extended(warm_up(self.progress))
-        self.progress("reading the input")
         loaded = load_input(
             source, selection, self.deadline.share(0.4) if self.with_heuristics else None
         )
@@ -90,7 +89,7 @@ class _Run:
         started: list[Search | RegionResult] = []
         for region in regions:
             try:
-                started.append(Search(Problem.of(region, loaded.machine)))
+                started.append(Search(Problem.of(region, loaded.machine), self.deadline))
             except UnsatisfiableError as error:
                 started.append(infeasible(region, error.conflict))
         searches = [search for search in started if isinstance(search, Search)]

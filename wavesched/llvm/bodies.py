@@ -16,6 +16,7 @@ from wavesched.ir.region import Group, Region
 from wavesched.llvm.describe import describe_op, registers_in, spell
 from wavesched.llvm.regions import Draft, FunctionRegions, Span, node_id
 
+_WRITTEN_WAITS = (Kind.WAIT, Kind.INLINE_ASM)
 GroupsIn = Callable[[str, Sequence[Op]], list[Group]]
 
 
@@ -28,10 +29,15 @@ class Body:
 
 def bodies_of(cutter: FunctionRegions, groups_in: GroupsIn) -> Iterator[Body]:
     counted = _counted_by_hand(cutter)
+    # LLVM cannot see a load in inline asm, so only the author's waits guard its result.
+    hides_loads = any(op.kind is Kind.INLINE_ASM and op.defs for op in cutter.function.ops())
     for loop in cutter.loops:
         blocks = set(loop.blocks)
         spans = [span for span in cutter.spans if span.block in blocks]
         draft = _draft(cutter, loop)
+        for op, instruction in zip(draft.ops, draft.instructions, strict=True):
+            if hides_loads and op.kind in _WRITTEN_WAITS:
+                instruction["pinned"] = True
         for counter in counted:
             _keep_count(cutter, draft, counter)
         fields: dict[str, Any] = {"groups": list(_groups(cutter, spans, draft, groups_in))}
@@ -84,9 +90,6 @@ def _counted_by_hand(cutter: FunctionRegions) -> list[Counter]:
         if op.kind in _WRITTEN_WAITS
     )
     return sorted({c for one in described for c, count in one.get("waits", {}).items() if count})
-
-
-_WRITTEN_WAITS = (Kind.WAIT, Kind.INLINE_ASM)
 
 
 def _keep_count(cutter: FunctionRegions, draft: Draft, counter: Counter) -> None:

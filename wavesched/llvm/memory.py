@@ -65,7 +65,7 @@ def _may_conflict(first: _Access, second: _Access) -> bool:
 
 
 def _access(op: Op) -> _Access:
-    spaces = _LDS if op.kind is Kind.VMEM_ATOMIC and "_lds" in op.mnemonic else 0
+    spaces = _LDS | _GLOBAL if op.kind is Kind.VMEM_ATOMIC and "_lds" in op.mnemonic else 0
     for operand in op.memory.split("), ("):
         stated = re.search(r"addrspace (\d+)", operand)
         spaces |= _SPACES.get(stated[1] if stated else "", _LDS if op.kind in DS else _ANYWHERE)

@@ -15,7 +15,7 @@ from wavesched.llvm.regions import FunctionRegions
 
 Edits = dict[int, list[str]]  # what takes the place of a line, counted from 1
 
-_STALE_FLAGS = re.compile(r"(?<=[ ,])(killed (?=(renamable )?[$%])|dead (?=(\S+ )*?%\d))")
+_STALE_FLAGS = re.compile(r"(?<=[ ,])(killed (?=(renamable )?[$%])|dead (?=([a-z-]+ )*%\d))")
 _LANDMARKS = MEMORY | {Kind.MFMA, Kind.TRANS}
 
 
@@ -119,13 +119,13 @@ def loop_entry_waits(lines: Sequence[str], function: Function, machine: Machine)
     edits: Edits = {}
     for block in _preheaders(function):
         ops = function.blocks[block].ops
+        edits |= {n: [_with_flags(lines[n - 1], {})] for op in ops for n in _line_numbers(op)}
         branch = next((op for op in ops if op.kind is Kind.BRANCH), None)
         waits = [f"    {wait}" for wait in _wait_for_loads(machine)]
         if branch:
-            edits[branch.line] = [*waits, lines[branch.line - 1]]
+            edits[branch.line][:0] = waits
         elif ops:
-            last = _line_numbers(ops[-1])[-1]
-            edits[last] = [lines[last - 1], *waits]
+            edits[_line_numbers(ops[-1])[-1]] += waits
     return edits
 
 

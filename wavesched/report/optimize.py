@@ -105,28 +105,22 @@ def _steps(result: OptimizeResult) -> Table:
 def _remarks(result: OptimizeResult) -> Iterator[str]:
     before, after = result.before, result.after
     where = f"Wrote {result.output}: " if result.output else ""
-    if not result.steps:
-        yield f"{where}LLVM's own code. None of {result.candidates - 1} other candidates beat it."
+    if result.steps:
+        yield f"{where}{result.speedup:.3f} times LLVM's speed, the best of {result.candidates}."
     else:
-        yield f"{where}{result.speedup:.3f} times LLVM's speed, the best of {result.candidates} candidates."
-    if result.llvm_option:
-        speedup = before.cycles / result.llvm_option.cycles
-        yield f"Plain LLVM gets {speedup:.3f} with {result.llvm_option.name}, which is easier to ship."
-    if after.occupancy > before.occupancy and after.cycles > before.cycles:
-        yield f"{after.occupancy} waves cost each of them {after.cycles - before.cycles:,.0f} cycles."
-    if pipelines := result.pipelines:
-        cost = after.cycles - pipelines.cycles_if_not_kept
-        price = f", which costs at least {cost:,.0f} cycles" * (
-            cost > 0 and pipelines.mode != "ignore"
-        )
-        yield f"Group slots filled: {pipelines.filled_after}, against LLVM's {pipelines.filled_before}{price}."
+        yield f"{where}LLVM's own code. None of {result.candidates - 1} other candidates beat it."
+    if option := result.llvm_option:
+        speedup = before.cycles / option.cycles
+        yield f"Plain LLVM gets {speedup:.3f} with {option.name}, which is easier to ship."
+    if after.occupancy > before.occupancy and (cost := after.cycles - before.cycles) > 0:
+        yield f"Reaching {after.occupancy} waves costs each of them {cost:,.0f} cycles."
+    if slots := result.pipelines:
+        cost = 0 if slots.mode == "ignore" else after.cycles - slots.cycles_if_not_kept
+        price = f", which costs at least {cost:,.0f} cycles" * (cost > 0)
+        yield f"Group slots filled: {slots.filled_after}, to LLVM's {slots.filled_before}{price}."
     if result.order_survived is False:
         yield "LLVM's later passes changed our order in places; the figures are of the final code."
     yield from (f"warning: {warning}" for warning in result.warnings)
-    yield from (
-        f"discarded, through a bug in wavesched (please report it): {bug}" for bug in result.bugs
-    )
-    yield (
-        f"Cycles are estimates; each loop counts {TRIPS_PER_LEVEL} times per level. Where the limit at "
-        "this occupancy hardly moves, other waves may already hide the stalls."
-    )
+    yield from (f"discarded by a bug in wavesched; please report it: {bug}" for bug in result.bugs)
+    yield f"Cycles are estimates, and each loop counts {TRIPS_PER_LEVEL} times per level."
+    yield "Where the limit at this occupancy hardly moves, other waves may already hide the stalls."

@@ -55,7 +55,7 @@ class Incumbent:
         )
 
     def under(self, problem: Problem) -> "Incumbent":
-        """The same order, for the same problem with other caps or another number of slots wanted."""
+        """The same order, for the same problem with other caps or slots wanted."""
         return self._start(problem, with_targets(self.tables, problem), self.windows, self.order)
 
     @property

@@ -5,6 +5,7 @@ import random
 from wavesched.clock import Deadline
 from wavesched.ir.loops import TRIPS_PER_LEVEL
 from wavesched.model.tables import with_memory_scaled
+from wavesched.solver.filling.orders import fill_slots
 from wavesched.solver.incumbent import Incumbent
 from wavesched.solver.local_search import LocalSearch
 from wavesched.solver.search import offer_list_schedules
@@ -37,6 +38,8 @@ class Tuning:
     def step(self, deadline: Deadline, workers: int = 1) -> None:
         best, before = self.best, self.best.rank
         if not self.rounds:
+            if best.problem.pipelines:
+                fill_slots(best, deadline)
             offer_list_schedules(best)
         self.search.run(int(self._work * GROWTH**self.rounds), deadline)
         has_gained = best.rank[:2] < before[:2] or best.rank.cycles < 0.998 * before.cycles

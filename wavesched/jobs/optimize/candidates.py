@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, TypeVar
 
 from wavesched.configs.machine import Machine
 from wavesched.errors import InternalError, ToolError
@@ -15,6 +15,7 @@ from wavesched.llvm.module import Module
 from wavesched.llvm.score import score_assembly
 from wavesched.solver.annealing import NOP_WEIGHT, STRESS_WEIGHT
 
+Made = TypeVar("Made")
 Pipelines = Literal["keep", "enforce", "ignore"]
 
 
@@ -177,7 +178,7 @@ class Contest:
         )
         return [padded] if self.standing(padded) < self.standing(self.baseline) else []
 
-    def attempt(self, step: str, make: Callable[[], Candidate | None]) -> Candidate | None:
+    def attempt(self, step: str, make: Callable[[], Made]) -> Made | None:
         """A step that fails costs only its own candidate."""
         try:
             return make()

@@ -66,7 +66,7 @@ class Plan:
 
         def enter_all() -> None:
             for label, module in lsr_variants(baseline.recipe.module, deadline, self.lsr_order):
-                made = contest.enter(f"LSR: {label}", baseline, Recipe(module))
+                made = contest.enter(label, baseline, Recipe(module))
                 self.routes[made] = Route(contest, made)
 
         contest.attempt("LSR", enter_all)
@@ -111,15 +111,13 @@ class Plan:
     def _reorder(
         self,
         step: str,
-        stage: Callable[[Route, Candidate, Deadline], object],
+        stage: Callable[[Route, Candidate, Deadline], None],
         parents: list[Candidate],
         deadline: Deadline,
     ) -> None:
         def run(parent: Candidate) -> None:
             if not deadline.passed:
-                self.contest.attempt(
-                    step, lambda: stage(self._route_of(parent), parent, deadline) and None
-                )
+                self.contest.attempt(step, lambda: stage(self._route_of(parent), parent, deadline))
 
         _side_by_side((partial(run, parent) for parent in parents), len(parents))
 

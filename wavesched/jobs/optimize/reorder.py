@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from wavesched.clock import Deadline
 from wavesched.configs.machine import Machine
 from wavesched.errors import InternalError
+from wavesched.ir.loops import TRIPS_PER_LEVEL
 from wavesched.ir.region import POOLS, Pool
 from wavesched.llvm.bodies import Body, GroupsIn, bodies_of
 from wavesched.llvm.dag import Independence
@@ -85,14 +86,17 @@ class Reordering:
             if (caps := caps_for(part)) != part.best.problem.caps:
                 part.best = part.best.under(replace(part.best.problem, caps=caps))
             if part.best.rank.excess or not self._searches:
-                part.best.offer(part.best.problem.source_order)
                 tunings.append(Tuning(part.best, self._searches))
         self._searches += 1
         run_rounds(tunings, deadline)
 
-    def text(self, includes: Callable[[Part], bool] = lambda _: True) -> str:
+    def cycles_of(self, function: str) -> int:
+        own = (part for part in self.parts if part.function == function)
+        return sum(p.best.rank.cycles * TRIPS_PER_LEVEL**p.body.region.depth for p in own)
+
+    def text(self) -> str:
         edits: Edits = {}
-        for part in filter(includes, self.parts):
+        for part in self.parts:
             if (key := (part, part.best.order.tobytes())) not in self._edits:
                 self._edits[key] = part.edits(self.lines)
             edits |= self._edits[key]

@@ -20,8 +20,9 @@ from wavesched.model.values import occupancy_budget
 SCHEDULED, ALLOCATED = "machine-scheduler", "si-memory-legalizer"
 NO_LATER_SCHEDULER = "-enable-post-misched=0"
 PRE_RA, POST_RA = "our order before allocation", "our order after allocation"
-# Lanes kept free below the occupancy's limit, in turn, for what allocation adds to the peak.
-MARGINS = (4, 10, 20, 36, 1024)
+# The percentage of the VGPR budget kept free, in turn, for what allocation adds to the peak.
+MARGINS = (2, 5, 9, 14, 22)
+DISAPPOINTMENT = 1.15  # finished cycles over predicted ones
 RESERVED_SGPRS = 8
 
 
@@ -52,34 +53,31 @@ class Route:
             self._independence = independence_in(dump.log)
         return self._independence
 
-    def before_allocation(self, parent: Candidate, deadline: Deadline) -> list[Candidate]:
-        """Search under ever tighter caps until allocation keeps the occupancy."""
+    def before_allocation(self, parent: Candidate, deadline: Deadline) -> None:
+        """Search under ever tighter caps, until allocation neither spills nor loses occupancy."""
         contest = self.contest
         mir = self.scheduled if parent is self.root else self._mir(parent, SCHEDULED)
-        reordering = self._reordering(mir)
-        tries: Counter[str] = Counter()
-        found = []
-        for attempt in range(len(MARGINS)):
+        reordering, written = self._reordering(mir), {mir}
+        setbacks: Counter[str] = Counter()
+        troubled = [part.function for part in reordering.parts]
+        for _ in MARGINS:
             reordering.search(
-                deadline.share(0.55), lambda part: self._caps(part, reordering, tries)
+                deadline.share(0.5), lambda part: self._caps(part, reordering, setbacks)
             )
-            recipe = Recipe(
-                parent.recipe.module,
-                self._proved_same(mir, reordering.text()),
-                f"-start-after={SCHEDULED}",
-            )
-            found.append(contest.enter(PRE_RA, parent, recipe.with_options(NO_LATER_SCHEDULER)))
-            if (
-                contest.machine.generation >= 11
-            ):  # LLVM's later scheduler is what lines up VOPD pairs
-                found.append(contest.enter(f"{PRE_RA}, then LLVM's after it", parent, recipe))
-            spoilt = contest.spoilt_functions(found[-1 - (contest.machine.generation >= 11)])
-            if not spoilt or deadline.passed:
+            if (text := reordering.text()) not in written:
+                written.add(text)
+                recipe = Recipe(
+                    parent.recipe.module, self._proved_same(mir, text), f"-start-after={SCHEDULED}"
+                )
+                made = contest.enter(PRE_RA, parent, recipe.with_options(NO_LATER_SCHEDULER))
+                troubled = contest.spoilt_functions(made) or _disappointing(made, reordering)
+                if contest.machine.generation >= 11:  # LLVM's later scheduler lines up VOPD pairs
+                    contest.enter(f"{PRE_RA}, then LLVM's after it", parent, recipe)
+            if not troubled or deadline.passed:
                 break
-            tries.update(spoilt)
-        return found
+            setbacks.update(set(troubled))
 
-    def after_allocation(self, parent: Candidate, deadline: Deadline) -> list[Candidate]:
+    def after_allocation(self, parent: Candidate, deadline: Deadline) -> None:
         contest, mir = self.contest, self._mir(parent, ALLOCATED)
         reordering = self._reordering(mir)
         reordering.search(deadline)
@@ -91,12 +89,10 @@ class Route:
             {f"{POST_RA}, with a wait before loops": edited(lines, waits)} if waits else {}
         )
         restart = f"-start-after={ALLOCATED}"
-        return [
+        for step, variant in variants.items():
             contest.enter(
                 step, parent, Recipe(parent.recipe.module, self._proved_same(mir, variant), restart)
             )
-            for step, variant in variants.items()
-        ]
 
     def _mir(self, candidate: Candidate, after: str) -> str:
         llc, seconds = self.contest.llc, self.contest.compile_seconds()
@@ -115,24 +111,29 @@ class Route:
             raise InternalError(f"the validator rejected a rewrite: {found[0]}")
         return after
 
-    def _caps(self, part: Part, reordering: Reordering, tries: Mapping[str, int]) -> Caps:
-        """The kernel-wide budget. No part need use less than it does under LLVM's own order."""
-        contest, machine = self.contest, self.contest.machine
-        known = part.function in contest.baseline.score.functions
-        waves = contest.waves_wanted(part.function) if known else 1
+    def _caps(self, part: Part, reordering: Reordering, setbacks: Mapping[str, int]) -> Caps:
+        """The kernel-wide budget, less a margin. Where LLVM's order passes it, ours starts there."""
+        contest, machine, name = self.contest, self.contest.machine, part.function
+        before = contest.baseline.score.functions.get(name)
+        waves = contest.waves_wanted(name) if before else 1
         budget = occupancy_budget(machine, min(waves, machine.family.registers.max_waves))
-        siblings = [other for other in reordering.parts if other.function == part.function]
+        siblings = [other for other in reordering.parts if other.function == name]
         if "vector" in budget:  # AGPRs are placed above the highest VGPR, so their peaks add up
             budget["agpr"] = max(other.peaks["agpr"] for other in siblings)
             budget["vgpr"] = min(budget["vgpr"], budget.pop("vector") - budget["agpr"])
-        margin = MARGINS[min(tries[part.function], len(MARGINS) - 1)]
-        must_shrink = known and waves > contest.baseline.score.functions[part.function].occupancy
-        caps = budget | {
-            "vgpr": budget["vgpr"] - (tries[part.function] * 2 if must_shrink else margin)
-        }
-        caps["sgpr"] -= RESERVED_SGPRS + 4 * tries[part.function]
-        return (
-            caps
-            if must_shrink
-            else {pool: max(cap, part.peaks[pool]) for pool, cap in caps.items()}
-        )
+        budget["sgpr"] -= RESERVED_SGPRS + 4 * setbacks[name]
+        caps = {pool: max(cap, part.peaks[pool]) for pool, cap in budget.items()}
+        margin = -(-budget["vgpr"] * MARGINS[setbacks[name]] // 100)
+        caps["vgpr"] = budget["vgpr"] - margin
+        if before is None or waves == before.occupancy:
+            caps["vgpr"] = max(caps["vgpr"], part.peaks["vgpr"] - margin * bool(setbacks[name]))
+        return caps
+
+
+def _disappointing(made: Candidate, reordering: Reordering) -> list[str]:
+    """The functions to which allocation has added copies or reloads that cost real time."""
+    return [
+        name
+        for name, score in made.score.functions.items()
+        if score.cycles > DISAPPOINTMENT * reordering.cycles_of(name) > 0
+    ]

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: demo test lint
+
+demo: .venv/.base
+	$(BIN)/wavesched compare examples/gemm.ll --time-limit 5
+	@scripts/install-tools.sh
+	@if command -v llc-22 >/dev/null || [ -x .tools/bin/llc ]; then \
+	    mkdir -p build && $(BIN)/wavesched optimize examples/gemm.ll -o build/gemm.s --time-limit 10; fi
+
+# The first solve compiles the native code once, before the test workers start.
+test: .venv/.test
+	@scripts/install-tools.sh all
+	@$(BIN)/wavesched solve examples/matrix_unit.json >/dev/null
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/.lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e .
+	@touch $@
+
+.venv/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -q -e '.[$*]'
+	@touch $@
