@@ -9,9 +9,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 DEFAULT_SECONDS = 30.0
+CORES_VARIABLE = "WAVESCHED_CORES"
 
 
 def core_count() -> int:
+    if (given := os.environ.get(CORES_VARIABLE, "")).isdecimal():
+        return max(1, int(given))
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -56,11 +59,11 @@ class Deadline:
             return
 
         def interrupted(*_: object) -> None:
-            if self.cancelled.is_set():
-                raise KeyboardInterrupt
+            signal.signal(signal.SIGINT, previous)
             self.cancelled.set()
 
-        previous = signal.signal(signal.SIGINT, interrupted)
+        previous = signal.getsignal(signal.SIGINT)
+        signal.signal(signal.SIGINT, interrupted)
         try:
             yield self
         finally:

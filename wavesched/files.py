@@ -13,6 +13,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from wavesched.errors import InputError, unknown
 
 MAX_FILE_BYTES = 256 * 2**20
+# What a library's worker was sent. It reads these in place of its own disk.
+SHIPPED: dict[Path, bytes] = {}
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -48,6 +50,8 @@ def errors_in(place: Path | str) -> Iterator[None]:
 
 
 def read_bytes(path: Path) -> bytes:
+    if path in SHIPPED:
+        return SHIPPED[path]
     with errors_in(path):
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"larger than the limit of {MAX_FILE_BYTES >> 20} MiB")

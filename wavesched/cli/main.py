@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from wavesched.children import TOOLS
 from wavesched.cli import lsr
 from wavesched.cli.hazards import hazards
 from wavesched.cli.optimize import optimize
@@ -29,9 +30,15 @@ def _commands() -> None:
     pass
 
 
+def _abort(number: int, _: object) -> None:
+    """Unwinding removes draft files, but waits for threads, so their compiles are ended first."""
+    TOOLS.stop()
+    sys.exit(128 + number)
+
+
 def main() -> None:
-    # Unwinding on SIGTERM kills child compilers and removes draft files.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    signal.signal(signal.SIGTERM, _abort)
+    signal.signal(signal.SIGINT, _abort)
     try:
         app()
     except InternalError as error:

@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from wavesched.children import TOOLS
 from wavesched.errors import ToolError
 
 COMPILE_SECONDS = 120.0
@@ -24,10 +25,7 @@ def run(tool: str, command: Sequence[str], source: str | bytes, seconds: float) 
     """Feed `source` to a command. `tool` is what to call it in an error."""
     data = source.encode() if isinstance(source, str) else source
     try:
-        # Its own process group keeps Ctrl-C from killing a compile that the answer depends on.
-        done = subprocess.run(
-            command, input=data, capture_output=True, timeout=seconds, process_group=0, check=False
-        )
+        done = TOOLS.run(command, data, seconds)
     except subprocess.TimeoutExpired:
         raise ToolError(f"{tool} did not finish within {seconds:.3g} s") from None
     except OSError as error:
