@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wavesched.errors import ToolError
-from wavesched.llvm.embedded import LLVM_VERSION
+from wavesched.llvm.embedded import LLVM_VERSION, compile_embedded
 from wavesched.llvm.module import Module
-from wavesched.llvm.process import COMPILE_SECONDS, run
+from wavesched.llvm.process import COMPILE_SECONDS, Output, run
+from wavesched.llvm.restart import restartable
 
 HOW_TO_GET = (
     f"install Debian's or Ubuntu's llvm-{LLVM_VERSION}, or conda-forge's "
@@ -37,6 +38,14 @@ class Llc:
         command = [self.path, *self.arguments(module.with_options(*options)), "-o", "-"]
         command += [] if mir is None else ["-x=mir"]
         return run("llc", command, module.text if mir is None else mir, seconds).text
+
+    def dump(self, module: Module, *options: str, seconds: float) -> Output:
+        """Compile with debug logs. A release llc has none, so the embedded LLVM stands in."""
+        return compile_embedded(module, *options, seconds=seconds)
+
+    def restartable(self, mir: str) -> str:
+        """MIR that this compiler printed, as it can read it back."""
+        return restartable(mir)
 
 
 def find_llc(path: Path | None = None) -> Llc:

@@ -16,5 +16,9 @@ def restartable(mir: str) -> str:
     """`mir` as llc can read it. The number of instructions and their order stay the same."""
     for pattern, replacement in _REPAIRS:
         mir = pattern.sub(replacement, mir)
-    # In wave32 the parser wants the opcode's own implicit $vcc, and narrows it again itself.
+    return with_whole_vcc(mir)
+
+
+def with_whole_vcc(mir: str) -> str:
+    """In wave32 the parser wants the opcode's own implicit $vcc, and narrows it again itself."""
     return _MISSING_VCC.sub(lambda line: _IMPLICIT_VCC_LO.sub(r"\1 $vcc", line[0]), mir)

@@ -120,7 +120,8 @@ def loop_entry_waits(lines: Sequence[str], function: Function, machine: Machine)
     for block in _preheaders(function):
         ops = function.blocks[block].ops
         edits |= {n: [_with_flags(lines[n - 1], {})] for op in ops for n in _line_numbers(op)}
-        branch = next((op for op in ops if op.kind is Kind.BRANCH), None)
+        ends = (op for op in ops if op.kind is Kind.BRANCH or op.mnemonic.endswith("_term"))
+        branch = next(ends, None)
         waits = [f"    {wait}" for wait in _wait_for_loads(machine)]
         if branch:
             edits[branch.line][:0] = waits

@@ -84,6 +84,12 @@ class Contest:
             if recipe.mir is None
             else self._verified(recipe, seconds)
         )
+        return self.admit(step, parent, recipe, assembly)
+
+    def admit(
+        self, step: str, parent: Candidate | None, recipe: Recipe, assembly: str
+    ) -> Candidate:
+        """Score assembly that is already finished."""
         candidate = Candidate(step, parent, recipe, assembly, *self._score(assembly))
         self.entries.append(candidate)
         return candidate

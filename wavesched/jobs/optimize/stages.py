@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from wavesched.clock import Deadline
@@ -10,9 +10,7 @@ from wavesched.errors import InternalError, ToolError
 from wavesched.jobs.optimize.candidates import Candidate, Contest, Recipe
 from wavesched.jobs.optimize.reorder import Caps, Part, Reordering
 from wavesched.llvm.dag import DUMP_OPTIONS, Independence, independence_in
-from wavesched.llvm.embedded import compile_embedded
 from wavesched.llvm.mir import opcode_census, read_mir
-from wavesched.llvm.restart import restartable
 from wavesched.llvm.sameness import differences
 from wavesched.llvm.writeback import Edits, edited, loop_entry_waits
 from wavesched.model.values import occupancy_budget
@@ -20,6 +18,7 @@ from wavesched.model.values import occupancy_budget
 SCHEDULED, ALLOCATED = "machine-scheduler", "si-memory-legalizer"
 NO_LATER_SCHEDULER = "-enable-post-misched=0"
 PRE_RA, POST_RA = "our order before allocation", "our order after allocation"
+ENTRY_WAIT = "a wait before loops"
 # The percentage of the VGPR budget kept free, in turn, for what allocation adds to the peak.
 MARGINS = (2, 5, 9, 14, 22)
 DISAPPOINTMENT = 1.15  # finished cycles over predicted ones
@@ -45,7 +44,7 @@ class Route:
                 (f"-stop-after={SCHEDULED}", *DUMP_OPTIONS),
                 self.contest.compile_seconds(),
             )
-            dump = compile_embedded(self.root.recipe.module, *options, seconds=seconds)
+            dump = self.contest.llc.dump(self.root.recipe.module, *options, seconds=seconds)
             if opcode_census(dump.text) != opcode_census(self.scheduled):
                 raise ToolError(
                     "not written back: llc and the embedded LLVM select different instructions"
@@ -82,21 +81,30 @@ class Route:
         reordering = self._reordering(mir)
         reordering.search(deadline)
         text = reordering.text()
-        lines, waits = text.split("\n"), Edits()
-        for function in read_mir(text):
-            waits |= loop_entry_waits(lines, function, contest.machine)
-        variants = {POST_RA: text} | (
-            {f"{POST_RA}, with a wait before loops": edited(lines, waits)} if waits else {}
-        )
+        variants = {POST_RA: text}
+        if (waiting := self._with_entry_waits(text)) != text:
+            variants[f"{POST_RA}, with {ENTRY_WAIT}"] = waiting
         restart = f"-start-after={ALLOCATED}"
         for step, variant in variants.items():
             contest.enter(
                 step, parent, Recipe(parent.recipe.module, self._proved_same(mir, variant), restart)
             )
 
+    def wait_before_loops(self, parent: Candidate) -> None:
+        """Add the waits to one of our orders, for a compiler that cannot restart any later."""
+        if (mir := parent.recipe.mir) and (waiting := self._with_entry_waits(mir)) != mir:
+            recipe = replace(parent.recipe, mir=self._proved_same(mir, waiting))
+            self.contest.enter(ENTRY_WAIT, parent, recipe)
+
+    def _with_entry_waits(self, mir: str) -> str:
+        lines, waits = mir.split("\n"), Edits()
+        for function in read_mir(mir):
+            waits |= loop_entry_waits(lines, function, self.contest.machine)
+        return edited(lines, waits)
+
     def _mir(self, candidate: Candidate, after: str) -> str:
         llc, seconds = self.contest.llc, self.contest.compile_seconds()
-        return restartable(candidate.recipe.run(llc, f"-stop-after={after}", seconds=seconds))
+        return llc.restartable(candidate.recipe.run(llc, f"-stop-after={after}", seconds=seconds))
 
     def _reordering(self, mir: str) -> Reordering:
         contest = self.contest
@@ -112,7 +120,7 @@ class Route:
         return after
 
     def _caps(self, part: Part, reordering: Reordering, setbacks: Mapping[str, int]) -> Caps:
-        """The kernel-wide budget, less a margin. Where LLVM's order passes it, ours starts there."""
+        """The kernel-wide budget, less a margin. Ours starts at LLVM's peak if that is more."""
         contest, machine, name = self.contest, self.contest.machine, part.function
         before = contest.baseline.score.functions.get(name)
         waves = contest.waves_wanted(name) if before else 1
