@@ -111,6 +111,15 @@ def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
         raise InputError(f"{path}: permission denied")
 
 
+def make_directory(path: Path) -> None:
+    with errors_in(path):
+        if path.exists() and not path.is_dir():
+            raise InputError("is not a directory")
+        path.mkdir(parents=True, exist_ok=True)
+        if not os.access(path, os.W_OK):
+            raise InputError("permission denied")
+
+
 def write_whole(path: Path, content: str | bytes) -> None:
     """Write a file so that it appears whole or not at all."""
     data = content.encode() if isinstance(content, str) else content

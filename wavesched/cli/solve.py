@@ -2,10 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from wavesched.cli.library import Cluster, Library, Results, exit_if_incomplete
 from wavesched.cli.options import (
     DEFAULT_SECONDS,
     Cpu,
@@ -19,6 +20,9 @@ from wavesched.cli.options import (
     running,
     show,
 )
+
+if TYPE_CHECKING:
+    from wavesched.jobs.inputs import Selection
 
 File = Annotated[Path, typer.Argument(help="A JSON region, or a kernel as .ll, .bc or .mir.")]
 Occupancy = Annotated[
@@ -66,7 +70,7 @@ def solve(
 
 
 def compare(
-    files: Annotated[list[Path], typer.Argument(help="JSON regions, or .ll, .bc or .mir kernels.")],
+    files: Annotated[list[Path], typer.Argument(help="JSON regions, kernels, or directories.")],
     cpu: Cpu = None,
     phase: Phase = "pre-ra",
     function: FunctionName = None,
@@ -76,34 +80,39 @@ def compare(
     rounds: Rounds = None,
     llvm_option: LlvmOptions = None,
     machine: MachineFile = None,
+    cluster: Cluster = None,
+    results: Results = None,
     as_json: Json = False,
 ) -> None:
     """Show how far LLVM's schedulers and other heuristics are from the optimum."""
-    results = []
-    for file in files:
+    library = Library(files, cluster, results)
+    selection: Selection = {
+        "cpu": cpu,
+        "phase": phase,
+        "function": function,
+        "region": region,
+        "occupancy": occupancy,
+        "llvm_options": llvm_option,
+        "machine_file": machine,
+    }
+    if library.is_one_file:
         with running(time_limit) as (deadline, progress):
-            from wavesched.jobs.solve import compare, merged
+            from wavesched.jobs.solve import compare
             from wavesched.report.schedules import compare_report
 
-            results.append(
-                compare(
-                    file,
-                    time_limit=deadline,
-                    rounds=rounds,
-                    progress=progress,
-                    cpu=cpu,
-                    phase=phase,
-                    function=function,
-                    region=region,
-                    occupancy=occupancy,
-                    llvm_options=llvm_option,
-                    machine_file=machine,
-                )
+            result = compare(
+                files[0], time_limit=deadline, rounds=rounds, progress=progress, **selection
             )
-        if deadline.cancelled.is_set():
-            break
-    result = merged(results)
-    show(result, as_json, compare_report(result))
+        show(result, as_json, compare_report(result))
+        return
+    with running(time_limit) as (deadline, progress):
+        from wavesched.jobs.library.compare import compare_library
+        from wavesched.report.library import compare_library_report
+
+        runner = library.runner(deadline, progress)
+        result = compare_library(files, runner, time_limit=time_limit, rounds=rounds, **selection)
+    show(result, as_json, compare_library_report(result))
+    exit_if_incomplete(result.files)
 
 
 def extract(

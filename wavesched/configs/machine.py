@@ -152,9 +152,20 @@ def load_machine(target_id: str, config: Path | None = None) -> Machine:
     with errors_in(config):
         if not isinstance(overrides, dict):
             raise InputError("expected a table of settings")
-        if isinstance(rules := overrides.get("hazards"), str) and rules.lower().endswith(".toml"):
-            overrides["hazards"] = str(config.parent / rules)
+        for rules in _rule_files(config, overrides):
+            overrides["hazards"] = str(rules)
         return _machine(target_id, validate(Family, _merged(shipped, overrides)))
+
+
+def machine_files(config: Path | None) -> list[Path]:
+    """A user's file of overrides, and the file of hazard rules that it may name."""
+    return [config, *_rule_files(config, read_data(config))] if config else []
+
+
+def _rule_files(config: Path, overrides: Any) -> list[Path]:
+    rules = overrides.get("hazards") if isinstance(overrides, dict) else None
+    is_file = isinstance(rules, str) and rules.lower().endswith(".toml")
+    return [config.parent / str(rules)] if is_file else []
 
 
 @cache

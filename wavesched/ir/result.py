@@ -68,6 +68,11 @@ class RegionResult(Figures):
     heuristics: dict[str, HeuristicResult] = {}
     schedule: list[Issue] = []
 
+    @property
+    def baseline(self) -> str:
+        """The heuristic that stands for what the user has today."""
+        return "llvm" if "llvm" in self.heuristics else "source"
+
 
 class SolveResult(Record):
     version: Literal[1] = 1

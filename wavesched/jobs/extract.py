@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any, Unpack
 
-from wavesched.files import errors_in, write_whole
+from wavesched.files import make_directory, write_whole
 from wavesched.ir.region import Region
 from wavesched.ir.result import Record
 from wavesched.jobs.inputs import Selection, Source, load_input
@@ -32,8 +32,7 @@ def regions(source: Source, **selection: Unpack[Selection]) -> list[Region]:
 def extract(source: Source, directory: str | Path, **selection: Unpack[Selection]) -> ExtractResult:
     """Write each region to a file of its own, from which `solve` gives the same answer."""
     found, folder = regions(source, **selection), Path(directory)
-    with errors_in(folder):
-        folder.mkdir(parents=True, exist_ok=True)
+    make_directory(folder)
     written: list[ExtractedRegion] = []
     taken: set[str] = set()
     for region in found:

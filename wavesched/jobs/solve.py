@@ -1,6 +1,6 @@
 """`solve` and `compare`: the best schedule of each region, with a bound."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Unpack
 
@@ -45,18 +45,6 @@ def compare(
 ) -> SolveResult:
     """As `solve`, with each heuristic's figures beside the best, LLVM's own among them."""
     return _Run(time_limit, rounds, progress, with_heuristics=True).on(source, selection)
-
-
-def merged(results: Iterable[SolveResult]) -> SolveResult:
-    """The results of several files as one. Each region still names its file."""
-    first, *others = results
-    if not others:
-        return first
-    return SolveResult(
-        phase=first.phase,
-        regions=[region for result in (first, *others) for region in result.regions],
-        warnings=[f"{one.file}: {warning}" for one in (first, *others) for warning in one.warnings],
-    )
 
 
 @dataclass

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from wavesched.configs.machine import Machine
 from wavesched.errors import InputError, unknown
-from wavesched.files import Document, errors_in, read_model, validate
+from wavesched.files import SHIPPED, Document, errors_in, read_model, validate
 from wavesched.lsr.data import Cost, Word
 
 CONFIGS = Path(__file__).parent.parent / "configs" / "lsr"
@@ -90,12 +90,19 @@ def default_order(machine: Machine | None) -> Order:
     return shipped_orders()["llvm" if machine and machine.generation < 9 else "gfx9"]
 
 
+def order_file(source: str) -> Path | None:
+    """The file that `source` names, unless it is a word or a list of keys."""
+    path = Path(source)
+    is_path = path.suffix or len(path.parts) > 1 or path in SHIPPED
+    return path if is_path or ("," not in source and path.is_file()) else None
+
+
 def load_order(source: str | Path) -> Order:
     """A shipped order's name, a TOML or JSON file, or keys with commas between them."""
-    text, path = str(source), Path(source)
+    text = str(source)
     if shipped := shipped_orders().get(text.lower().replace("_", "-")):
         return shipped
-    if "," not in text and (path.suffix or len(path.parts) > 1 or path.is_file()):
+    if path := order_file(text):
         return read_model(path, Order)
     if "," not in text and text.lower() not in set(Key):
         raise InputError(unknown("order", text, shipped_orders()))

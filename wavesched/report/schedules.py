@@ -24,14 +24,14 @@ def solve_report(result: SolveResult, with_timeline: bool) -> RenderableType:
 def compare_report(result: SolveResult) -> RenderableType:
     solved = [region for region in result.regions if region.heuristics]
     parts: list[RenderableType] = []
-    for region in sorted(solved, key=_weighed_cycles, reverse=True)[:DETAILED_REGIONS]:
+    for region in sorted(solved, key=weighed_cycles, reverse=True)[:DETAILED_REGIONS]:
         parts += [_comparison(region), ""]
     if len(result.regions) > 1 or not solved:
         parts += [_summary(result), "", _totals(solved)]
     return Group(*parts, *_footnotes(result))
 
 
-def _weighed_cycles(region: RegionResult, figures: Figures | None = None) -> int:
+def weighed_cycles(region: RegionResult, figures: Figures | None = None) -> int:
     return int(((figures or region).cycles or 0) * TRIPS_PER_LEVEL**region.depth)
 
 
@@ -48,7 +48,7 @@ def _summary(result: SolveResult) -> Table:
         "seconds",
     ]
     summary = table(" ".join(filter(None, [result.file, result.cpu])), "region", *columns)
-    for region in sorted(result.regions, key=_weighed_cycles, reverse=True)[:LISTED_REGIONS]:
+    for region in sorted(result.regions, key=weighed_cycles, reverse=True)[:LISTED_REGIONS]:
         llvm = region.heuristics.get("llvm", Figures()).cycles
         cells = region.depth, region.size, *[llvm] * with_llvm, region.cycles, region.lower_bound
         summary.add_row(
@@ -100,7 +100,7 @@ def _totals(regions: list[RegionResult]) -> Table:
             (r, r if name == "wavesched" else r.heuristics.get(name, r.heuristics["source"]))
             for r in regions
         ]
-        cycles = sum(_weighed_cycles(region, figures) for region, figures in rows)
+        cycles = sum(weighed_cycles(region, figures) for region, figures in rows)
         off_target = sum(not getattr(figures, "meets_constraints", True) for _, figures in rows)
         cells = cycles, _gap(cycles, bound), sum(figures.nops for _, figures in rows), off_target
         totals.add_row(name, *map(_text, cells), style="bold" * (name == "wavesched"))

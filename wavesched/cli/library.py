@@ -1,0 +1,55 @@
+"""What the commands that take many files share."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from wavesched.clock import Deadline
+
+if TYPE_CHECKING:
+    from wavesched.jobs.library.runner import Row, Runner
+
+Cluster = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+]
+Results = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", help="Where a library's results are kept for reuse. Default: your cache."
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Library:
+    paths: Sequence[Path]
+    cluster: str | None
+    results: Path | None
+
+    @property
+    def is_one_file(self) -> bool:
+        """If so, it is worked on in this process, and nothing is stored."""
+        is_plain = len(self.paths) == 1 and not self.paths[0].is_dir()
+        return is_plain and not (self.cluster or self.results)
+
+    def runner(self, deadline: Deadline, progress: Callable[[str], None]) -> "Runner":
+        from wavesched.jobs.library.runner import Runner
+
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        results = self.results or cache / "wavesched" / "results"
+        return Runner(results, self.cluster, progress, deadline.cancelled)
+
+
+def exit_if_incomplete(rows: Sequence["Row"]) -> None:
+    for row in rows:
+        if row.error:
+            typer.echo(f"wavesched: {row.file}: {row.error}", err=True)
+    statuses = {row.status for row in rows}
+    if "interrupted" in statuses:
+        raise typer.Exit(130)
+    if "failed" in statuses:
+        raise typer.Exit(2)

@@ -1,0 +1,56 @@
+"""`compare` on a library."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+from wavesched.clock import DEFAULT_SECONDS
+from wavesched.configs.machine import machine_files
+from wavesched.ir.result import SolveResult
+from wavesched.jobs.inputs import Selection
+from wavesched.jobs.library.discovery import find_files
+from wavesched.jobs.library.runner import Job, Row, Runner
+from wavesched.jobs.solve import compare
+from wavesched.llvm.module import IR_SUFFIXES
+from wavesched.solver.warm_up import warm_up
+
+
+class LibraryComparison(SolveResult):
+    """The regions of all files together. Each still names its file."""
+
+    files: list[Row]
+
+
+def compare_library(
+    paths: Sequence[Path],
+    runner: Runner | None = None,
+    *,
+    time_limit: float = DEFAULT_SECONDS,
+    rounds: int | None = None,
+    **selection: Unpack[Selection],
+) -> LibraryComparison:
+    """`compare` on files and directories. The time limit is for each file."""
+    files = find_files(paths, (*IR_SUFFIXES, ".mir"), (".json",))
+    options = {"time_limit": time_limit, "rounds": rounds, **selection}
+    settings = machine_files(selection.get("machine_file"))
+    job = Job(_compare_file, SolveResult, options, time_limit, settings, warm_up)
+    rows, results = (runner or Runner()).run(job, files)
+    cpus = {result.cpu for result in results}
+    return LibraryComparison(
+        cpu=cpus.pop() if len(cpus) == 1 else "",
+        phase=selection.get("phase", "pre-ra"),
+        occupancy_target=selection.get("occupancy"),
+        regions=[region for result in results for region in result.regions],
+        warnings=[f"{one.file}: {warning}" for one in results for warning in one.warnings],
+        files=rows,
+    )
+
+
+def _compare_file(path: Path, **options: Any) -> SolveResult:
+    """Only the schedules that reports draw are kept, or a library's would not fit in memory."""
+    result = compare(path, **options)
+    for region in result.regions:
+        for name, heuristic in region.heuristics.items():
+            if name != region.baseline:
+                heuristic.schedule = []
+    return result

@@ -1,0 +1,75 @@
+"""`optimize` on a library."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import geometric_mean
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from wavesched.clock import DEFAULT_SECONDS
+from wavesched.configs.machine import machine_files
+from wavesched.files import make_directory, write_whole
+from wavesched.ir.result import Record
+from wavesched.jobs.library.discovery import find_files, mirrored
+from wavesched.jobs.library.runner import Job, Row, Runner
+from wavesched.jobs.optimize import optimize
+from wavesched.jobs.optimize.result import OptimizeResult
+from wavesched.llvm.llc import find_llc
+from wavesched.llvm.module import IR_SUFFIXES
+from wavesched.lsr.orders import load_order, order_file
+from wavesched.solver.warm_up import warm_up
+
+
+class LibraryOptimization(Record):
+    speedup: float  # the geometric mean over the kernels
+    files: list[Row]
+    kernels: list[OptimizeResult]
+
+
+class Optimized(Record):
+    result: OptimizeResult
+    output: str  # the file that it wrote, in base 64
+
+
+def optimize_library(
+    paths: Sequence[Path],
+    directory: Path | None = None,
+    runner: Runner | None = None,
+    *,
+    time_limit: float = DEFAULT_SECONDS,
+    **options: Any,
+) -> LibraryOptimization:
+    """`optimize`, with its `options`, on files and directories. `directory` mirrors their tree."""
+    runner, files = runner or Runner(), find_files(paths, IR_SUFFIXES)
+    settings = machine_files(options.get("machine_file"))
+    if order := options.get("lsr_order"):
+        load_order(order)
+        settings += filter(None, [order_file(order)])
+    if not runner.cluster:
+        find_llc(options.get("llc"))
+    emit = options.get("emit", "asm")
+    suffix = ".s" if emit == "asm" else f".{emit}"
+    outputs = mirrored(paths, files, directory, suffix) if directory else {}
+    if directory:
+        make_directory(directory)
+
+    def keep(path: Path, optimized: Optimized) -> None:
+        if output := outputs.get(path):
+            make_directory(output.parent)
+            write_whole(output, b64decode(optimized.output))
+            optimized.result.output = str(output)
+
+    options |= {"time_limit": time_limit, "suffix": suffix}
+    job = Job(_optimize_file, Optimized, options, time_limit, settings, warm_up)
+    rows, results = runner.run(job, files, keep)
+    kernels = [optimized.result for optimized in results]
+    speedup = geometric_mean([kernel.speedup for kernel in kernels] or [1])
+    return LibraryOptimization(speedup=round(speedup, 4), files=rows, kernels=kernels)
+
+
+def _optimize_file(path: Path, suffix: str, **options: Any) -> Optimized:
+    with TemporaryDirectory(prefix="wavesched-") as scratch:
+        result = optimize(path, output := Path(scratch, f"kernel{suffix}"), **options)
+        result.output = None
+        return Optimized(result=result, output=b64encode(output.read_bytes()).decode())

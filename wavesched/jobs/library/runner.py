@@ -1,0 +1,134 @@
+"""Runs a job on each file that has no stored result, and stores each result as it arrives."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, Literal, TypeVar
+
+from wavesched.errors import InputError, InternalError, WaveschedError
+from wavesched.files import make_directory, read_bytes, write_whole
+from wavesched.ir.result import Record
+from wavesched.jobs.library.task import Prepare, Progress, Task, installed_version
+from wavesched.jobs.library.workers import cluster_workers, local_workers
+from wavesched.llvm.process import COMPILE_SECONDS
+
+Result = TypeVar("Result", bound=Record)
+POLL_SECONDS = 0.2  # how soon Ctrl-C is noticed
+
+
+class Row(Record):
+    """What became of one file."""
+
+    file: str
+    status: Literal["done", "reused", "failed", "interrupted"] = "interrupted"
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Job(Generic[Result]):
+    """`work(path, **options)`. It is sent to other processes by name."""
+
+    work: Callable[..., Result]
+    result_type: type[Result]
+    options: Mapping[str, Any]
+    seconds: float  # the time limit that the options set for each file
+    also_reads: Sequence[Path] = ()
+    prepare: Prepare | None = None
+
+
+@dataclass(frozen=True)
+class Runner:
+    results: Path | None = None  # the directory in which results are kept for a later run
+    cluster: str | None = None  # a Dask scheduler's address
+    progress: Progress = lambda _: None
+    cancelled: threading.Event = field(default_factory=threading.Event)
+    # Reading a file and LLVM's own compile of it are never cut short by the time limit.
+    overtime: float = 2 * COMPILE_SECONDS
+
+    def run(
+        self,
+        job: Job[Result],
+        files: Sequence[Path],
+        keep: Callable[[Path, Result], None] = lambda *_: None,
+    ) -> tuple[list[Row], list[Result]]:
+        """A row for each file, and the results of those that have one, in the order given.
+
+        `keep` is called with each result as soon as it is known.
+        """
+        if self.results:
+            make_directory(self.results)
+        shared = {path: read_bytes(path) for path in job.also_reads}
+        rows = {path: Row(file=str(path)) for path in files}
+        results: dict[Path, Result] = {}
+
+        def accept(path: Path, result: Result, status: Literal["done", "reused"]) -> None:
+            keep(path, result)
+            results[path], rows[path].status = result, status
+
+        def fail(path: Path, error: Exception) -> None:
+            rows[path].status, rows[path].error = "failed", _cause(path, error)
+
+        tasks = []
+        for path in files:
+            try:
+                task = self._task(job, path, shared)
+                if stored := self._stored(task, job.result_type):
+                    accept(path, stored, "reused")
+                else:
+                    tasks.append(task)
+            except InputError as error:
+                fail(path, error)
+        for task, future in self._finishing(tasks, list(rows.values())):
+            try:
+                reply = future.result()
+                if self.results:
+                    write_whole(_place(self.results, task), reply)
+                accept(task.path, job.result_type.model_validate_json(reply), "done")
+            except Exception as error:  # Dask relays whatever went wrong on its workers
+                fail(task.path, error)
+        return list(rows.values()), [results[path] for path in files if path in results]
+
+    def _task(self, job: Job[Result], path: Path, shared: Mapping[Path, bytes]) -> Task:
+        contents, patience = {**shared, path: read_bytes(path)}, job.seconds + self.overtime
+        version = installed_version()
+        return Task(job.work, path, job.options, contents, patience, job.prepare, version)
+
+    def _stored(self, task: Task, result_type: type[Result]) -> Result | None:
+        if self.results:
+            with suppress(OSError, ValueError):  # absent or damaged, so it is worked out again
+                return result_type.model_validate_json(_place(self.results, task).read_bytes())
+        return None
+
+    def _finishing(self, tasks: list[Task], rows: list[Row]) -> Iterator[tuple[Task, Future[str]]]:
+        if not tasks:
+            return
+        if not self.cluster and tasks[0].prepare:
+            tasks[0].prepare(self.progress)
+        # The largest go first, so that no core is left alone with one at the end.
+        queue = sorted(tasks, key=lambda task: -len(task.contents[task.path]))
+        with cluster_workers(self.cluster) if self.cluster else local_workers(len(queue)) as submit:
+            running = {submit(task): task for task in queue}
+            while running and not self.cancelled.is_set():
+                failed = sum(row.status == "failed" for row in rows)
+                ended = f"{len(rows) - len(running)} of {len(rows)} files finished"
+                self.progress(ended + f", {failed} failed" * bool(failed))
+                finished: set[Future[str]] = set()
+                while not finished and not self.cancelled.is_set():
+                    finished, _ = wait(running, POLL_SECONDS, FIRST_COMPLETED)
+                yield from ((running.pop(future), future) for future in finished)
+
+
+def _place(directory: Path, task: Task) -> Path:
+    return directory / f"{task.path.stem[:40]}-{task.key[:20]}.result"
+
+
+def _cause(path: Path, error: Exception) -> str:
+    text = " ".join(str(error).splitlines()).removeprefix(f"{path}: ")
+    if isinstance(error, InternalError):
+        return f"internal error, please report it: {text}"
+    if isinstance(error, CancelledError):
+        return "the cluster dropped it"
+    return text if isinstance(error, WaveschedError) else f"{type(error).__name__}: {text}"

@@ -1,0 +1,80 @@
+"""The summary of a run over many files."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+
+from wavesched.ir.result import RegionResult
+from wavesched.jobs.library.compare import LibraryComparison
+from wavesched.jobs.library.optimize import LibraryOptimization
+from wavesched.jobs.library.runner import Row
+from wavesched.report.schedules import compare_report, weighed_cycles
+from wavesched.report.tables import ESTIMATE, table
+
+
+def compare_library_report(result: LibraryComparison) -> RenderableType:
+    files = compared_files(result)
+    return Group(compare_report(result), "", files) if result.regions else files
+
+
+def optimize_library_report(result: LibraryOptimization) -> RenderableType:
+    remarks = [
+        f"warning: {kernel.file}: {remark}"
+        for kernel in result.kernels
+        for remark in kernel.warnings + kernel.bugs
+    ]
+    mean = f"{result.speedup:.3f} times LLVM's speed, as a geometric mean. {ESTIMATE}"
+    return Group(optimized_files(result), "", *remarks, *[mean] * bool(result.kernels))
+
+
+def compared_files(result: LibraryComparison) -> Table:
+    by_file: dict[str, list[RegionResult]] = {}
+    for region in result.regions:
+        if region.heuristics:
+            by_file.setdefault(region.file, []).append(region)
+    cells = {}
+    for file, regions in by_file.items():
+        before = sum(weighed_cycles(one, one.heuristics[one.baseline]) for one in regions)
+        after = sum(map(weighed_cycles, regions))
+        proved = sum(one.status == "optimal" for one in regions)
+        figures = f"{before:,}", f"{after:,}", f"{before / after if after else 1:.3f}"
+        off_target = sum(not one.heuristics[one.baseline].meets_constraints for one in regions)
+        cells[file] = [f"{proved} of {len(regions)}", *figures, str(off_target)]
+    columns = "regions proved", "LLVM or source", "wavesched", "speedup", "LLVM off target"
+    return _files(result.files, columns, cells)
+
+
+def optimized_files(result: LibraryOptimization) -> Table:
+    def change(old: int, new: int) -> str:
+        return str(old) if old == new else f"{old} to {new}"
+
+    cells = {
+        one.file: [
+            one.cpu,
+            f"{one.before.cycles:,.0f}",
+            f"{one.after.cycles:,.0f}",
+            f"{one.speedup:.3f}",
+            change(one.before.vgprs, one.after.vgprs),
+            change(one.before.occupancy, one.after.occupancy),
+        ]
+        for one in result.kernels
+    }
+    columns = "<CPU", "LLVM", "wavesched", "speedup", "VGPRs", "occupancy"
+    return _files(result.files, columns, cells)
+
+
+def _files(rows: Sequence[Row], columns: Sequence[str], cells: Mapping[str, list[str]]) -> Table:
+    files = table("", "file", *columns, "<status")
+    for row in rows:
+        figures = cells.get(row.file, [""] * len(columns))
+        files.add_row(row.file, *figures, row.status, style="red" * bool(row.error))
+    files.caption = tally(rows)
+    return files
+
+
+def tally(rows: Sequence[Row]) -> str:
+    counts = Counter(row.status for row in rows)
+    resume = "; run it again to go on" * ("interrupted" in counts)
+    return ", ".join(f"{count} {status}" for status, count in counts.items()) + resume
