@@ -38,7 +38,7 @@ def family(chains):
         ]
     barrier = "call void @llvm.amdgcn.sched.group.barrier(i32 {}, i32 1, i32 0)"
     lines += [barrier.format(mask) for mask in (0x40, 0x2, 0x20)] * chains
-    return "\n".join([*lines, "ret void", "}", 'target triple = "amdgcn-amd-amdhsa"'])
+    return "\n".join(['target triple = "amdgcn-amd-amdhsa"', *lines, "ret void", "}"])
 
 
 def timed(action):

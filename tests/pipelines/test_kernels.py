@@ -70,6 +70,11 @@ def test_an_impossible_kernel(tmp_path):
     assert re.search(r"v_mfma.* cannot precede .*ds_read.*\(reads %", outcome.conflict[1])
 
 
+def test_only_instructions_above_a_barrier_are_its_candidates(tmp_path):
+    (outcome,) = pipeline(kernel(tmp_path, [*ALTERNATING, *reads_and_mfmas("a", [0, 1])])).pipelines
+    assert counts(outcome) == ("impossible", 8, 0, 0)
+
+
 def test_mir_is_judged_by_the_stand_in(tmp_path):
     path = tmp_path / "kernel.mir"
     path.write_text(compile_embedded(load_module(MISSED), "-stop-before=machine-scheduler").text)

@@ -4,8 +4,9 @@ import pytest
 from pipelines.hinted import random_problem, typed
 from random_regions import legal_orders
 
-from wavesched import InputError, pipeline
+from wavesched import InputError, Region, pipeline
 from wavesched.model.patterns import Run, folded, smoothed, spelt
+from wavesched.model.pipelines import pipelines_of
 
 
 def counts(outcome):
@@ -133,6 +134,13 @@ def test_warnings(region, words):
 def test_a_region_with_no_legal_order_is_bad_input():
     with pytest.raises(InputError, match="back to back"):
         pipeline(typed("m0 v0 m1", "m0>v0 v0>m1", "mfma", bundles=[["m0", "m1"]]))
+
+
+def test_like_instructions_may_trade_groups_when_seen_by_class():
+    groups = [{"mask": "ds_read", "above": 1}, {"mask": "mfma"}, {"mask": "ds_read"}]
+    region = Region.model_validate(typed("r0 m0 r1").model_dump(by_alias=True) | {"groups": groups})
+    (strict,) = pipelines_of(region)
+    assert (strict.filled_by([2, 1, 0]), strict.by_class().filled_by([2, 1, 0])) == (2, 3)
 
 
 def test_three_hundred_groups_fold_into_a_line():

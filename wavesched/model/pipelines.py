@@ -1,7 +1,7 @@
 """Group pipelines: which instructions may fill which slots, and which of them do in an order."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from wavesched.ir.code import Op
@@ -74,6 +74,14 @@ class Pipeline:
                 slot = steps.bit_length() - 1
                 seating[self.stage_of_slot[slot]].insert(0, nodes[taken - 1])
         return seating
+
+    def by_class(self) -> "Pipeline":
+        """Each stage that has any candidates takes those of all stages with its mask."""
+        alike: dict[int, set[int]] = {}
+        for stage in self.stages:
+            alike.setdefault(stage.mask, set()).update(stage.candidates)
+        stages = (replace(s, candidates=s.candidates and tuple(alike[s.mask])) for s in self.stages)
+        return Pipeline(self.sync, tuple(stages))
 
     def filled_by(self, order: Iterable[int]) -> int:
         return seated(self.seating(order))

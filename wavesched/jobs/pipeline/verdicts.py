@@ -18,7 +18,7 @@ from wavesched.model.checker import check_schedule
 from wavesched.model.cost import describe
 from wavesched.model.matching import slot_bound
 from wavesched.model.patterns import Run, spelt
-from wavesched.model.pipelines import Pipeline, seated
+from wavesched.model.pipelines import Pipeline, Seating, seated
 from wavesched.model.problem import Problem, UnsatisfiableError
 from wavesched.model.tables import tables_of
 from wavesched.solver.filling.assignment import QUICK_WIDTHS, Assignment
@@ -40,6 +40,7 @@ class Inquiry:
     orders: dict[str, list[int]]  # LLVM's, by phase; the last is final
     llvm_order: list[int]  # the final one, whole and legal
     assignment: Assignment
+    is_compiled: bool
     conflicts: dict[int, list[str]] = field(default_factory=dict)
     capped: Search | None = None  # puts the occupancy target first, and then slots
     held: Search | None = None  # keeps the best seating, where `capped` falls short of it
@@ -58,7 +59,8 @@ class Inquiry:
         elif not orders:
             orders = {STAND_IN: greedy_order(problem).tolist() if problem.size else []}
         order = problem.nearest_legal(_completed(list(orders.values())[-1], problem.source_order))
-        return cls(problem, orders, order, Assignment(problem, problem.pipelines, order, True))
+        assignment = Assignment(problem, problem.pipelines, order, keeps_each=True)
+        return cls(problem, orders, order, assignment, is_compiled=bool(subject.orders))
 
     def start(self, deadline: Deadline) -> None:
         self.assignment.sweep_all(QUICK_WIDTHS, deadline)
@@ -118,9 +120,11 @@ class Inquiry:
         self, index: int, order: list[int], timings: dict[str, Timing], notes: list[str]
     ) -> PipelineOutcome:
         problem, pipeline = self.problem, self.problem.pipelines[index]
-        filled_after = {phase: pipeline.filled_by(nodes) for phase, nodes in self.orders.items()}
-        by_llvm, at_best = pipeline.seating(self._final), self._at_best(index)
-        if seated(by_llvm) > pipeline.filled_by(order):
+        filled_after = {
+            phase: seated(self._seen(index, nodes)) for phase, nodes in self.orders.items()
+        }
+        by_llvm, at_best = self._seen(index, self._final), self._at_best(index)
+        if at_best > pipeline.filled_by(order):
             order = self._final
             notes = [*notes, "LLVM's order crosses a dependence that wavesched keeps to be safe"]
         assignment = self.assignment
@@ -166,6 +170,20 @@ class Inquiry:
     def _at_best(self, index: int) -> int:
         by_llvm = self.problem.pipelines[index].filled_by(self._final)
         return max(by_llvm, seated(self.assignment.seatings[index]))
+
+    def _seen(self, index: int, order: list[int]) -> Seating:
+        """Who fills the slots in one of LLVM's orders.
+
+        Its phases move the barriers and then assign afresh, so like instructions trade groups.
+        That is no miss, as long as it shows no more than the source allows.
+        """
+        pipeline = self.problem.pipelines[index]
+        if not self.is_compiled:
+            return pipeline.seating(order)
+        seating = pipeline.by_class().seating(order)
+        while seated(seating) > self._at_best(index):
+            next(members for members in reversed(seating) if members).pop()
+        return seating
 
     def _is_seated(self, search: Search) -> bool:
         order = search.best.order.tolist()
