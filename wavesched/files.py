@@ -5,6 +5,7 @@ import os
 import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,13 +30,16 @@ class Document(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _name_the_near_field(cls, data: Any) -> Any:
-        if isinstance(data, dict):
-            fields = cls.model_fields
-            for key in data.keys() - fields.keys():
-                spelt = [field.alias or name for name, field in fields.items()]
-                if key not in spelt:
-                    raise ValueError(unknown("field", str(key), spelt))
+        if isinstance(data, dict) and not data.keys() <= _spellings(cls):
+            stranger = next(key for key in data if key not in _spellings(cls))
+            spelt = [field.alias or name for name, field in cls.model_fields.items()]
+            raise ValueError(unknown("field", str(stranger), spelt))
         return data
+
+
+@cache
+def _spellings(model: type[BaseModel]) -> set[str]:
+    return {*model.model_fields, *(f.alias for f in model.model_fields.values() if f.alias)}
 
 
 @contextmanager

@@ -117,9 +117,9 @@ def test_no_time_still_gives_a_schedule_and_a_bound():
 
 
 def test_ctrl_c_gives_the_best_so_far(tmp_path):
-    nodes = [{"id": f"n{k}", "class": "valu"} for k in range(400)]
+    nodes = [{"id": f"n{k}", "class": "valu"} for k in range(310)]
     # Stalls are no wait states, which the bounds do not know, so this is never proved.
-    edges = [{"from": f"n{k}", "to": f"n{k + 1}", "latency": 9} for k in range(299)]
+    edges = [{"from": f"n{k}", "to": f"n{k + 1}", "latency": 30} for k in range(299)]
     edges += [{"from": f"n{k}", "to": f"n{k + 2}", "wait_states": 15} for k in range(298)]
     hard, answer = tmp_path / "hard.json", tmp_path / "answer.json"
     hard.write_text(json.dumps({"cpu": "gfx942", "instructions": nodes, "edges": edges}))

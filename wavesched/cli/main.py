@@ -1,5 +1,6 @@
 """The `wavesched` command."""
 
+import gc
 import signal
 import sys
 
@@ -39,6 +40,7 @@ def _abort(number: int, _: object) -> None:
 def main() -> None:
     signal.signal(signal.SIGTERM, _abort)
     signal.signal(signal.SIGINT, _abort)
+    gc.set_threshold(200_000, 20, 100)  # regions are millions of small objects, few in cycles
     try:
         app()
     except InternalError as error:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from wavesched.ir.opcodes import Kind
@@ -46,14 +47,13 @@ _NARROW_SPECIALS = ("scc", "m0", "mode", "asynccnt", "tensorcnt", "lds_direct", 
 MAX_REGISTER_NUMBER = 1023
 
 
-@cache
+@lru_cache(maxsize=1 << 17)
 def _lanes(register: Register) -> tuple[Lane, ...]:
     return tuple((register.name, register.first + offset) for offset in range(register.width))
 
 
 def lanes_of(registers: Iterable[Register]) -> Iterator[Lane]:
-    for register in registers:
-        yield from _lanes(register)
+    return chain.from_iterable(map(_lanes, registers))
 
 
 @cache

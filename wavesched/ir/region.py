@@ -1,11 +1,18 @@
 """The region format: what `solve` reads, `extract` writes, and people type."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, PlainSerializer, StrictInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    StrictInt,
+    WithJsonSchema,
+    model_validator,
+)
 
 from wavesched.errors import unknown
 from wavesched.files import Document
@@ -39,11 +46,9 @@ def _mask(value: Any) -> Any:
     return parse_mask(value) if isinstance(value, str | list) else value
 
 
-def _numbered_id(value: Any) -> Any:
-    return str(value) if type(value) is int else value
-
-
-Id = Annotated[str, BeforeValidator(_numbered_id, json_schema_input_type=str | int)]
+Id = Annotated[
+    str, Field(coerce_numbers_to_str=True), WithJsonSchema({"type": ["string", "integer"]})
+]
 Count = Annotated[StrictInt, Field(ge=0, le=MAX_CYCLES)]
 Mask = Annotated[
     StrictInt,
@@ -91,7 +96,9 @@ class Instruction(Document):
     busy: Count | None = Field(None, description="Cycles that it holds its class's unit.")
     slots: Count | None = Field(None, description="Issue cycles; 0 if it emits nothing.")
     mask: Mask = Field(0, description="For a sched_barrier: what may cross it.")
-    waits: dict[Counter, Count] = Field({}, description="Counts that it waits down to.")
+    waits: dict[Counter, Count] = Field(
+        default_factory=dict, description="Counts that it waits down to."
+    )
     invariant: bool = Field(False, description="A load that may cross barriers and fences.")
     pinned: bool = Field(False, description="Nothing may cross it.")
     text: str | None = Field(None, description="Shown in reports, and otherwise ignored.")
@@ -179,8 +186,9 @@ class Region(Document):
                     f"instructions[{self.index[instruction.id]}]: duplicate id {instruction.id!r}"
                 )
         for position, edge in enumerate(self.edges):
-            self._check_ids(f"edges[{position}].from", [edge.source])
-            self._check_ids(f"edges[{position}].to", [edge.target])
+            if edge.source not in self.index or edge.target not in self.index:
+                self._check_ids(f"edges[{position}].from", [edge.source])
+                self._check_ids(f"edges[{position}].to", [edge.target])
             if edge.carried and not self.loop:
                 raise ValueError(f'edges[{position}]: a carried edge needs "loop": true')
         for position, group in enumerate(self.groups):
@@ -224,7 +232,9 @@ class Region(Document):
     def preceding_ops(self) -> list[Op]:
         return [self._op(one, f"preceded_by[{k}]") for k, one in enumerate(self.preceded_by)]
 
-    def resolve(self, names: Iterable[str], place: str = "") -> tuple[Register, ...]:
+    def resolve(self, names: Sequence[str], place: str = "") -> tuple[Register, ...]:
+        if not names:
+            return ()
         try:
             return tuple(self._resolved.get(name) or self._register(name) for name in names)
         except ValueError as error:
@@ -253,6 +263,10 @@ class Region(Document):
             raise ValueError(f'{cause} (declare it under "registers", or write it like v[0:3])')
         self._resolved[text] = register
         return register
+
+    @cached_property
+    def has_registers(self) -> bool:
+        return any(op.defs or op.uses for op in self.ops)
 
     def _op(self, instruction: Instruction, place: str) -> Op:
         opcode = instruction.opcode or ""

@@ -23,20 +23,27 @@ class Dependence:
     target: int
     carried: bool
     reason: str  # the first that was found, in the user's terms
+    register: Register | None = None  # the one that the reason speaks of
     latency: int = 0
     wait_states: int = 0
     valu_states: int = 0  # wait states that only VALU instructions supply
     counters: frozenset[Counter] = frozenset()  # the target waits on these for the source
 
+    @property
+    def cause(self) -> str:
+        return f"{self.reason} {str(self.register or '').removeprefix('%')}".strip()
+
 
 def dependences_of(region: Region, machine: Machine, costs: list[Cost]) -> list[Dependence]:
     builder = _Builder(region, machine, costs)
-    builder.add_register_flow()
+    if region.has_registers:
+        builder.add_register_flow()
     builder.add_pins()
     builder.add_memory_barriers()
     builder.add_sched_barriers()
     builder.add_stated_edges()
-    builder.add_hazards()
+    if any(op.mnemonic for op in region.ops):
+        builder.add_hazards()
     builder.add_held_addresses()
     return list(builder.found.values())
 
@@ -46,11 +53,6 @@ def latencies_of(region: Region, machine: Machine, costs: list[Cost]) -> list[De
     builder = _Builder(region, machine, costs)
     builder.add_result_latencies()
     return list(builder.found.values())
-
-
-def register_name(register: Register) -> str:
-    """A register as the region spells it."""
-    return str(register).removeprefix("%")
 
 
 @dataclass
@@ -78,11 +80,16 @@ class _Builder:
             dependence = self.found[key] = Dependence(source, target, carried, reason)
         return dependence
 
-    def link_steps(self, earlier: int, later: int, reason: str) -> Dependence | None:
+    def link_steps(
+        self, earlier: int, later: int, reason: str, register: Register | None = None
+    ) -> Dependence | None:
         """Link two steps, unless the pair only repeats one of the first iteration."""
         if earlier == later or not 0 <= earlier < self.size:
             return None
-        return self.link(earlier, later % self.size, reason, later >= self.size)
+        dependence = self.link(earlier, later % self.size, reason, later >= self.size)
+        if dependence.register is None and dependence.reason == reason:
+            dependence.register = register
+        return dependence
 
     def await_result(self, dependence: Dependence | None) -> None:
         if dependence is None:
@@ -108,22 +115,23 @@ class _Builder:
         """True, anti and output dependences, lane by lane."""
         history: dict[Lane, _LaneHistory] = defaultdict(_LaneHistory)
         for step, op in enumerate(self.walk):
+            read: set[Lane] = set()
             for register in op.uses:
-                for writer in {history[lane].writer for lane in register.lanes()}:
-                    reason = f"reads {register_name(register)}"
-                    self.await_result(self.link_steps(writer, step, reason))
-            dead = set() if self.costs[step % self.size].counters else set(lanes_of(op.clobbers))
+                read.update(lanes := register.lanes())
+                for writer in {history[lane].writer for lane in lanes} - {-1}:
+                    self.await_result(self.link_steps(writer, step, "reads", register))
+            is_load = self.costs[step % self.size].counters
+            dead = set(lanes_of(op.clobbers)) if op.clobbers and not is_load else set()
             for register in op.defs:
                 self._write(step, register, history, dead)
-            for lane in set(lanes_of(op.uses)).difference(lanes_of(op.defs)) | dead:
-                if lane not in dead or lane in lanes_of(op.uses):
-                    history[lane].readers.append(step)
+                read -= set(register.lanes()) - dead
+            for lane in read:
+                history[lane].readers.append(step)
 
     def _write(
         self, step: int, register: Register, history: dict[Lane, _LaneHistory], dead: set[Lane]
     ) -> None:
         """Dead writes may pass one another, but none may land between a write and its reads."""
-        reason = f"overwrites {register_name(register)}"
         earlier: set[int] = set()
         writers: set[int] = set()
         for lane in register.lanes():
@@ -136,9 +144,9 @@ class _Builder:
                 earlier.update(past.clobberers)
                 history[lane] = _LaneHistory(step)
         for access in earlier:
-            self.link_steps(access, step, reason)
-        for writer in writers:
-            dependence = self.link_steps(writer, step, reason)
+            self.link_steps(access, step, "overwrites", register)
+        for writer in writers - {-1}:
+            dependence = self.link_steps(writer, step, "overwrites", register)
             if dependence and self._would_overtake(dependence, register):
                 self.await_result(dependence)
 
@@ -181,7 +189,7 @@ class _Builder:
 
     def add_sched_barriers(self) -> None:
         """Barriers keep their order, so only the nearest one of each mask needs an edge."""
-        nodes = range(self.size)
+        nodes = range(self.size if any(op.kind is Kind.SCHED_BARRIER for op in self.ops) else 0)
         for direction in (nodes, nodes[::-1]):
             nearest: dict[int, int] = {}
             for node in direction:

@@ -71,7 +71,7 @@ class Problem:
 
     def describe(self, dependence: Dependence) -> str:
         source, target = self.name(dependence.source), self.name(dependence.target)
-        return f"{target} must follow {source} ({dependence.reason})"
+        return f"{target} must follow {source} ({dependence.cause})"
 
     @cached_property
     def precedences(self) -> list[tuple[int, int]]:

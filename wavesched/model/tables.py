@@ -5,6 +5,7 @@ where that node's part starts; the next row says where it ends.
 """
 
 from collections.abc import Iterable
+from functools import cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -147,7 +148,7 @@ def lag_of(problem: Problem, dependence: Dependence, counters_only: bool = False
     """The fewest cycles between the two ends of a dependence, in any order."""
     source, lag = problem.costs[dependence.source], 0
     # The hardware may drain xcnt by itself, so waiting on it proves no distance.
-    if dependence.counters - {"x"}:
+    if dependence.counters and dependence.counters != {"x"}:
         lag = source.until_complete + (problem.region.ops[dependence.target].kind is not Kind.WAIT)
     if counters_only:
         return lag
@@ -155,7 +156,8 @@ def lag_of(problem: Problem, dependence: Dependence, counters_only: bool = False
     return max(lag, dependence.latency, source.slots + spacing)
 
 
-def _bits(counters: Iterable[Counter]) -> int:
+@cache
+def _bits(counters: tuple[Counter, ...] | frozenset[Counter]) -> int:
     return sum(1 << COUNTERS.index(counter) for counter in counters)
 
 
@@ -176,7 +178,7 @@ def _describe_nodes(problem: Problem, node: Ints) -> int:
             not cost.in_order,
             op.kind in VECTOR_ALU or op.mnemonic == "v_nop",
             op.kind is Kind.WAIT,
-            _bits(instruction.waits),
+            _bits(tuple(instruction.waits)),
         )
         for instruction, op, cost in listed
     ]
@@ -211,7 +213,7 @@ def _describe_hazards(problem: Problem, node: Ints) -> None:
                 node[index, column] = max(node[index, column], owed)
     numbers: dict[str, int] = {}
     for index, op in enumerate(region.ops):
-        if kind := rules.clause_kind(op):
+        if op.mnemonic and (kind := rules.clause_kind(op)):
             # A load that shares no register with it shows what it does to any clause.
             load = Kind.SMEM if op.kind is Kind.SMEM else Kind.VMEM_READ
             stranger = Op(op.opcode, op.mnemonic, load, defs=(Register("%", 0, 1, "vgpr"),))

@@ -1,6 +1,7 @@
 """Each instruction's own numbers: what the region states, or else what the machine says."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from wavesched.configs.machine import Machine
 from wavesched.ir.code import Op
@@ -33,7 +34,10 @@ class Cost:
 
 
 def costs_of(region: Region, machine: Machine) -> list[Cost]:
-    return [_cost(*pair, machine) for pair in zip(region.instructions, region.ops, strict=True)]
+    return [
+        _cost(machine, op.kind, op.mnemonic, _moves_vgprs(op), one.slots, one.latency, one.busy)
+        for one, op in zip(region.instructions, region.ops, strict=True)
+    ]
 
 
 def is_pinned(instruction: Instruction, op: Op) -> bool:
@@ -47,18 +51,26 @@ def touches_memory(instruction: Instruction, op: Op) -> bool:
     return (op.kind in READS_MEMORY or op.kind in WRITES_MEMORY) and not instruction.invariant
 
 
-def _cost(instruction: Instruction, op: Op, machine: Machine) -> Cost:
+def _moves_vgprs(op: Op) -> bool:
+    return op.kind is Kind.COPY and any(register.file in ("vgpr", "agpr") for register in op.defs)
+
+
+@lru_cache(maxsize=1 << 14)
+def _cost(
+    machine: Machine,
+    kind: Kind,
+    mnemonic: str,
+    moves_vgprs: bool,
+    slots: int | None,
+    latency: int | None,
+    busy: int | None,
+) -> Cost:
     # A copy becomes moves, so it has their latency.
-    moves_vgprs = op.kind is Kind.COPY and any(r.file in ("vgpr", "agpr") for r in op.defs)
-    kind = op.kind if op.kind is not Kind.COPY else Kind.VALU if moves_vgprs else Kind.SALU
-    timing = machine.timing(kind, op.mnemonic)
-    slots = int(op.kind not in EMITS_NOTHING) if instruction.slots is None else instruction.slots
-    latency = timing.latency + slots - 1 if slots else 0
-    return Cost(
-        slots,
-        latency if instruction.latency is None else instruction.latency,
-        timing.busy if instruction.busy is None else instruction.busy,
-        timing.lds_cycles,
-        timing.counters,
-        timing.in_order,
-    )
+    timed_as = kind if kind is not Kind.COPY else Kind.VALU if moves_vgprs else Kind.SALU
+    timing = machine.timing(timed_as, mnemonic)
+    if slots is None:
+        slots = int(kind not in EMITS_NOTHING)
+    if latency is None:
+        latency = timing.latency + slots - 1 if slots else 0
+    busy = timing.busy if busy is None else busy
+    return Cost(slots, latency, busy, timing.lds_cycles, timing.counters, timing.in_order)

@@ -24,7 +24,7 @@ class Value:
 
 def values_of(region: Region) -> list[Value]:
     """In a loop body, what is read on entry is live on exit too."""
-    ops = region.ops
+    ops = region.ops if region.has_registers else []
     stated_in, stated_out = region.resolve(region.live_in), region.resolve(region.live_out)
     mentioned = [stated_in, stated_out, *(op.defs + op.uses for op in ops)]
     file_of = {r.name: r.file for registers in mentioned for r in registers}

@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import networkx as nx
-
 from wavesched.configs.machine import Machine
 from wavesched.ir.code import Function, Lane, Op, Register, lanes_of
 from wavesched.ir.opcodes import VMEM, Counter, Kind
@@ -88,6 +86,8 @@ def predict_waits(function: Function, machine: Machine, read_wait: WaitReader) -
 
 
 def _reverse_postorder(function: Function) -> list[int]:
+    import networkx as nx
+
     graph: nx.DiGraph[int] = nx.DiGraph()
     graph.add_node(0)
     graph.add_edges_from((i, s) for i, b in enumerate(function.blocks) for s in b.successors)

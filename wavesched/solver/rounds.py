@@ -29,7 +29,7 @@ def run_rounds(
 
     With `most_rounds`, CP-SAT keeps to one worker, which makes it repeatable.
     """
-    idle, lock = list(searches), threading.Lock()
+    idle, lock = [search for search in searches if search.promise], threading.Lock()
     cores = core_count()
 
     def is_open(search: Improvable) -> bool:
@@ -50,7 +50,7 @@ def run_rounds(
 
     with ThreadPoolExecutor(cores) as pool:
         try:
-            for worker in [pool.submit(work) for _ in range(min(cores, len(searches)))]:
+            for worker in [pool.submit(work) for _ in range(min(cores, len(idle)))]:
                 worker.result()
         except BaseException:
             deadline.cancelled.set()

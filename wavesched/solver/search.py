@@ -1,7 +1,6 @@
 """The search on one problem: cheap methods first, then rounds of ever more work."""
 
 import hashlib
-import pickle
 import random
 import time
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ import numpy as np
 
 from wavesched.clock import DEFAULT_SECONDS, Deadline
 from wavesched.ir.loops import TRIPS_PER_LEVEL
+from wavesched.model.native import Ints
 from wavesched.model.problem import Problem
 from wavesched.solver.bounds import new_outlook
 from wavesched.solver.enumeration import explore, new_tree
@@ -42,18 +42,30 @@ class Search:
         started = time.perf_counter()
         self.best = best = Incumbent.of(problem)
         self.random = random.Random(0)
-        self.heuristics = heuristic_orders(problem, best.tables)
-        if problem.pipelines:
-            self.heuristics.setdefault(GREEDY, greedy_order(problem))
-        for order in self.heuristics.values():
-            best.offer(order)
-        if problem.pipelines:
-            fill_slots(best, deadline := deadline or Deadline.after(DEFAULT_SECONDS))
-            order = best.order
-            schedule_along(best, [p.seating(order.tolist()) for p in problem.pipelines], deadline)
-        offer_list_schedules(best)
+        # Registers and slots are better served by trying every heuristic first.
+        if not (problem.values or problem.pipelines):
+            offer_list_schedules(best)
+        if problem.values or not best.is_optimal:
+            self._start_from_heuristics(deadline or Deadline.after(DEFAULT_SECONDS))
         best.closed_by = "bounds" if best.is_optimal else None
         self.seconds = time.perf_counter() - started
+
+    @cached_property
+    def heuristics(self) -> dict[str, Ints]:
+        problem = self.best.problem
+        orders = heuristic_orders(problem, self.best.tables)
+        if problem.pipelines and GREEDY not in orders:
+            orders[GREEDY] = greedy_order(problem)
+        return orders
+
+    def _start_from_heuristics(self, deadline: Deadline) -> None:
+        best = self.best
+        for order in self.heuristics.values():
+            best.offer(order)
+        if pipelines := best.problem.pipelines:
+            fill_slots(best, deadline)
+            schedule_along(best, [p.seating(best.order.tolist()) for p in pipelines], deadline)
+        offer_list_schedules(best)
 
     @property
     def promise(self) -> float:
@@ -84,7 +96,8 @@ class Search:
     @cached_property
     def signature(self) -> bytes:
         """Equal for problems that differ only in their names."""
-        return hashlib.sha256(pickle.dumps(tuple(self.best.tables))).digest()
+        parts = (np.asarray(part).tobytes() for part in self.best.tables)
+        return hashlib.sha256(b"|".join(parts)).digest()
 
     def learn_from(self, other: "Search") -> None:
         """Take over what a search with the same signature has found."""

@@ -52,7 +52,9 @@ def _windows(problem: Problem, tables: Tables, paired: bool) -> Windows:
     order = np.array(problem.source_order, np.int64)
 
     # An LDS access has a second node, for its turn in the pipe, which nothing need wait for.
-    piped = np.flatnonzero(node[:, LDS_CYCLES] * (paired and node[:, LDS_CYCLES].max() > 1))
+    piped = np.flatnonzero(
+        node[:, LDS_CYCLES] * (paired and node[:, LDS_CYCLES].max(initial=0) > 1)
+    )
     turn = {i: size + k for k, i in enumerate(piped.tolist())}
     if turn:
         awaited = [

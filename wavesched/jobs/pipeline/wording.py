@@ -44,7 +44,7 @@ def clash_text(problem: Problem, clash: Clash) -> str:
 
 
 def inversion_text(problem: Problem, inversion: Inversion) -> str:
-    reasons = {(d.source, d.target): d.reason for d in problem.dependences if not d.carried}
+    reasons = {(d.source, d.target): d.cause for d in problem.dependences if not d.carried}
     steps = [
         f"{problem.name(target)} follows {problem.name(source)} "
         f"({_REASONS.get(reason := reasons.get((source, target), 'bundle'), reason)})"

@@ -6,27 +6,31 @@ cannot confirm a lower bound, and it leaves xcnt waits, which cost time but risk
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from wavesched.configs.machine import Machine
-from wavesched.ir.region import Region
+from wavesched.ir.region import Pool, Region
 from wavesched.ir.result import Figures, Issue, RegionResult
-from wavesched.model.checker.figures import false_figures, passed_caps
+from wavesched.model.checker.figures import false_figures
 from wavesched.model.checker.order import order_violations
 from wavesched.model.checker.timing import timing_violations
 from wavesched.model.values import register_caps
 
 
 def check_schedule(
-    region: Region, machine: Machine, schedule: Sequence[Issue], figures: Figures
+    region: Region,
+    machine: Machine,
+    schedule: Sequence[Issue],
+    figures: Figures,
+    caps: Mapping[Pool, int] | None = None,
 ) -> list[str]:
-    """What is wrong with a schedule or with the figures claimed for it. Caps are not its job."""
+    """What is wrong with a schedule, or with the figures claimed for it."""
     if mismatches := list(_mismatched_ids(region, schedule)):
         return mismatches
     order = [region.index[issue.id] for issue in schedule]
     return list(order_violations(region, order)) or [
         *timing_violations(region, machine, schedule, figures.cycles),
-        *false_figures(region, order, figures),
+        *false_figures(region, order, figures, caps or {}),
     ]
 
 
@@ -34,11 +38,9 @@ def check_result(region: Region, machine: Machine, result: RegionResult) -> list
     """What is wrong with a result of `solve`."""
     if result.status in ("infeasible", "unknown"):
         return [f"the status is {result.status}, yet there is a schedule"] * bool(result.schedule)
-    if violations := check_schedule(region, machine, result.schedule, result):
-        return violations
     # A result may miss its occupancy target, if it says so.
     caps = region.max_registers if result.over_cap else register_caps(region, machine)
-    violations += passed_caps(region, [region.index[issue.id] for issue in result.schedule], caps)
+    violations = check_schedule(region, machine, result.schedule, result, caps)
     if result.lower_bound is not None and result.cycles is not None:
         if result.lower_bound > result.cycles:
             violations.append(f"the bound {result.lower_bound} is above the {result.cycles} cycles")

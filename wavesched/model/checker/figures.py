@@ -10,8 +10,13 @@ from wavesched.ir.result import Figures
 from wavesched.model.pipelines import Pipeline, pipelines_of
 
 
-def false_figures(region: Region, order: Sequence[int], figures: Figures) -> Iterator[str]:
-    peaks = peak_registers(region, order) if figures.registers else {}
+def false_figures(
+    region: Region, order: Sequence[int], figures: Figures, caps: Mapping[Pool, int]
+) -> Iterator[str]:
+    peaks = peak_registers(region, order) if figures.registers or caps else {}
+    for pool, cap in caps.items():
+        if peaks[pool] > cap:
+            yield f"the schedule needs {peaks[pool]} {pool} registers, over the cap of {cap}"
     for file, claimed in figures.registers.items():
         if claimed != peaks.get(file, 0):
             yield f"the schedule needs {peaks.get(file, 0)} {file} registers, not {claimed}"
@@ -19,13 +24,6 @@ def false_figures(region: Region, order: Sequence[int], figures: Figures) -> Ite
         filled = sum(_filled(pipeline, order) for pipeline in pipelines_of(region))
         if filled != figures.filled_slots:
             yield f"the schedule fills {filled} group slots, not {figures.filled_slots}"
-
-
-def passed_caps(region: Region, order: Sequence[int], caps: Mapping[Pool, int]) -> Iterator[str]:
-    peaks = peak_registers(region, order) if caps else {}
-    for pool, cap in caps.items():
-        if peaks[pool] > cap:
-            yield f"the schedule needs {peaks[pool]} {pool} registers, over the cap of {cap}"
 
 
 def peak_registers(region: Region, order: Sequence[int]) -> dict[str, int]:
@@ -57,7 +55,9 @@ def peak_registers(region: Region, order: Sequence[int]) -> dict[str, int]:
 
     def sample() -> None:
         count["vector"] = count["vgpr"] + count["agpr"]
-        peaks.update({pool: max(peak, count[pool]) for pool, peak in peaks.items()})
+        for pool, lanes in count.items():
+            if lanes > peaks.get(pool, lanes):
+                peaks[pool] = lanes
 
     revive(set(lanes_of(stated_out)) - empty | (on_entry if region.loop else set()))
     for op, read in zip(reversed(ops), reversed(reads), strict=True):

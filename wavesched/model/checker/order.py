@@ -21,7 +21,8 @@ def order_violations(region: Region, order: Sequence[int]) -> Iterator[str]:
         for first, second in pairwise(bundle):
             if position[second] != position[first] + 1:
                 yield f"{second} must come straight after {first}, in their bundle"
-    yield from _changed_values(region, order)
+    if region.has_registers:
+        yield from _changed_values(region, order)
     yield from _crossed_barriers(region, list(map(position.__getitem__, region.index)))
 
 

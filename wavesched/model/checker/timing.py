@@ -12,6 +12,8 @@ from wavesched.ir.result import Issue
 from wavesched.model.hazards import Need, rules_for
 from wavesched.model.timing import Cost, costs_of
 
+_LONGEST_CLAUSE = 64  # how far back a clash is looked for
+
 
 @dataclass(slots=True)
 class _Event:
@@ -42,11 +44,10 @@ def timing_violations(
     faults = [
         *replay.issue(schedule, cycles),
         *replay.occupy_units(),
-        *replay.follow_registers(),
         *replay.follow_edges(),
-        *replay.respect_hazards(),
-        *replay.break_clauses(),
     ]
+    if any(op.mnemonic or op.defs for op in region.ops):
+        faults += [*replay.follow_registers(), *replay.respect_hazards(), *replay.break_clauses()]
     return list(dict.fromkeys(faults))
 
 
@@ -150,9 +151,6 @@ class _Replay:
                 if rules.breaks_clause(mate.op, event.op):
                     yield f"{event.name} may not share a soft clause with {mate.name}"
             clause += [event] if kind else []
-
-
-_LONGEST_CLAUSE = 64
 
 
 def _is_valu(op: Op) -> bool:
