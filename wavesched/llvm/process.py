@@ -39,7 +39,7 @@ def run(tool: str, command: Sequence[str], source: str | bytes, seconds: float) 
 
 def _cause(log: str) -> str:
     """The line of LLVM's output that says what went wrong."""
-    telling = r"Bad machine code|error:|LLVM ERROR|Assertion|Unknown command line|Running pass"
+    telling = r"Bad machine code|[Ee]rror:|LLVM ERROR|Assertion|Unknown command line|Running pass"
     lines = log.strip().splitlines()
     cause = next((line for line in lines if re.search(telling, line)), lines[0] if lines else "")
     return re.sub(r"^\S*llc\S*: (error: )*(\S*llc\S*: )?", "", cause).strip()[:300]

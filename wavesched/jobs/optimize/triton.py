@@ -1,0 +1,93 @@
+"""`optimize` for one Triton kernel: the same contest, with Triton's LLVM as the compiler."""
+
+import time
+from functools import partial
+from pathlib import Path
+
+from wavesched.clock import Deadline
+from wavesched.configs.machine import load_machine
+from wavesched.errors import ToolError
+from wavesched.ir.result import Record
+from wavesched.jobs.optimize import GRACE_SECONDS
+from wavesched.jobs.optimize.candidates import Candidate, Contest, Recipe
+from wavesched.jobs.optimize.stages import ENTRY_WAIT, PRE_RA, Route
+from wavesched.llvm.hints import Hints
+from wavesched.llvm.kernel import ALTERNATIVES
+from wavesched.llvm.module import Module
+from wavesched.llvm.process import COMPILE_SECONDS
+from wavesched.llvm.triton.compiler import TritonLlvm
+from wavesched.llvm.triton.launch import launched_like
+from wavesched.solver.warm_up import warm_up
+
+FINISHING_RUNS = 4  # compiles that follow the last search
+
+
+class Rescheduled(Record):
+    assembly: str
+    cycles_before: float
+    cycles_after: float
+    steps: list[str]
+
+
+def reschedule(
+    ir: str,
+    normal_assembly: str,
+    cpu: str,
+    fuses_floats: bool,
+    time_limit: float,
+    machine_file: str | None = None,
+) -> Rescheduled:
+    """Code that beats Triton's normal build, or a `WaveschedError` that says why there is none."""
+    machine = load_machine(cpu, Path(machine_file) if machine_file else None)
+    llvm, module = TritonLlvm(fuses_floats=fuses_floats), Module(Path("kernel.llir"), ir, cpu)
+    warm_up(lambda _: None)
+    deadline = Deadline.after(time_limit)
+
+    started = time.monotonic()
+    plain = llvm.compile(module)
+    compile_seconds = time.monotonic() - started
+    _fit_to_ship(llvm, module, normal_assembly, plain)  # if this is not, no search can help
+
+    grace = GRACE_SECONDS + FINISHING_RUNS * compile_seconds
+    contest = Contest(llvm, machine, Hints(), "keep", None, lambda: deadline.left + grace)
+    baseline = contest.admit("Triton", None, Recipe(module), normal_assembly)
+    _search(contest, deadline)
+    (winner,) = contest.winners()
+    if winner.score.cycles >= baseline.score.cycles:
+        problems = contest.bugs + contest.notes
+        cause = f" ({problems[0]})" if problems else ""
+        raise ToolError(f"none of {len(contest.entries) - 1} candidates is faster{cause}")
+    return Rescheduled(
+        assembly=_fit_to_ship(llvm, module, normal_assembly, winner.assembly),
+        cycles_before=baseline.score.cycles,
+        cycles_after=winner.score.cycles,
+        steps=[candidate.step for candidate in winner.lineage[1:]],
+    )
+
+
+def _search(contest: Contest, deadline: Deadline) -> None:
+    """Our order comes first. LLVM's other strategies get the time that it leaves."""
+    baseline = contest.baseline
+    route = Route(contest, baseline)
+
+    def reorder(parent: Candidate, part: Deadline) -> None:
+        if not part.passed:
+            known = len(contest.entries)
+            contest.attempt(PRE_RA, partial(route.before_allocation, parent, part))
+            if best := min(contest.entries[known:], key=contest.standing, default=None):
+                contest.attempt(ENTRY_WAIT, partial(route.wait_before_loops, best))
+
+    reorder(baseline, deadline.share(0.8))
+    options, part = [], deadline.share(0.5)
+    for option in ALTERNATIVES["pre-ra"].values():
+        enter = partial(contest.enter, option, baseline, baseline.recipe.with_options(option))
+        if not part.passed and (made := contest.attempt(option, enter)):
+            options.append(made)
+    if (best := min([baseline, *options], key=contest.standing)) is not baseline:
+        reorder(best, deadline)
+
+
+def _fit_to_ship(llvm: TritonLlvm, module: Module, normal: str, assembly: str) -> str:
+    assembly = launched_like(normal, assembly)
+    llvm.check_assembles(module, assembly, COMPILE_SECONDS)
+    return assembly
