@@ -21,7 +21,8 @@ from wavesched.cli.options import (
 def optimize(
     file: Annotated[Path, typer.Argument(help="LLVM IR, as .ll or .bc.")],
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The file to write.")
+        Path | None,
+        typer.Option("--output", "-o", help="The file to write; .hsaco makes a code object."),
     ] = None,
     cpu: Cpu = None,
     pipelines: Annotated[
@@ -36,6 +37,17 @@ def optimize(
     emit: Annotated[
         Literal["asm", "mir"], typer.Option(case_sensitive=False, help="What to write.")
     ] = "asm",
+    measure: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COMMAND",
+            help="Time the best few with this command and keep the fastest. It is given a file, "
+            "and prints the time on its last line.",
+        ),
+    ] = None,
+    measure_limit: Annotated[
+        float, typer.Option(max=1e6, metavar="SECONDS", help="For each run of that command.")
+    ] = 60,
     lsr_order: Annotated[str | None, typer.Option(help="An LSR cost order's name or file.")] = None,
     xcnt: Annotated[
         Literal["best", "rename", "convert", "greedy", "off"],
@@ -59,6 +71,8 @@ def optimize(
             pipelines=pipelines,
             min_occupancy=min_occupancy,
             emit=emit,
+            measure=measure,
+            measure_limit=measure_limit,
             lsr_order=lsr_order,
             xcnt=xcnt,
             time_limit=deadline,

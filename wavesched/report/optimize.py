@@ -32,6 +32,8 @@ def optimize_report(result: OptimizeResult) -> RenderableType:
         parts += ["", _loops(result)]
     if result.steps:
         parts += ["", _steps(result)]
+    if result.timings:
+        parts += ["", _timings(result)]
     if result.xcnt and any(kernel.accesses for kernel in result.xcnt.kernels):
         parts += ["", xcnt_report(result.xcnt)]
     return Group(*parts, "", *_remarks(result))
@@ -102,10 +104,21 @@ def _steps(result: OptimizeResult) -> Table:
     return steps
 
 
+def _timings(result: OptimizeResult) -> Table:
+    timings = table("Measured by your harness", "candidate", "estimated cycles", "time", "")
+    for one in result.timings:
+        name, time = " > ".join(one.steps) or "LLVM", f"{one.time:.6g} {one.unit}".strip()
+        timings.add_row(name, f"{one.cycles:,.0f}", time, "kept" * one.kept)
+    return timings
+
+
 def _remarks(result: OptimizeResult) -> Iterator[str]:
     before, after = result.before, result.after
     where = f"Wrote {result.output}: " if result.output else ""
-    if result.steps:
+    if result.timings:
+        kept = "one of ours" if result.steps else "LLVM's own code"
+        yield f"{where}{kept}, the fastest of {len(result.timings)} by your harness."
+    elif result.steps:
         yield f"{where}{result.speedup:.3f} times LLVM's speed, the best of {result.candidates}."
     else:
         yield f"{where}LLVM's own code. None of {result.candidates - 1} other candidates beat it."

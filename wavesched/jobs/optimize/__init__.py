@@ -11,15 +11,15 @@ from wavesched.errors import InputError, ToolError
 from wavesched.files import check_writable, errors_in, write_whole
 from wavesched.jobs.lsr_variants import load_order
 from wavesched.jobs.optimize.candidates import Candidate, Contest, Pipelines, Recipe
+from wavesched.jobs.optimize.measure import RUN_SECONDS, Harness, fastest
+from wavesched.jobs.optimize.output import Emit, Emitter
 from wavesched.jobs.optimize.plan import LLVM_OPTIONS, Plan
-from wavesched.jobs.optimize.result import OptimizeResult, PipelineOutcome, Step
-from wavesched.jobs.optimize.stages import ALLOCATED
+from wavesched.jobs.optimize.result import OptimizeResult, PipelineOutcome, Step, Timing
 from wavesched.jobs.xcnt import Method
 from wavesched.llvm.hints import hints_of
 from wavesched.llvm.llc import find_llc
 from wavesched.llvm.module import IR_SUFFIXES, explain_failure, load_module
 from wavesched.llvm.process import COMPILE_SECONDS
-from wavesched.llvm.restart import restartable
 from wavesched.llvm.writeback import order_survived
 from wavesched.model.values import occupancy_budget
 from wavesched.solver.warm_up import warm_up
@@ -35,7 +35,9 @@ def optimize(
     cpu: str | None = None,
     pipelines: Pipelines = "keep",
     min_occupancy: int | None = None,
-    emit: Literal["asm", "mir"] = "asm",
+    emit: Emit = "asm",
+    measure: str | None = None,
+    measure_limit: float = RUN_SECONDS,
     lsr_order: str | None = None,
     xcnt: Method | Literal["off"] = "best",
     time_limit: float | Deadline = DEFAULT_SECONDS,
@@ -55,7 +57,9 @@ def optimize(
     if output is not None:
         check_writable(Path(output), inputs=[path])
     order = load_order(lsr_order) if lsr_order else None
+    harness = None if measure is None else Harness.of(measure, measure_limit)
     compiler = find_llc(llc)
+    emitter = Emitter.of(output, emit, compiler)
     deadline = deadline.extended(warm_up(progress))
 
     def compile_seconds() -> float:
@@ -67,31 +71,23 @@ def optimize(
         )
         before_compile = time.monotonic()
         contest.enter("llc -O3", None, Recipe(module))
+        emitter.check(contest.baseline)
     except ToolError as error:
         raise explain_failure(module, error) from None
     reserve = FINISHING_RUNS * (time.monotonic() - before_compile)
     plan = Plan(contest, order, xcnt, progress)
     plan.run(deadline.within(max(deadline.left - reserve, deadline.left / 2)))
 
-    (winner,) = contest.winners()
+    winner, timings = (
+        fastest(contest, emitter, harness, progress) if harness else (contest.winners()[0], [])
+    )
     if output is not None:
-        write_whole(Path(output), winner.assembly if emit == "asm" else _mir_of(winner, contest))
-    return _result(plan, winner, output, time.monotonic() - started)
-
-
-def _mir_of(winner: Candidate, contest: Contest) -> str:
-    recipe = winner.recipe
-    mir = recipe.mir
-    if mir is None or recipe.restart != f"-start-after={ALLOCATED}":
-        mir = restartable(
-            recipe.run(contest.llc, f"-stop-after={ALLOCATED}", seconds=COMPILE_SECONDS)
-        )
-    finishing = Recipe(recipe.module).with_options(f"-start-after={ALLOCATED}").module
-    return f"# Finish with: llc {' '.join(contest.llc.arguments(finishing))}\n{mir}"
+        write_whole(Path(output), emitter.content(winner))
+    return _result(plan, winner, timings, output, time.monotonic() - started)
 
 
 def _result(
-    plan: Plan, winner: Candidate, output: str | Path | None, seconds: float
+    plan: Plan, winner: Candidate, timings: list[Timing], output: str | Path | None, seconds: float
 ) -> OptimizeResult:
     contest, baseline = plan.contest, plan.contest.baseline
     before, after = baseline.score, winner.score
@@ -128,6 +124,7 @@ def _result(
         else order_survived(mir, winner.assembly, contest.machine),
         pipelines=pipelines if baseline.filled_slots else None,
         xcnt=next(filter(None, reports), None),
+        timings=timings,
         candidates=len(contest.entries),
         seconds=round(seconds, 2),
         warnings=warnings,

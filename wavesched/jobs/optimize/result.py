@@ -19,6 +19,16 @@ class PipelineOutcome(Record):
     cycles_if_not_kept: float  # of the fastest candidate, whatever it fills
 
 
+class Timing(Record):
+    """What the user's harness made of one candidate."""
+
+    steps: list[str]  # none for LLVM's own code
+    cycles: float  # our estimate
+    time: float
+    unit: str  # as the harness printed it
+    kept: bool
+
+
 class OptimizeResult(Record):
     file: str
     cpu: str
@@ -31,6 +41,7 @@ class OptimizeResult(Record):
     order_survived: bool | None  # whether LLVM's later passes left our last order alone
     pipelines: PipelineOutcome | None
     xcnt: XcntReport | None
+    timings: list[Timing] = Field(default_factory=list)  # with `--measure`; LLVM's comes first
     candidates: int
     seconds: float
     warnings: list[str]

@@ -20,6 +20,7 @@ from wavesched.llvm.triton.launch import launched_like
 from wavesched.solver.warm_up import warm_up
 
 FINISHING_RUNS = 4  # compiles that follow the last search
+LEAST_SPEEDUP = 1.005  # anything less is within the error of the estimate
 
 
 class Rescheduled(Record):
@@ -53,10 +54,10 @@ def reschedule(
     baseline = contest.admit("Triton", None, Recipe(module), normal_assembly)
     _search(contest, deadline)
     (winner,) = contest.winners()
-    if winner.score.cycles >= baseline.score.cycles:
+    if winner.score.cycles * LEAST_SPEEDUP >= baseline.score.cycles:
         problems = contest.bugs + contest.notes
         cause = f" ({problems[0]})" if problems else ""
-        raise ToolError(f"none of {len(contest.entries) - 1} candidates is faster{cause}")
+        raise ToolError(f"none of {len(contest.entries) - 1} candidates is clearly faster{cause}")
     return Rescheduled(
         assembly=_fit_to_ship(llvm, module, normal_assembly, winner.assembly),
         cycles_before=baseline.score.cycles,

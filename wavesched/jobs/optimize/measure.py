@@ -1,0 +1,95 @@
+"""Times the best few candidates with the user's own harness, and picks the fastest."""
+
+import math
+import re
+import shlex
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from wavesched.errors import InputError, ToolError
+from wavesched.files import write_whole
+from wavesched.jobs.optimize.candidates import Candidate, Contest
+from wavesched.jobs.optimize.output import Emitter
+from wavesched.jobs.optimize.result import Timing
+from wavesched.llvm.process import run
+
+MEASURED_CANDIDATES = 4  # and LLVM's own code
+RUN_SECONDS = 60.0
+PLACEHOLDER = "{}"
+WHOLE_RUN = "s for the whole run"
+# A number that stands alone, unlike those in `gfx942` or `1.hsaco`, and perhaps a unit of time.
+_TIME = re.compile(
+    r"(?<![\w./-])(-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?) ?([nuµμm]?s(?:ec(?:ond)?s?)?\b)?"
+    r"(?!\w|\.\w)"
+)
+
+
+@dataclass(frozen=True)
+class Harness:
+    words: tuple[str, ...]
+    seconds: float  # for each run
+
+    @classmethod
+    def of(cls, command: str, seconds: float) -> "Harness":
+        """Words are split and quoted as in a shell, but nothing is expanded."""
+        try:
+            words = shlex.split(command)
+        except ValueError as error:
+            raise InputError(f"--measure: {str(error).lower()}") from None
+        if not words:
+            raise InputError("--measure: the command is empty")
+        if not shutil.which(words[0]):
+            raise InputError(f"--measure: {words[0]} is not a program that can be run")
+        if not seconds > 0:
+            raise InputError("--measure-limit: expected a positive number of seconds")
+        return cls((*words, *[PLACEHOLDER] * (PLACEHOLDER not in words)), seconds)
+
+    def time(self, file: Path, what: str) -> tuple[float, str]:
+        """The time and unit on its last line of output, or how long it ran if it is silent."""
+        harness = f"--measure: on {what}, the harness"
+        command = [str(file) if word == PLACEHOLDER else word for word in self.words]
+        started = time.monotonic()
+        lines = run(harness, command, "", self.seconds).text.strip().splitlines()
+        if not lines:
+            return time.monotonic() - started, WHOLE_RUN
+        times = _TIME.findall(lines[-1].replace(str(file), ""))
+        if len(times) != 1 or not 0 <= float(times[0][0]) < math.inf:
+            raise ToolError(
+                f"{harness} must end its output with a line that holds one number, the time, "
+                f"not {lines[-1][:80]!r}"
+            )
+        return float(times[0][0]), times[0][1]
+
+
+def fastest(
+    contest: Contest, emitter: Emitter, harness: Harness, progress: Callable[[str], None]
+) -> tuple[Candidate, list[Timing]]:
+    """LLVM's code runs first, and wins a tie."""
+    entrants = list(dict.fromkeys([contest.baseline, *contest.winners(MEASURED_CANDIDATES)]))
+    times, units = [], {}
+    with tempfile.TemporaryDirectory(prefix="wavesched-") as folder:
+        for number, candidate in enumerate(entrants):
+            what = f"candidate {number}" if number else "LLVM's code"
+            progress(f"measuring {what}")
+            file = Path(folder, (f"candidate{number}" if number else "llvm") + emitter.suffix)
+            write_whole(file, emitter.content(candidate))
+            taken, unit = harness.time(file, what)
+            times.append(taken)
+            units[unit] = unit or "no unit"
+            if len(units) > 1:
+                raise ToolError(f"--measure: the harness mixes {' and '.join(units.values())}")
+    winner = entrants[times.index(min(times))]
+    return winner, [
+        Timing(
+            steps=[one.step for one in candidate.lineage[1:]],
+            cycles=candidate.score.cycles,
+            time=taken,
+            unit=unit,
+            kept=candidate is winner,
+        )
+        for candidate, taken in zip(entrants, times, strict=True)
+    ]

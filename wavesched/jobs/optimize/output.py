@@ -1,0 +1,49 @@
+"""A candidate as the kind of file that the user asked for."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from wavesched.errors import InputError
+from wavesched.jobs.optimize.candidates import Candidate, Recipe
+from wavesched.jobs.optimize.stages import ALLOCATED
+from wavesched.llvm.code_object import CODE_OBJECT_SUFFIXES, Linker, find_linker
+from wavesched.llvm.llc import Llc
+from wavesched.llvm.process import COMPILE_SECONDS
+
+Emit = Literal["asm", "mir"]
+
+
+@dataclass(frozen=True)
+class Emitter:
+    llc: Llc
+    suffix: str
+    linker: Linker | None = None
+
+    @classmethod
+    def of(cls, output: str | Path | None, emit: Emit, llc: Llc) -> "Emitter":
+        """The output's name decides between assembly and a code object."""
+        suffix = Path(output or "").suffix.lower()
+        if suffix not in CODE_OBJECT_SUFFIXES:
+            return cls(llc, ".mir" if emit == "mir" else ".s")
+        if emit == "mir":
+            raise InputError(f"{output}: this names a code object, but --emit asks for MIR")
+        return cls(llc, suffix, find_linker(llc))
+
+    def check(self, baseline: Candidate) -> None:
+        """Fail before the search, not after it, on a kernel that cannot be linked."""
+        if self.linker:
+            self.content(baseline)
+
+    def content(self, candidate: Candidate) -> str | bytes:
+        if self.linker:
+            return self.linker.code_object(candidate.recipe.module, candidate.assembly)
+        return self._mir(candidate.recipe) if self.suffix == ".mir" else candidate.assembly
+
+    def _mir(self, recipe: Recipe) -> str:
+        mir, restart = recipe.mir, f"-start-after={ALLOCATED}"
+        if mir is None or recipe.restart != restart:
+            stopped = recipe.run(self.llc, f"-stop-after={ALLOCATED}", seconds=COMPILE_SECONDS)
+            mir = self.llc.restartable(stopped)
+        finishing = self.llc.arguments(recipe.module.with_options(restart))
+        return f"# Finish with: llc {' '.join(finishing)}\n{mir}"
