@@ -10,9 +10,12 @@ from wavesched.configs.machine import Machine, load_machine
 from wavesched.errors import InputError, unknown
 from wavesched.files import errors_in, read_model, read_text
 from wavesched.ir.region import Phase, Region
+from wavesched.llvm.dag import independence_of
+from wavesched.llvm.dumped_dags import DumpedDags
 from wavesched.llvm.kernel import Kernel, compile_kernel
 from wavesched.llvm.mir import read_mir
 from wavesched.llvm.module import IR_SUFFIXES, Module, load_module, target_id_of
+from wavesched.llvm.triton.dump import dags_in_dump
 
 Source = str | Path | Region
 
@@ -44,7 +47,7 @@ def load_input(
         raise TypeError(unknown("argument", name, Selection.__annotations__))
     if isinstance(source, Region):
         loaded = _typed_region(source, "the region", selection)
-    elif (path := Path(source)).suffix.lower() in (*IR_SUFFIXES, ".mir"):
+    elif (path := Path(source)).suffix.lower() in IR_SUFFIXES or is_mir(path):
         kernel = load_kernel(path, selection, alternatives_by)
         loaded = Input(
             str(path), kernel.machine, _regions_of(kernel, path, selection), kernel.warnings
@@ -66,11 +69,8 @@ def load_kernel(
     module: Module | None = None,
 ) -> Kernel:
     """The selected functions of an IR or MIR file, or of `module` in its place."""
-    if path.suffix.lower() == ".mir":
-        text = read_text(path)
-        with errors_in(path):
-            functions, target_id = read_mir(text), target_id_of(text, selection.get("cpu"))
-        kernel = Kernel(load_machine(target_id, selection.get("machine_file")), functions)
+    if is_mir(path):
+        kernel = _mir_kernel(path, selection)
     else:
         module = module or load_module(
             path, selection.get("cpu"), selection.get("llvm_options") or ()
@@ -83,6 +83,27 @@ def load_kernel(
             raise InputError(f"{path}: {unknown('function', wanted, names)}")
         kernel.functions = [f for f in kernel.functions if f.name == wanted]
     return kernel
+
+
+def is_mir(path: Path) -> bool:
+    """Triton gives its dumps of MIR the suffix `.txt`."""
+    suffix = path.suffix.lower()
+    return suffix == ".mir" or (suffix == ".txt" and not read_text(path).lstrip().startswith("{"))
+
+
+def _mir_kernel(path: Path, selection: Selection) -> Kernel:
+    text = read_text(path)
+    with errors_in(path):
+        functions, target_id = read_mir(text), target_id_of(text, selection.get("cpu"))
+        dags, warnings = dags_in_dump(text, functions)
+    machine = load_machine(target_id, selection.get("machine_file"))
+    return Kernel(
+        machine,
+        functions,
+        independence=independence_of(dags),
+        warnings=warnings,
+        dags=DumpedDags(listed=dags),
+    )
 
 
 def _typed_region(region: Region, name: str, selection: Selection) -> Input:

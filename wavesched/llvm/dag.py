@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from wavesched.ir.code import Function
@@ -77,9 +77,13 @@ class Independence:
 
 
 def independence_in(log: str) -> dict[str, Independence]:
+    return independence_of(read_dags(log))
+
+
+def independence_of(dags: Iterable[Dag]) -> dict[str, Independence]:
     """By function, from the first DAG in which each access appears."""
     found: dict[str, Independence] = defaultdict(Independence)
-    for number, dag in enumerate(read_dags(log)):
+    for number, dag in enumerate(dags):
         accesses = found[dag.function].accesses
         keys = [(node, key) for node, text in enumerate(dag.texts) if (key := access_key(text))]
         if all(key in accesses for _, key in keys):

@@ -20,6 +20,7 @@ Mark = tuple[str, ...]
 @dataclass
 class DumpedDags:
     log: str = ""
+    listed: Sequence[Dag] = ()  # those that came in another form
 
     def memory_order(self, function: str, ops: Sequence[Op]) -> list[tuple[int, int]] | None:
         """Edges between the region's nodes, if LLVM dumped a DAG of exactly these instructions."""
@@ -52,7 +53,7 @@ class DumpedDags:
     @cached_property
     def _by_content(self) -> dict[tuple[str, tuple[Mark, ...]], list[Dag]]:
         found = defaultdict(list)
-        for dag in read_dags(self.log):
+        for dag in (*read_dags(self.log), *self.listed):
             found[dag.function, tuple(sorted(_marks(dag.texts)))].append(dag)
         return found
 

@@ -51,6 +51,8 @@ def load_module(path: Path, cpu: str | None = None, options: Sequence[str] = ())
 def target_id_of(text: str, cpu: str | None) -> str:
     """The target id that IR asks for, under what `cpu` overrides."""
     own = sorted(set(re.findall(r'"target-cpu"="([^"]+)"', text)))
+    # Triton's newer LLVM names the CPU in the triple instead.
+    own = own or [f"gfx{a}{b}" for a, b in re.findall(r'triple = "amdgpu(\d+)\.(\w\w)-', text)[:1]]
     if cpu is None and len(own) != 1:
         found = f"names several CPUs ({', '.join(own)})" if own else "names no CPU"
         raise InputError(f"the file {found}; pass one with --cpu, such as --cpu gfx942")
@@ -91,7 +93,8 @@ def _with_amdgpu_triple(text: str) -> str:
     if match[1].startswith("amdgpu"):
         raise InputError(
             f"the triple {match[1]!r} comes from an LLVM newer than the embedded LLVM "
-            f"{LLVM_VERSION}: build the IR with clang {LLVM_VERSION} or older"
+            f"{LLVM_VERSION}: build the IR with clang {LLVM_VERSION} or older, or for a Triton "
+            "kernel call wavesched.triton.install() or pass what TRITON_DUMP_MIR writes"
         )
     if not match[1].startswith("amdgcn"):
         raise InputError(f"this IR is for {match[1]!r}; wavesched needs amdgcn (AMD GPU) IR")

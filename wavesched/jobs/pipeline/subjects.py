@@ -10,7 +10,7 @@ from wavesched.files import errors_in
 from wavesched.ir.code import Function, Op
 from wavesched.ir.opcodes import Kind
 from wavesched.ir.region import Region
-from wavesched.jobs.inputs import Selection, Source, load_input, load_kernel, named
+from wavesched.jobs.inputs import Selection, Source, is_mir, load_input, load_kernel, named
 from wavesched.jobs.pipeline.warnings import warnings_for
 from wavesched.llvm.describe import immediates
 from wavesched.llvm.hint_calls import (
@@ -53,10 +53,10 @@ class Subjects:
 def load_subjects(source: Source, selection: Selection, every_region: bool = False) -> Subjects:
     """The hinted regions, or with `every_region` the others too."""
     path = None if isinstance(source, Region) else Path(source)
-    if path is None or path.suffix.lower() not in (*IR_SUFFIXES, ".mir"):
+    if path is None or not (path.suffix.lower() in IR_SUFFIXES or is_mir(path)):
         typed = load_input(source, selection)
         loaded = Subjects(typed.name, typed.machine, list(map(Subject, typed.regions)), [])
-    elif path.suffix.lower() == ".mir":
+    elif is_mir(path):
         loaded = _from_kernel(path, load_kernel(path, selection), None, selection, every_region)
     else:
         module = load_module(path, selection.get("cpu"), selection.get("llvm_options") or ())
