@@ -105,14 +105,15 @@ def read_model(path: Path, model: type[Model]) -> Model:
 
 def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Fail before a long job, not after it, if its output cannot or must not be written."""
-    if path.exists() and any(path.samefile(source) for source in inputs):
-        raise InputError(f"{path}: the output would overwrite the input")
-    if path.is_dir():
-        raise InputError(f"{path}: is a directory")
-    if not path.parent.is_dir():
-        raise InputError(f"{path}: the directory {path.parent} does not exist")
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise InputError(f"{path}: permission denied")
+    with errors_in(path):
+        if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+            raise InputError("the output would overwrite the input")
+        if path.is_dir():
+            raise InputError("is a directory")
+        if not path.parent.is_dir():
+            raise InputError(f"the directory {path.parent} does not exist")
+        if not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise InputError("permission denied")
 
 
 def make_directory(path: Path) -> None:

@@ -3,7 +3,7 @@
 import math
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -12,6 +12,7 @@ import typer
 
 from wavesched.clock import DEFAULT_SECONDS as DEFAULT_SECONDS
 from wavesched.clock import Deadline
+from wavesched.errors import InputError
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -44,6 +45,18 @@ Phase = Annotated[
     typer.Option(case_sensitive=False, help="Before or after register allocation."),
 ]
 LlcPath = Annotated[Path | None, typer.Option("--llc", help="The llc 22 to use.")]
+Html = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Also write the report as one HTML file.")
+]
+
+
+def check_html(html: Path | None, inputs: Sequence[Path], output: Path | None = None) -> None:
+    if html:
+        from wavesched.files import check_writable
+
+        check_writable(html, inputs)
+        if output and output.resolve() == html.resolve():
+            raise InputError(f"{html}: is named by both --output and --html")
 
 
 @contextmanager

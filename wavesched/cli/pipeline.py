@@ -8,12 +8,14 @@ from wavesched.cli.options import (
     DEFAULT_SECONDS,
     Cpu,
     FunctionName,
+    Html,
     Json,
     LlvmOptions,
     MachineFile,
     Phase,
     RegionName,
     TimeLimit,
+    check_html,
     running,
     show,
 )
@@ -35,9 +37,11 @@ def pipeline(
     time_limit: TimeLimit = DEFAULT_SECONDS,
     llvm_option: LlvmOptions = None,
     machine: MachineFile = None,
+    html: Html = None,
     as_json: Json = False,
 ) -> None:
     """Say whether each group pipeline was honoured, and if not, why."""
+    check_html(html, [file])
     with running(time_limit) as (deadline, progress):
         from wavesched.jobs.pipeline import pipeline
         from wavesched.report.pipeline import pipeline_report
@@ -55,4 +59,9 @@ def pipeline(
             llvm_options=llvm_option,
             machine_file=machine,
         )
-    show(result, as_json, "" if as_json else pipeline_report(result))
+    report = pipeline_report(result)
+    if html:
+        from wavesched.report.html.pages import pipeline_page
+
+        pipeline_page(result, report, machine).write(html)
+    show(result, as_json, report)

@@ -11,12 +11,14 @@ from wavesched.cli.options import (
     DEFAULT_SECONDS,
     Cpu,
     FunctionName,
+    Html,
     Json,
     LlvmOptions,
     MachineFile,
     Phase,
     RegionName,
     TimeLimit,
+    check_html,
     running,
     show,
 )
@@ -80,11 +82,13 @@ def compare(
     rounds: Rounds = None,
     llvm_option: LlvmOptions = None,
     machine: MachineFile = None,
+    html: Html = None,
     cluster: Cluster = None,
     results: Results = None,
     as_json: Json = False,
 ) -> None:
     """Show how far LLVM's schedulers and other heuristics are from the optimum."""
+    check_html(html, files)
     library = Library(files, cluster, results)
     selection: Selection = {
         "cpu": cpu,
@@ -95,24 +99,29 @@ def compare(
         "llvm_options": llvm_option,
         "machine_file": machine,
     }
-    if library.is_one_file:
-        with running(time_limit) as (deadline, progress):
-            from wavesched.jobs.solve import compare
-            from wavesched.report.schedules import compare_report
+    with running(time_limit) as (deadline, progress):
+        from wavesched.jobs.library.compare import compare_library
+        from wavesched.jobs.solve import compare
+        from wavesched.report.library import compare_library_report
+        from wavesched.report.schedules import compare_report
 
+        if library.is_one_file:
             result = compare(
                 files[0], time_limit=deadline, rounds=rounds, progress=progress, **selection
             )
-        show(result, as_json, compare_report(result))
-        return
-    with running(time_limit) as (deadline, progress):
-        from wavesched.jobs.library.compare import compare_library
-        from wavesched.report.library import compare_library_report
+            report, rows = compare_report(result), []
+        else:
+            runner = library.runner(deadline, progress)
+            result = compare_library(
+                files, runner, time_limit=time_limit, rounds=rounds, **selection
+            )
+            report, rows = compare_library_report(result), result.files
+    if html:
+        from wavesched.report.html.pages import compare_page
 
-        runner = library.runner(deadline, progress)
-        result = compare_library(files, runner, time_limit=time_limit, rounds=rounds, **selection)
-    show(result, as_json, compare_library_report(result))
-    exit_if_incomplete(result.files)
+        compare_page(result, report, machine).write(html)
+    show(result, as_json, report)
+    exit_if_incomplete(rows)
 
 
 def extract(

@@ -30,6 +30,9 @@ class Issue(Record):
     kind: str = ""
     text: str = ""
     live: dict[str, int] = {}  # registers in use after it, by file
+    busy: int = 0  # cycles for which it holds its unit
+    latency: int = 0
+    group: str | None = None  # the group of which it fills a slot
 
 
 class Figures(Record):
@@ -53,6 +56,7 @@ class HeuristicResult(Figures):
 class RegionResult(Figures):
     name: str = ""
     file: str = ""
+    cpu: str = ""
     size: int = 0
     status: Status = "feasible"
     lower_bound: int | None = None

@@ -6,7 +6,7 @@ from wavesched.errors import InternalError
 from wavesched.ir.region import POOLS, Pool, Region
 from wavesched.ir.result import HeuristicResult, RegionResult, Status
 from wavesched.model.checker import check_result, check_schedule
-from wavesched.model.cost import describe
+from wavesched.model.timeline import timeline
 from wavesched.solver.search import Search
 
 
@@ -25,7 +25,7 @@ def heuristic_results(search: Search) -> dict[str, HeuristicResult]:
     results = {}
     for name, order in search.heuristics.items():
         if order.tobytes() not in by_order:
-            figures, schedule = describe(problem, tables, order.tolist())
+            figures, schedule = timeline(problem, tables, order.tolist())
             _insist(
                 problem.region, check_schedule(problem.region, problem.machine, schedule, figures)
             )
@@ -44,7 +44,7 @@ def result_of(search: Search, heuristics: dict[str, HeuristicResult]) -> RegionR
         return infeasible(problem.region, _register_conflict(search, "max_registers"), status)
     for name, heuristic in heuristics.items():
         heuristic.meets_constraints = best.measure(search.heuristics[name])[:2] == best.rank[:2]
-    figures, schedule = describe(problem, best.tables, best.order.tolist())
+    figures, schedule = timeline(problem, best.tables, best.order.tolist())
     slots = sum(pipeline.slots for pipeline in problem.pipelines)
     conflict = _register_conflict(search, "the occupancy target")
     if -best.floor.unfilled < slots:

@@ -63,7 +63,7 @@ class _Run:
         with errors_in(loaded.name):
             results = self._solve(loaded, loaded.regions)
         for result in results:
-            result.file = loaded.name
+            result.file, result.cpu = loaded.name, loaded.machine.target_id
         return SolveResult(
             file=loaded.name,
             cpu=loaded.machine.target_id,

@@ -11,6 +11,8 @@ from wavesched.jobs.optimize.result import OptimizeResult
 from wavesched.report.tables import short, table
 from wavesched.report.xcnt import xcnt_report
 
+LoopKey = tuple[str, int, int]
+
 LISTED_LOOPS = 8
 _FIGURES = {
     "vgprs": "VGPRs",
@@ -66,8 +68,8 @@ def _kernel(result: OptimizeResult) -> Table:
 def _loops(result: OptimizeResult) -> Table:
     columns = "depth", "", "cycles", "unit limit", "instructions", "no-ops", "waits", "<stalls"
     loops = table("Hot loops, per iteration", "loop", *columns)
-    ours = _numbered_loops(result.after)
-    hottest = sorted(_numbered_loops(result.before).items(), key=lambda entry: -_weight(entry[1]))
+    ours = numbered_loops(result.after)
+    hottest = [(key, loop) for key, loop in hottest_first(result.before) if loop.depth]
     for key, old in hottest[:LISTED_LOOPS]:
         name = f"{short(old.function, 24)}:{old.header}", str(old.depth)
         for label, loop in ("LLVM", old), ("wavesched", ours.get(key)):
@@ -82,17 +84,18 @@ def _loops(result: OptimizeResult) -> Table:
     return loops
 
 
-def _numbered_loops(score: KernelScore) -> dict[tuple[str, int, int], LoopScore]:
+def numbered_loops(score: KernelScore) -> dict[LoopKey, LoopScore]:
     """Block numbers can change, so a loop is known by its place among those of its depth."""
-    numbered: dict[tuple[str, int, int], LoopScore] = {}
-    for loop in (loop for loop in score.loops if loop.depth):
+    numbered: dict[LoopKey, LoopScore] = {}
+    for loop in score.loops:
         place = sum(key[:2] == (loop.function, loop.depth) for key in numbered)
         numbered[loop.function, loop.depth, place] = loop
     return numbered
 
 
-def _weight(loop: LoopScore) -> int:
-    return int(loop.cycles * TRIPS_PER_LEVEL**loop.depth)
+def hottest_first(score: KernelScore) -> list[tuple[LoopKey, LoopScore]]:
+    loops = numbered_loops(score).items()
+    return sorted(loops, key=lambda entry: -entry[1].cycles * TRIPS_PER_LEVEL ** entry[1].depth)
 
 
 def _steps(result: OptimizeResult) -> Table:

@@ -15,12 +15,12 @@ from wavesched.jobs.pipeline.subjects import Subject
 from wavesched.jobs.pipeline.wording import clash_text, inversion_text, shortage_text
 from wavesched.jobs.results import breaks_hard_limits
 from wavesched.model.checker import check_schedule
-from wavesched.model.cost import describe
 from wavesched.model.matching import slot_bound
 from wavesched.model.patterns import Run, spelt
 from wavesched.model.pipelines import Pipeline, Seating, seated
 from wavesched.model.problem import Problem, UnsatisfiableError
 from wavesched.model.tables import tables_of
+from wavesched.model.timeline import timeline
 from wavesched.solver.filling.assignment import QUICK_WIDTHS, Assignment
 from wavesched.solver.filling.conflicts import inversion, settled, shortages, smallest_clash
 from wavesched.solver.filling.greedy import greedy_order
@@ -227,7 +227,7 @@ class Inquiry:
 
     def _timing(self, order: list[int], optimal: bool = False) -> Timing:
         problem = self.problem
-        figures, schedule = describe(problem, tables_of(problem), order)
+        figures, schedule = timeline(problem, tables_of(problem), order)
         for violation in check_schedule(problem.region, problem.machine, schedule, figures):
             raise InternalError(
                 f"{problem.region.name}: the checker rejected a schedule: {violation}"

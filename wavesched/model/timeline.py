@@ -1,0 +1,27 @@
+"""A schedule with all that a picture of it needs."""
+
+from collections.abc import Sequence
+
+from wavesched.ir.masks import mask_name
+from wavesched.ir.result import Figures, Issue
+from wavesched.model.cost import describe
+from wavesched.model.problem import Problem
+from wavesched.model.tables import Tables
+
+
+def timeline(problem: Problem, tables: Tables, order: Sequence[int]) -> tuple[Figures, list[Issue]]:
+    """As `describe`, with how long each instruction takes and which group it fills."""
+    figures, schedule = describe(problem, tables, order)
+    groups = {
+        node: f"{number} of sync {pipeline.sync} ({mask_name(stage.mask)})"
+        for pipeline in problem.pipelines
+        for number, (stage, members) in enumerate(
+            zip(pipeline.stages, pipeline.seating(order), strict=True), start=1
+        )
+        for node in members
+    }
+    for node, issue in zip(order, schedule, strict=True):
+        cost = problem.costs[node]
+        issue.busy = max(cost.busy, cost.slots) if cost.slots else 0
+        issue.latency, issue.group = cost.latency, groups.get(node)
+    return figures, schedule

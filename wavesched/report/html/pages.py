@@ -1,0 +1,161 @@
+"""Each command's page."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.console import RenderableType
+
+from wavesched.configs.machine import load_machine
+from wavesched.ir.pipeline_result import PipelineResult
+from wavesched.ir.result import Figures, RegionResult, SolveResult
+from wavesched.ir.score import LoopScore
+from wavesched.jobs.optimize.result import OptimizeResult
+from wavesched.llvm.timelines import finished_schedules
+from wavesched.lsr.tuning import Tuning
+from wavesched.report.html.page import Page, Tile
+from wavesched.report.html.panels import Panel, Track, panel, track
+from wavesched.report.html.wins import plots_of
+from wavesched.report.optimize import LoopKey, hottest_first, numbered_loops
+from wavesched.report.schedules import weighed_cycles
+
+MOST_PANELS = 48  # the hottest regions get a timeline; more would make a library's page huge
+_PIPELINE_ORDERS = "LLVM", "best with the pipeline", "best without it"
+
+
+def compare_page(
+    result: SolveResult, report: RenderableType, machine_file: Path | None = None
+) -> Page:
+    solved = [region for region in result.regions if region.heuristics]
+    solved.sort(key=weighed_cycles, reverse=True)
+    before = sum(weighed_cycles(one, one.heuristics[one.baseline]) for one in solved)
+    baseline = "LLVM" if any(one.baseline == "llvm" for one in solved) else "source order"
+    proved = sum(one.status == "optimal" for one in result.regions)
+    tiles = [
+        *_cycle_tiles(baseline, before, sum(map(weighed_cycles, solved))),
+        Tile("proved optimal", f"{proved} of {len(result.regions)}", "regions"),
+    ]
+    panels = [_compared(one, not result.file, machine_file) for one in solved[:MOST_PANELS]]
+    subject = result.file or f"{len({one.file for one in result.regions})} files"
+    return Page("compare", _on(subject, result.cpu), tiles, report, panels)
+
+
+def pipeline_page(
+    result: PipelineResult, report: RenderableType, machine_file: Path | None = None
+) -> Page:
+    machine, panels = load_machine(result.cpu, machine_file), {}
+    for one in result.pipelines:
+        slots = sum(other.slots for other in result.pipelines if other.region == one.region)
+        tracks = [
+            track(label, timing.cycles, timing.schedule, machine, _filling(timing, slots))
+            for label, timing in zip(
+                _PIPELINE_ORDERS, (one.llvm, one.best, one.unconstrained), strict=True
+            )
+            if timing.schedule
+        ]
+        if tracks:
+            tracks[0]["label"] += " (stand-in)" * (not result.compiled)
+            panels[one.region] = panel(one.region, tracks, machine)
+    verdicts = Counter(one.verdict for one in result.pipelines)
+    tiles = [Tile(verdict, str(count), "pipelines") for verdict, count in verdicts.items()]
+    asked = f"of {sum(one.slots for one in result.pipelines)} slots"
+    tiles += [
+        Tile("filled by LLVM", str(sum(one.filled_by_llvm for one in result.pipelines)), asked),
+        Tile("filled at best", str(sum(one.filled_at_best for one in result.pipelines)), asked),
+    ]
+    shown = list(panels.values())[:MOST_PANELS]
+    return Page("pipeline", _on(result.file, result.cpu), tiles, report, shown)
+
+
+def optimize_page(
+    result: OptimizeResult, report: RenderableType, machine_file: Path | None = None
+) -> Page:
+    before, after = result.before, result.after
+    tiles = [
+        *_cycle_tiles("LLVM", before.cycles, after.cycles),
+        Tile("occupancy", f"{after.occupancy} waves", f"LLVM: {before.occupancy}"),
+        Tile("VGPRs", str(after.vgprs), f"LLVM: {before.vgprs}"),
+    ]
+    panels = _optimized(result, machine_file, MOST_PANELS)
+    return Page("optimize", _on(result.file, result.cpu), tiles, report, panels)
+
+
+def optimize_library_page(
+    kernels: Sequence[OptimizeResult],
+    speedup: float,
+    report: RenderableType,
+    machine_file: Path | None = None,
+) -> Page:
+    """The hottest loop of each of the kernels that gained most."""
+    best = sorted(kernels, key=lambda kernel: -kernel.speedup)[:MOST_PANELS]
+    panels = [one for kernel in best for one in _optimized(kernel, machine_file, 1, kernel.file)]
+    faster = sum(kernel.speedup > 1 for kernel in kernels)
+    tiles = [
+        Tile("speedup", f"{speedup:.3f}", "geometric mean, estimated"),
+        Tile("faster", f"{faster} of {len(kernels)}", "files"),
+    ]
+    return Page("optimize", f"{len(kernels)} files", tiles, report, panels)
+
+
+def tune_page(tuning: Tuning, report: RenderableType) -> Page:
+    tiles = [
+        Tile("best score", f"{tuning.orders[0].score:.4f}", f"{tuning.metric}; lower is better"),
+        Tile("orders searched", f"{tuning.orders_searched:,}"),
+        Tile("finding", "conclusive" if tuning.conclusive else "inconclusive"),
+    ]
+    return Page("lsr tune", f"{len(tuning.kernels)} kernels", tiles, report, plots=plots_of(tuning))
+
+
+def _on(subject: str, cpu: str) -> str:
+    return f"{subject} on {cpu}" if cpu else subject
+
+
+def _cycle_tiles(baseline: str, before: float, after: float) -> list[Tile]:
+    return [
+        Tile(baseline, f"{before:,.0f}", "cycles, loops weighed by depth"),
+        Tile("wavesched", f"{after:,.0f}", "cycles, loops weighed by depth"),
+        Tile("speedup", f"{before / after if after else 1:.3f}", "of one wave, estimated"),
+    ]
+
+
+def _filling(figures: Figures, slots: int) -> str:
+    return f"fills {figures.filled_slots or 0} of {slots} group slots" * bool(slots)
+
+
+def _compared(region: RegionResult, names_file: bool, machine_file: Path | None) -> Panel:
+    machine, theirs = load_machine(region.cpu, machine_file), region.heuristics[region.baseline]
+    label = "LLVM" if region.baseline == "llvm" else "source order"
+    proof = "optimal" if region.status == "optimal" else f"lower bound {region.lower_bound:,}"
+    ours = ", ".join(filter(None, [proof, _filling(region, region.slots)]))
+    tracks = [
+        track(label, theirs.cycles, theirs.schedule, machine, _filling(theirs, region.slots)),
+        track("wavesched", region.cycles, region.schedule, machine, ours),
+    ]
+    name = f"{region.file}: " * names_file + region.name + " (loop)" * region.loop
+    return panel(name, tracks, machine)
+
+
+def _optimized(
+    result: OptimizeResult, machine_file: Path | None, count: int, file: str = ""
+) -> list[Panel]:
+    machine = load_machine(result.cpu, machine_file)
+    sides = [
+        ("LLVM", result.before, result.baseline_assembly),
+        ("wavesched", result.after, result.assembly),
+    ]
+    tracks: dict[LoopKey, list[Track]] = {}
+    for label, score, assembly in sides:
+        schedules = finished_schedules(assembly, machine)
+        for (key, loop), schedule in zip(numbered_loops(score).items(), schedules, strict=True):
+            function = score.functions[loop.function]
+            note = f"{function.vgprs} VGPRs allocated, {function.occupancy} waves"
+            tracks.setdefault(key, []).append(track(label, loop.cycles, schedule, machine, note))
+    return [
+        panel(f"{file}: " * bool(file) + _loop_name(loop), tracks[key], machine, shares_ids=False)
+        for key, loop in hottest_first(result.before)[:count]
+    ]
+
+
+def _loop_name(loop: LoopScore) -> str:
+    place = f":{loop.header} (loop)" if loop.depth else " (outside loops)"
+    return loop.function + place
