@@ -27,7 +27,7 @@ function* barsOf(issue, cycles) {
   if (issue.group) yield { ...own, lane: "groups", colour: "group", label: `${parseInt(issue.group)}` };
   let start = issue.cycle - issue.stalls.reduce((sum, [length]) => sum + length, 0);
   for (const [length, cause] of issue.stalls) {
-    const stall = { issue, length, lane: "stalls", colour: stallKind(cause), label: `${cause} ${length}` };
+    const stall = { issue, length, lane: "stalls", colour: stallKind(cause), label: `${length} ${cause}` };
     yield { ...stall, start };
     if (start < 0) yield { ...stall, start: start + cycles, length: Math.min(length, -start) }; // a loop wraps
     start += length;
@@ -115,6 +115,7 @@ class Chart {
     pen.rect(GUTTER, 0, this.width + 1, height);
     pen.clip();
     for (const track of this.tracks) {
+      this.drawFlights(track);
       this.drawBars(track, query);
       if (this.peak) this.drawPressure(track);
     }
@@ -158,6 +159,7 @@ class Chart {
       x -= this.pen.measureText(lost[kind]).width + 28;
       this.box(kind, x + 14, y - 6, 10, 10);
     }
+    if (Object.keys(lost).length) this.write("quiet", "cycles lost", x + 4, y, "right", "12px");
     this.lanes.forEach((lane, row) => {
       if (row % 2 === 0) this.box("band", GUTTER, this.y(track, lane), this.width, LANE);
       this.write("quiet", UNITS[lane] ?? lane, GUTTER - 8, this.y(track, lane) + LANE / 2, "right");
@@ -175,14 +177,30 @@ class Chart {
     return [left, width > 3 ? width - 1 : Math.max(1, width)];
   }
 
+  // Shades each memory unit's lane for as long as any access is in flight.
+  drawFlights(track) {
+    this.pen.globalAlpha = 0.18;
+    for (const unit of ["lds", "vmem", "smem"]) {
+      const y = this.y(track, unit) + 5;
+      this.pen.beginPath();
+      for (const { cycle, latency } of track.issues.filter((issue) => issue.unit === unit)) {
+        this.pen.rect(this.x(cycle), y, this.x(Math.min(track.cycles, cycle + latency)) - this.x(cycle), LANE - 10);
+      }
+      this.pen.fillStyle = this.colour(unit);
+      this.pen.fill();
+    }
+    this.pen.globalAlpha = 1;
+  }
+
   drawBars(track, query) {
     for (const bar of track.bars) {
       if (bar.start + bar.length <= this.start || bar.start > this.start + this.span) continue;
       const [x, width] = this.extent(bar), y = this.y(track, bar.lane);
       this.pen.globalAlpha = !query || bar.issue.text.toLowerCase().includes(query) ? 1 : 0.15;
       this.box(bar.colour, x, y + 2, width, LANE - 4);
-      const room = Math.floor((width - 5) / 6.5), ink = bar.colour === "contention" ? "ink" : "on-bar";
-      if (room >= Math.min(6, bar.label.length)) this.write(ink, bar.label.slice(0, room), x + 3, y + LANE / 2 + 0.5);
+      const room = Math.floor((width - 5) / 6.5);
+      const least = bar.lane in UNITS ? Math.min(6, bar.label.length) : bar.label.length;
+      if (room >= least) this.write("on-bar", bar.label.slice(0, room), x + 3, y + LANE / 2 + 0.5);
     }
     this.pen.globalAlpha = 1;
     this.box("ink", this.x(track.cycles) - 0.5, this.top(track) + HEADING, 1.5, this.trackHeight - HEADING);
