@@ -5,6 +5,7 @@ import signal
 from collections.abc import Sequence
 from contextlib import suppress
 from subprocess import PIPE, CompletedProcess, Popen
+from tempfile import TemporaryFile
 
 # Leads a child's process group, and kills that group when its input closes. The kernel closes it
 # even if we die of SIGKILL.
@@ -24,19 +25,21 @@ class Children:
         Being in a group of its own also keeps Ctrl-C from killing a compile that an answer needs.
         """
         with (
+            TemporaryFile() as log,  # LLVM logs a few bytes at a time, each of which would wake us
             Popen(_GUARD, stdin=PIPE, process_group=0) as guard,
-            Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, process_group=guard.pid) as child,
+            Popen(command, stdin=PIPE, stdout=PIPE, stderr=log, process_group=guard.pid) as child,
         ):
             try:
                 self._groups.add(guard.pid)
                 if self._stopped:
                     child.kill()
-                output, log = child.communicate(data, seconds)
+                output, _ = child.communicate(data, seconds)
             finally:
                 self._groups.discard(guard.pid)
                 _kill(guard.pid)
                 child.kill()  # it may have left the group
-        return CompletedProcess(command, child.returncode, output, log)
+            log.seek(0)
+            return CompletedProcess(command, child.returncode, output, log.read())
 
     def stop(self) -> None:
         """Kill those that are running, and any that start later."""

@@ -14,7 +14,7 @@ from wavesched.ir.region import Group, Phase
 from wavesched.llvm.asm import read_assembly
 from wavesched.llvm.describe import ends_region, immediates
 from wavesched.llvm.embedded import compile_embedded
-from wavesched.llvm.hint_calls import STRATEGIES, hint_calls, screened
+from wavesched.llvm.hint_calls import STRATEGIES, hint_calls, one_gemm_strategy_each, screened
 from wavesched.llvm.igrouplp import LOG_OPTION, Application, read_applications
 from wavesched.llvm.module import Module, explain_failure
 from wavesched.model.pipelines import PLAIN_STRATEGIES, pipelines_over, strategy_groups
@@ -92,6 +92,8 @@ def hints_of(module: Module, phase: Phase = "pre-ra") -> Hints:
     asked = {call.number for call in hint_calls(module.text) if call.name == "iglp_opt"}
     if asked <= PLAIN_STRATEGIES.keys():
         return Hints()
+    if len(copies := one_gemm_strategy_each(module)) > 1:
+        return Hints([one for copy in copies for one in hints_of(copy, phase).applications])
     scheduler = SCHEDULER[phase]
     options = LOG_OPTION, f"-print-before={scheduler}", f"-stop-after={scheduler}"
     try:

@@ -12,7 +12,7 @@ from wavesched.ir.region import Phase, Region
 from wavesched.llvm.dag import DUMP_OPTIONS, Independence, independence_in
 from wavesched.llvm.dumped_dags import DumpedDags
 from wavesched.llvm.embedded import compile_embedded
-from wavesched.llvm.hint_calls import screened
+from wavesched.llvm.hint_calls import STALE_COUNTERS, one_gemm_strategy_each, screened
 from wavesched.llvm.hints import SCHEDULER, Hints, hints_of, is_hint
 from wavesched.llvm.mir import read_mir
 from wavesched.llvm.module import Module, explain_failure
@@ -118,7 +118,17 @@ def compile_kernel(
             kernel.dags = DumpedDags(dumped.result().log)
         except ToolError as error:
             pool.shutdown(cancel_futures=True)
-            raise explain_failure(module, error) from None
+            if (
+                STALE_COUNTERS not in str(error)
+                or len(copies := one_gemm_strategy_each(module)) < 2
+            ):
+                raise explain_failure(module, error) from None
+            kernel = compile_kernel(copies[0], machine, phase, alternatives_by)
+            kernel.warnings += [
+                *warnings,
+                "only the first iglp_opt(1) is applied: LLVM asserts on more",
+            ]
+            return kernel
         for label, compiled in others.items():
             try:
                 scheduled[label] = read_mir(compiled.result())

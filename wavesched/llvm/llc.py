@@ -8,6 +8,7 @@ from pathlib import Path
 
 from wavesched.errors import ToolError
 from wavesched.llvm.embedded import LLVM_VERSION, compile_embedded
+from wavesched.llvm.hint_calls import one_gemm_strategy_each, screened
 from wavesched.llvm.module import Module
 from wavesched.llvm.process import COMPILE_SECONDS, Output, run
 from wavesched.llvm.restart import restartable
@@ -41,6 +42,9 @@ class Llc:
 
     def dump(self, module: Module, *options: str, seconds: float) -> Output:
         """Compile with debug logs. A release llc has none, so the embedded LLVM stands in."""
+        module, _ = screened(module)
+        if len(one_gemm_strategy_each(module)) > 1:  # which its AMDGPU scheduler may abort on
+            options += ("-misched=converge",)
         return compile_embedded(module, *options, seconds=seconds)
 
     def restartable(self, mir: str) -> str:

@@ -16,20 +16,35 @@ Ints = NDArray[np.int64]
 Words = NDArray[np.uint64]
 Compiled = TypeVar("Compiled", bound=Callable[..., Any])
 
+_BARE = {"no_cfunc_wrapper": True, "_nrt": False, "error_model": "numpy"}
 _PACKAGE = Path(__file__).parent.parent
 
 
 def compiled(function: Compiled) -> Compiled:
     """For code that Python calls. It may not allocate: counting references would dominate."""
-    dispatcher = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, _nrt=False)(function)
+    dispatcher = numba.njit(cache=True, nogil=True, **_BARE)(function)
     # Numba only notices edits to a function's own file, so its stamp is widened.
     dispatcher._cache._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename))
     return cast(Compiled, dispatcher)
 
 
 def inner(function: Compiled) -> Compiled:
-    """For code that compiled code calls. From Python it runs as plain Python."""
-    return cast(Compiled, register_jitable(no_cfunc_wrapper=True, _nrt=False)(function))
+    """For code that compiled code calls. From Python it runs as plain Python.
+
+    It is inlined, since a call copies every array descriptor of every tuple that it passes.
+    """
+    return cast(Compiled, register_jitable(forceinline=True, **_BARE)(function))
+
+
+def outlined(function: Compiled) -> Compiled:
+    """As `inner`, for long loops that several callers share, so that they are compiled once."""
+    return cast(Compiled, register_jitable(**_BARE)(function))
+
+
+@inner
+def unsigned(index: int) -> int:
+    """Tells the compiler that an index is not negative, so that it need not test for that."""
+    return index & 0x7FFFFFFF
 
 
 def is_cached(function: Callable[..., Any]) -> bool:

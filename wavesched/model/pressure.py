@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wavesched.model.native import Ints, inner
+from wavesched.model.native import Ints, inner, outlined
 from wavesched.model.tables import (
     AGPR,
     BORN,
@@ -48,7 +48,7 @@ def over_caps(caps: Ints, sgprs: int, vgprs: int, agprs: int) -> int:
     )
 
 
-@inner
+@outlined
 def retrace(tables: Tables, pressure: Pressure, order: Ints, start: int, stop: int) -> int:
     """Follow a shuffle of `order[start:stop]`. Returns the change in the sum of column OVER."""
     node, uses, value, live = tables.node, tables.uses, tables.value, pressure.live

@@ -8,8 +8,9 @@ A loop body keeps the waits and no-ops that any iteration needs, since its code 
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from wavesched.model.native import Ints, compiled, inner
+from wavesched.model.native import Ints, compiled, inner, outlined, unsigned
 from wavesched.model.tables import (
     AWAITS,
     BUSY,
@@ -82,7 +83,7 @@ def new_wave(tables: Tables) -> Wave:
     )
 
 
-@inner
+@outlined
 def advance(tables: Tables, wave: Wave, order: Ints, start: int, stop: int, iteration: int) -> int:
     """Issue `order[start:stop]` from the wave's state. Returns the next free cycle."""
     node, timed, state, trace, padding = (
@@ -97,16 +98,18 @@ def advance(tables: Tables, wave: Wave, order: Ints, start: int, stop: int, iter
     if start == 0:
         state[OPEN_CLAUSE] = 0  # a branch stands between a loop's iterations
     for step in range(start, stop):
-        i = order[step]
+        i = unsigned(order[step])
         nops = padding[i, NOPS] if iteration else 0
         waits_on = padding[i, WAITS_ON] if iteration else 0
         ready, stalled_by, clashes = 0, -1, False
         clear_at, valu_clear_at = node[i, OPEN_STATES], node[i, OPEN_VALU_STATES]
 
-        for edge in range(node[i, TIMED_AT], node[i + 1, TIMED_AT]):
+        for edge in range(unsigned(node[i, TIMED_AT]), node[i + 1, TIMED_AT]):
+            edge = unsigned(edge)
             if timed[edge, CARRIED] > iteration:
                 continue
-            source, row = timed[edge, SOURCE], parity ^ timed[edge, CARRIED]
+            source, row = timed[edge, SOURCE], (parity ^ timed[edge, CARRIED]) & 1
+            source = unsigned(source)
             arrives = trace[row, source, TIME] + timed[edge, EDGE_LATENCY]
             if arrives > ready:
                 ready, stalled_by = arrives, source
@@ -117,9 +120,11 @@ def advance(tables: Tables, wave: Wave, order: Ints, start: int, stop: int, iter
             if timed[edge, CLASHES] and trace[row, source, END_POSITION] > state[CLAUSE_START]:
                 clashes = True
             if timed[edge, AWAITS]:
-                for counter in range(COUNTER_COUNT):
+                counters = timed[edge, AWAITS]
+                while counters:
+                    counter, counters = trailing_zeros(counters), counters & counters - 1
                     ticket = trace[row, source, TICKET + counter]
-                    if timed[edge, AWAITS] >> counter & 1 and ticket > state[RETIRED + counter]:
+                    if ticket > state[RETIRED + counter]:
                         allowed = _count_that_covers(tables, state, counter, ticket)
                         waits_on = _tighten(padding, i, waits_on, counter, allowed)
         if node[i, DRAINS]:
@@ -190,9 +195,10 @@ def _wait(wave: Wave, i: int, waits_on: int, now: int) -> int:
     """The cycle at which the wait before node `i` issues."""
     state, padding, ring = wave.state, wave.padding, wave.done.shape[1] - 1
     until = now
-    for counter in range(COUNTER_COUNT):
+    while waits_on:
+        counter, waits_on = trailing_zeros(waits_on), waits_on & waits_on - 1
         ticket = state[ISSUED + counter] - padding[i, ALLOWED + counter]
-        if waits_on >> counter & 1 and ticket > state[RETIRED + counter]:
+        if ticket > state[RETIRED + counter]:
             state[RETIRED + counter] = ticket
             if wave.done[counter, ticket & ring] > until:
                 until = wave.done[counter, ticket & ring]
@@ -214,9 +220,9 @@ def _raise_counters(tables: Tables, wave: Wave, i: int, now: int, parity: int) -
     if node[i, LDS_CYCLES]:
         state[LDS_FREE] = max(now, state[LDS_FREE]) + node[i, LDS_CYCLES]
         complete = state[LDS_FREE] - 1 + node[i, LATENCY]
-    for counter in range(COUNTER_COUNT):
-        if not node[i, RAISES] >> counter & 1:
-            continue
+    counters = node[i, RAISES]
+    while counters:
+        counter, counters = trailing_zeros(counters), counters & counters - 1
         last = state[ISSUED + counter]
         done, owner = complete, i
         if counter == XCNT:

@@ -7,13 +7,17 @@ from typing import Literal, TypeVar
 
 from wavesched.configs.machine import Machine
 from wavesched.errors import InternalError, ToolError
+from wavesched.ir.loops import TRIPS_PER_LEVEL
 from wavesched.ir.score import KernelScore
 from wavesched.jobs.hazards import check_assembly, pad_assembly
 from wavesched.llvm.hints import Hints
 from wavesched.llvm.llc import Llc
 from wavesched.llvm.module import Module
 from wavesched.llvm.score import score_assembly
-from wavesched.solver.annealing import NOP_WEIGHT, STRESS_WEIGHT
+from wavesched.solver.annealing import STRESS_WEIGHT
+
+WORK_WEIGHT = 0.5
+NOP_WEIGHT = 0.5  # per wait state in the code, however seldom it runs
 
 Made = TypeVar("Made")
 Pipelines = Literal["keep", "enforce", "ignore"]
@@ -49,11 +53,14 @@ class Candidate:
         return [*(self.parent.lineage if self.parent else []), self]
 
     @property
+    def work(self) -> int:
+        """Instructions run, which take their time even where other waves hide every stall."""
+        return sum(loop.instructions * TRIPS_PER_LEVEL**loop.depth for loop in self.score.loops)
+
+    @property
     def merit(self) -> float:
-        score = self.score
-        return (
-            score.cycles + STRESS_WEIGHT * score.cycles_with_slow_memory + NOP_WEIGHT * score.nops
-        )
+        slack = STRESS_WEIGHT * self.score.cycles_with_slow_memory
+        return self.score.cycles + slack + WORK_WEIGHT * self.work + NOP_WEIGHT * self.score.nops
 
 
 @dataclass

@@ -90,15 +90,13 @@ class Plan:
 
     def _starts(self) -> list[Candidate]:
         """The user's own IR, and the rewrites of it whose loops have the least to do."""
-
-        def work(root: Candidate) -> float:
-            return sum(loop.instructions * 16**loop.depth for loop in root.score.loops)
-
         baseline = self.contest.baseline
         distinct = {root.assembly: root for root in reversed(self.routes)}.values()
-        others = [root for root in distinct if root is not baseline and work(root) < work(baseline)]
+        others = [root for root in distinct if root is not baseline and root.work < baseline.work]
         best = self._route_of(self.contest.ranking()[0]).root
-        return list(dict.fromkeys([baseline, best, *sorted(others, key=work)]))[:MOST_ROUTES]
+        return list(dict.fromkeys([baseline, best, *sorted(others, key=lambda root: root.work)]))[
+            :MOST_ROUTES
+        ]
 
     def _leaders(self, count: int) -> list[Candidate]:
         """Reordering can mend speed and slots, but not occupancy or scratch."""

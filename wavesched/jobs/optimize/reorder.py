@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from wavesched.clock import Deadline
 from wavesched.configs.machine import Machine
 from wavesched.errors import InternalError
-from wavesched.ir.loops import TRIPS_PER_LEVEL
 from wavesched.ir.region import POOLS, Pool
 from wavesched.llvm.bodies import Body, GroupsIn, bodies_of
 from wavesched.llvm.dag import Independence
@@ -36,8 +35,13 @@ class Part:
     def function(self) -> str:
         return self.cutter.function.name
 
-    def current_peaks(self) -> Caps:
-        return _peaks(self.best)
+    @property
+    def depth(self) -> int:
+        return self.body.region.depth
+
+    @property
+    def is_near_cap(self) -> bool:
+        return _peaks(self.best)["vgpr"] > 0.85 * self.best.problem.caps["vgpr"]
 
     def edits(self, lines: list[str]) -> Edits:
         problem, order = self.best.problem, self.best.order.tolist()
@@ -73,7 +77,7 @@ class Reordering:
         for function, total in wanted.items():
             hinted = [p for p in self.parts if p.function == function and p.best.problem.pipelines]
             missing = total + sum(part.best.rank.unfilled for part in hinted)
-            for part in sorted(hinted, key=lambda part: -part.body.region.depth):
+            for part in sorted(hinted, key=lambda part: -part.depth):
                 filled = -part.best.rank.unfilled
                 target = min(max(0, filled + missing), -part.best.floor.unfilled)
                 missing -= target - filled
@@ -83,16 +87,12 @@ class Reordering:
         """On a later call, only the parts that pass their new caps are searched again."""
         tunings = []
         for part in self.parts:
-            if (caps := caps_for(part)) != part.best.problem.caps:
+            if is_tighter := (caps := caps_for(part)) != part.best.problem.caps:
                 part.best = part.best.under(replace(part.best.problem, caps=caps))
-            if part.best.rank.excess or not self._searches:
+            if not self._searches or (is_tighter and part.best.rank.excess):
                 tunings.append(Tuning(part.best, self._searches))
         self._searches += 1
         run_rounds(tunings, deadline)
-
-    def cycles_of(self, function: str) -> int:
-        own = (part for part in self.parts if part.function == function)
-        return sum(p.best.rank.cycles * TRIPS_PER_LEVEL**p.body.region.depth for p in own)
 
     def text(self) -> str:
         edits: Edits = {}

@@ -57,11 +57,11 @@ class Route:
         contest = self.contest
         mir = self.scheduled if parent is self.root else self._mir(parent, SCHEDULED)
         reordering, written = self._reordering(mir), {mir}
-        setbacks: Counter[str] = Counter()
-        troubled = [part.function for part in reordering.parts]
+        setbacks: Counter[Part] = Counter()
+        troubled = reordering.parts
         for _ in MARGINS:
             reordering.search(
-                deadline.share(0.5), lambda part: self._caps(part, reordering, setbacks)
+                deadline.share(0.5), lambda part: self._caps(part, reordering, setbacks[part])
             )
             if (text := reordering.text()) not in written:
                 written.add(text)
@@ -69,12 +69,12 @@ class Route:
                     parent.recipe.module, self._proved_same(mir, text), f"-start-after={SCHEDULED}"
                 )
                 made = contest.enter(PRE_RA, parent, recipe.with_options(NO_LATER_SCHEDULER))
-                troubled = contest.spoilt_functions(made) or _disappointing(made, reordering)
+                troubled = _troubled(made, reordering, contest.spoilt_functions(made))
                 if contest.machine.generation >= 11:  # LLVM's later scheduler lines up VOPD pairs
                     contest.enter(f"{PRE_RA}, then LLVM's after it", parent, recipe)
             if not troubled or deadline.passed:
                 break
-            setbacks.update(set(troubled))
+            setbacks.update(troubled)
 
     def after_allocation(self, parent: Candidate, deadline: Deadline) -> None:
         contest, mir = self.contest, self._mir(parent, ALLOCATED)
@@ -119,7 +119,7 @@ class Route:
             raise InternalError(f"the validator rejected a rewrite: {found[0]}")
         return after
 
-    def _caps(self, part: Part, reordering: Reordering, setbacks: Mapping[str, int]) -> Caps:
+    def _caps(self, part: Part, reordering: Reordering, setbacks: int) -> Caps:
         """The kernel-wide budget, less a margin. Ours starts at LLVM's peak if that is more."""
         contest, machine, name = self.contest, self.contest.machine, part.function
         before = contest.baseline.score.functions.get(name)
@@ -129,19 +129,22 @@ class Route:
         if "vector" in budget:  # AGPRs are placed above the highest VGPR, so their peaks add up
             budget["agpr"] = max(other.peaks["agpr"] for other in siblings)
             budget["vgpr"] = min(budget["vgpr"], budget.pop("vector") - budget["agpr"])
-        budget["sgpr"] -= RESERVED_SGPRS + 4 * setbacks[name]
+        budget["sgpr"] -= RESERVED_SGPRS + 4 * setbacks
         caps = {pool: max(cap, part.peaks[pool]) for pool, cap in budget.items()}
-        margin = -(-budget["vgpr"] * MARGINS[setbacks[name]] // 100)
+        margin = -(-budget["vgpr"] * MARGINS[setbacks] // 100)
         caps["vgpr"] = budget["vgpr"] - margin
-        if before is None or waves == before.occupancy:
-            caps["vgpr"] = max(caps["vgpr"], part.peaks["vgpr"] - margin * bool(setbacks[name]))
+        if part.peaks["vgpr"] <= budget["vgpr"] and (before is None or waves == before.occupancy):
+            caps["vgpr"] = max(caps["vgpr"], part.peaks["vgpr"] - margin * bool(setbacks))
         return caps
 
 
-def _disappointing(made: Candidate, reordering: Reordering) -> list[str]:
-    """The functions to which allocation has added copies or reloads that cost real time."""
-    return [
-        name
-        for name, score in made.score.functions.items()
-        if score.cycles > DISAPPOINTMENT * reordering.cycles_of(name) > 0
-    ]
+def _troubled(made: Candidate, reordering: Reordering, spoilt: list[str]) -> list[Part]:
+    """The parts that allocation has slowed with copies or reloads; else all of a spoilt function."""
+    surplus: Counter[tuple[str, int]] = Counter()
+    for loop in made.score.loops:
+        surplus[loop.function, loop.depth] += loop.cycles
+    for part in reordering.parts:
+        surplus[part.function, part.depth] -= round(DISAPPOINTMENT * part.best.rank.cycles)
+    slowed = [p for p in reordering.parts if surplus[p.function, p.depth] > 0 and p.is_near_cap]
+    unexplained = set(spoilt) - {part.function for part in slowed}
+    return slowed + [part for part in reordering.parts if part.function in unexplained]
