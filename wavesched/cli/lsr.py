@@ -6,13 +6,16 @@ from typing import Annotated
 
 import typer
 
+from wavesched.cli.library import Cluster, Library, Results, exit_if_incomplete
 from wavesched.cli.options import (
     DEFAULT_SECONDS,
     Cpu,
     FunctionName,
+    Html,
     Json,
     LlvmOptions,
     TimeLimit,
+    check_html,
     running,
     show,
 )
@@ -69,7 +72,7 @@ def rank(
 
 @app.command()
 def tune(
-    files: Annotated[list[Path], typer.Argument(help="Kernels, or JSON with measurements.")],
+    files: Annotated[list[Path], typer.Argument(help="Kernels, measured JSON, or directories.")],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write the winner here, as a config.")
     ] = None,
@@ -80,18 +83,28 @@ def tune(
     cpu: Cpu = None,
     llvm_option: LlvmOptions = None,
     time_limit: TimeLimit = DEFAULT_SECONDS,
+    html: Html = None,
+    cluster: Cluster = None,
+    results: Results = None,
     as_json: Json = False,
 ) -> None:
     """Find the order of the seven cost keys that does best on these kernels."""
-    with running(time_limit * len(files)) as (deadline, progress):
+    check_html(html, files, output)
+    library = Library(files, cluster, results)
+    with running(time_limit) as (deadline, progress):
         from wavesched.jobs.lsr_tune import Settings, lsr_tune
         from wavesched.report.lsr import tune_report
 
         settings = Settings(metric.value, cpu, tuple(llvm_option or ()), time_limit)
-        tuning = lsr_tune(
-            files, settings, output=output, top=top, deadline=deadline, progress=progress
-        )
-    show(tuning, as_json, tune_report(tuning))
+        runner = None if library.is_one_file else library.runner(deadline, progress)
+        tuning = lsr_tune(files, settings, output=output, top=top, runner=runner, deadline=deadline)
+    report = tune_report(tuning)
+    if html:
+        from wavesched.report.html.pages import tune_page
+
+        tune_page(tuning, report).write(html)
+    show(tuning, as_json, report)
+    exit_if_incomplete(tuning.files)
 
 
 @app.command()

@@ -1,28 +1,35 @@
 """`wavesched optimize`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
+from wavesched.cli.library import Cluster, Library, Results, exit_if_incomplete
 from wavesched.cli.options import (
     DEFAULT_SECONDS,
     Cpu,
+    Html,
     Json,
     LlcPath,
     LlvmOptions,
     MachineFile,
     TimeLimit,
+    check_html,
     running,
     show,
 )
 
 
 def optimize(
-    file: Annotated[Path, typer.Argument(help="LLVM IR, as .ll or .bc.")],
+    files: Annotated[list[Path], typer.Argument(help="LLVM IR, as .ll or .bc, or directories.")],
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="The file to write; .hsaco makes a code object."),
+        typer.Option(
+            "--output",
+            "-o",
+            help="The file to write; .hsaco makes a code object. For many inputs, a directory.",
+        ),
     ] = None,
     cpu: Cpu = None,
     pipelines: Annotated[
@@ -35,7 +42,7 @@ def optimize(
         int | None, typer.Option(min=1, help="Reach this many waves, even if each gets slower.")
     ] = None,
     emit: Annotated[
-        Literal["asm", "mir"], typer.Option(case_sensitive=False, help="What to write.")
+        Literal["asm", "mir", "hsaco"], typer.Option(case_sensitive=False, help="What to write.")
     ] = "asm",
     measure: Annotated[
         str | None,
@@ -57,28 +64,45 @@ def optimize(
     llvm_option: LlvmOptions = None,
     llc: LlcPath = None,
     machine: MachineFile = None,
+    html: Html = None,
+    cluster: Cluster = None,
+    results: Results = None,
     as_json: Json = False,
 ) -> None:
     """Compile a kernel to assembly that is faster than LLVM's, at no lower occupancy."""
+    check_html(html, files, output)
+    library = Library(files, cluster, results)
+    options: dict[str, Any] = {
+        "cpu": cpu,
+        "pipelines": pipelines,
+        "min_occupancy": min_occupancy,
+        "emit": emit,
+        "measure": measure,
+        "measure_limit": measure_limit,
+        "lsr_order": lsr_order,
+        "xcnt": xcnt,
+        "llvm_options": llvm_option,
+        "llc": llc,
+        "machine_file": machine,
+    }
     with running(time_limit) as (deadline, progress):
+        from wavesched.jobs.library.optimize import LibraryOptimization, optimize_library
         from wavesched.jobs.optimize import optimize
+        from wavesched.jobs.optimize.result import OptimizeResult
+        from wavesched.report.library import optimize_library_report
         from wavesched.report.optimize import optimize_report
 
-        result = optimize(
-            file,
-            output,
-            cpu=cpu,
-            pipelines=pipelines,
-            min_occupancy=min_occupancy,
-            emit=emit,
-            measure=measure,
-            measure_limit=measure_limit,
-            lsr_order=lsr_order,
-            xcnt=xcnt,
-            time_limit=deadline,
-            llvm_options=llvm_option,
-            llc=llc,
-            machine_file=machine,
-            progress=progress,
-        )
-    show(result, as_json, optimize_report(result))
+        result: OptimizeResult | LibraryOptimization
+        if library.is_one_file:
+            result = optimize(files[0], output, time_limit=deadline, progress=progress, **options)
+            report, rows = optimize_report(result), []
+        else:
+            runner = library.runner(deadline, progress)
+            result = optimize_library(files, output, runner, time_limit=time_limit, **options)
+            report, rows = optimize_library_report(result), result.files
+    if html:
+        from wavesched.report.html.pages import optimize_page
+
+        optimize_page(result, report, machine).write(html)
+    show(result, as_json, report)
+    exit_if_incomplete(rows)

@@ -1,22 +1,22 @@
 """`lsr tune`: each file is tried on its own, and the results are then weighed together."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import repeat
 from pathlib import Path
 from typing import Literal
 
-from wavesched.clock import DEFAULT_SECONDS, Deadline, core_count
+from wavesched.clock import DEFAULT_SECONDS, Deadline
 from wavesched.configs.machine import load_machine
-from wavesched.errors import InputError, ToolError
+from wavesched.errors import ToolError
 from wavesched.files import check_writable, write_whole
 from wavesched.ir.result import Record
+from wavesched.jobs.library.discovery import find_files
+from wavesched.jobs.library.runner import Job, Row, Runner
 from wavesched.jobs.lsr_inputs import load_source, machine_of, measure, rewritable_loops
 from wavesched.llvm.lsr.extract import extract
 from wavesched.llvm.lsr.rewrite import rewrite
-from wavesched.llvm.module import IR_SUFFIXES, Module
+from wavesched.llvm.module import IR_SUFFIXES, Module, explain_failure
 from wavesched.lsr.data import NO_TIME, Choice, Loop, LoopFile
 from wavesched.lsr.target import target_of
 from wavesched.lsr.trials import Outcome, Trials, measured_trials, solved_trials
@@ -40,54 +40,60 @@ class FileTrials(Record):
     kernels: list[Trials]
 
 
+class LibraryTuning(Tuning):
+    files: list[Row]
+
+
 def lsr_tune(
     paths: Sequence[Path | str],
     settings: Settings | None = None,
     *,
     output: Path | None = None,
     top: int = 10,
+    runner: Runner | None = None,
     deadline: Deadline | None = None,
-    progress: Callable[[str], None] = lambda _: None,
-) -> Tuning:
-    """Search every order of the seven keys. `output` gets the winner, as a config."""
-    files, chosen = list(dict.fromkeys(map(Path, paths))), settings or Settings()
-    if not files:
-        raise InputError("no files to tune on")
-    if output:
-        check_writable(output)
-    for file in files:  # a mistyped name should not cost a long run
-        load_source(file, chosen.cpu, chosen.llvm_options)
+) -> LibraryTuning:
+    """Search every order of the seven keys. `output` gets the winner, as a config.
 
-    # Small files go first, and the time that they do not need passes on to the large ones.
-    queue = sorted(files, key=lambda file: file.stat().st_size)
-    whole = deadline or Deadline.after(chosen.seconds * len(files))
-    ends = [whole.extended(-chosen.seconds * later) for later in reversed(range(len(queue)))]
-    results = {}
-    with ThreadPoolExecutor(core_count()) as pool:  # the work is in LLVM and CP-SAT
-        for result in pool.map(try_file, queue, repeat(chosen), ends):
-            results[result.file] = result.kernels
-            progress(f"{len(results)} of {len(files)} files tried")
-    any_ir = any(file.suffix.lower() in IR_SUFFIXES for file in files)
-    trials = [kernel for file in files for kernel in results[str(file)]]
-    tuning = summarise(trials, chosen.metric if any_ir else "measured", top)
+    One file with no `runner` is tried in this process, until `deadline`.
+    """
+    files, chosen = find_files([*map(Path, paths)], IR_SUFFIXES, [".json"]), settings or Settings()
     if output:
+        check_writable(output, files)
+    if runner is None and len(files) == 1:
+        rows, results = (
+            [Row(file=str(files[0]), status="done")],
+            [try_file(files[0], chosen, deadline)],
+        )
+    else:
+        job = Job(try_file, FileTrials, {"settings": chosen}, chosen.seconds)
+        rows, results = (runner or Runner()).run(job, files)
+    tried = {result.file: result.kernels for result in results}
+    trials = [kernel for row in rows for kernel in tried.get(row.file) or [_left_out(row)]]
+    any_ir = any(file.suffix.lower() in IR_SUFFIXES for file in files)
+    tuning = summarise(trials, chosen.metric if any_ir else "measured", top)
+    if output and all(row.status != "interrupted" for row in rows):
         write_whole(output, tuning.winner.as_text(output))
-    return tuning
+    return LibraryTuning(**dict(tuning), files=rows)
+
+
+def _left_out(row: Row) -> Trials:
+    return Trials(kernel=row.file, problem=row.error or row.status, bad_input=bool(row.error))
 
 
 def try_file(path: Path, settings: Settings, deadline: Deadline | None = None) -> FileTrials:
-    """What every order makes of one file. Whatever goes wrong in it is reported in its record."""
+    """What every order makes of one file."""
     deadline = deadline or Deadline.after(settings.seconds)
+    source = load_source(path, settings.cpu, settings.llvm_options)
+    if not isinstance(source, Module):
+        return FileTrials(file=str(path), kernels=_given_trials(path, source))
     try:
-        source = load_source(path, settings.cpu, settings.llvm_options)
-        if isinstance(source, Module):
-            kernels = [_compiled_trials(source, settings.metric, deadline)]
-        else:
-            kernels = _given_trials(path, source)
-    except (InputError, ToolError) as error:
-        problem = NO_TIME if deadline.passed else str(error)
-        kernels = [Trials(kernel=str(path), problem=problem, bad_input=problem != NO_TIME)]
-    return FileTrials(file=str(path), kernels=kernels)
+        trials = _compiled_trials(source, settings.metric, deadline)
+    except ToolError as error:
+        if not deadline.passed:
+            raise explain_failure(source, error) from None
+        trials = Trials(kernel=str(path), problem=NO_TIME)
+    return FileTrials(file=str(path), kernels=[trials])
 
 
 def _compiled_trials(module: Module, metric: Metric, deadline: Deadline) -> Trials:

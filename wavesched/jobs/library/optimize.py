@@ -9,6 +9,7 @@ from typing import Any
 
 from wavesched.clock import DEFAULT_SECONDS
 from wavesched.configs.machine import machine_files
+from wavesched.errors import InputError
 from wavesched.files import make_directory, write_whole
 from wavesched.ir.result import Record
 from wavesched.jobs.library.discovery import find_files, mirrored
@@ -41,6 +42,8 @@ def optimize_library(
     **options: Any,
 ) -> LibraryOptimization:
     """`optimize`, with its `options`, on files and directories. `directory` mirrors their tree."""
+    if options.get("measure") is not None:
+        raise InputError("--measure takes one file: kernels timed at once would disturb each other")
     runner, files = runner or Runner(), find_files(paths, IR_SUFFIXES)
     settings = machine_files(options.get("machine_file"))
     if order := options.get("lsr_order"):

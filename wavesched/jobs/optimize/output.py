@@ -11,7 +11,7 @@ from wavesched.llvm.code_object import CODE_OBJECT_SUFFIXES, Linker, find_linker
 from wavesched.llvm.llc import Llc
 from wavesched.llvm.process import COMPILE_SECONDS
 
-Emit = Literal["asm", "mir"]
+Emit = Literal["asm", "mir", "hsaco"]
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,8 @@ class Emitter:
 
     @classmethod
     def of(cls, output: str | Path | None, emit: Emit, llc: Llc) -> "Emitter":
-        """The output's name decides between assembly and a code object."""
-        suffix = Path(output or "").suffix.lower()
+        """The output's name can ask for a code object, as `emit` can."""
+        suffix = ".hsaco" if emit == "hsaco" else Path(output or "").suffix.lower()
         if suffix not in CODE_OBJECT_SUFFIXES:
             return cls(llc, ".mir" if emit == "mir" else ".s")
         if emit == "mir":

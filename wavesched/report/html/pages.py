@@ -1,7 +1,6 @@
 """Each command's page."""
 
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 
 from rich.console import RenderableType
@@ -10,6 +9,7 @@ from wavesched.configs.machine import load_machine
 from wavesched.ir.pipeline_result import PipelineResult
 from wavesched.ir.result import Figures, RegionResult, SolveResult
 from wavesched.ir.score import LoopScore
+from wavesched.jobs.library.optimize import LibraryOptimization
 from wavesched.jobs.optimize.result import OptimizeResult
 from wavesched.llvm.timelines import finished_schedules
 from wavesched.lsr.tuning import Tuning
@@ -68,8 +68,12 @@ def pipeline_page(
 
 
 def optimize_page(
-    result: OptimizeResult, report: RenderableType, machine_file: Path | None = None
+    result: OptimizeResult | LibraryOptimization,
+    report: RenderableType,
+    machine_file: Path | None = None,
 ) -> Page:
+    if isinstance(result, LibraryOptimization):
+        return _library_page(result, report, machine_file)
     before, after = result.before, result.after
     tiles = [
         *_cycle_tiles("LLVM", before.cycles, after.cycles),
@@ -80,18 +84,16 @@ def optimize_page(
     return Page("optimize", _on(result.file, result.cpu), tiles, report, panels)
 
 
-def optimize_library_page(
-    kernels: Sequence[OptimizeResult],
-    speedup: float,
-    report: RenderableType,
-    machine_file: Path | None = None,
+def _library_page(
+    result: LibraryOptimization, report: RenderableType, machine_file: Path | None
 ) -> Page:
     """The hottest loop of each of the kernels that gained most."""
+    kernels = result.kernels
     best = sorted(kernels, key=lambda kernel: -kernel.speedup)[:MOST_PANELS]
     panels = [one for kernel in best for one in _optimized(kernel, machine_file, 1, kernel.file)]
     faster = sum(kernel.speedup > 1 for kernel in kernels)
     tiles = [
-        Tile("speedup", f"{speedup:.3f}", "geometric mean, estimated"),
+        Tile("speedup", f"{result.speedup:.3f}", "geometric mean, estimated"),
         Tile("faster", f"{faster} of {len(kernels)}", "files"),
     ]
     return Page("optimize", f"{len(kernels)} files", tiles, report, panels)
