@@ -89,7 +89,7 @@ def _newer_llvm_advice(text: str) -> str:
 def _with_amdgpu_triple(text: str) -> str:
     match = re.search(r'^\s*target triple\s*=\s*"([^"]*)"', text, re.MULTILINE)
     if match is None:
-        return f'{text}\ntarget triple = "{TRIPLE}"\n'  # at the end, so line numbers hold
+        return f'target triple = "{TRIPLE}" {text}'  # it must come first, and line numbers hold
     if match[1].startswith("amdgpu"):
         raise InputError(
             f"the triple {match[1]!r} comes from an LLVM newer than the embedded LLVM "
