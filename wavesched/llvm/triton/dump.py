@@ -4,7 +4,8 @@
     node POSITION RESULT OPCODE
     edge POSITION POSITION KIND LATENCY [REGISTER]
 
-A position counts a block's instructions. Registers are numbered differently from the MIR's.
+Blocks are counted in layout order, whatever their labels, and a position counts a block's
+instructions. Registers are numbered differently from the MIR's.
 """
 
 import re
@@ -24,14 +25,14 @@ _EDGE = re.compile(rf"edge {_NUMBER} {_NUMBER} (\w+) \d+( \S+)?")
 
 @dataclass
 class _Listed:
-    place: tuple[int, int]  # the block's number, and the region's in that block
+    place: tuple[int, int]  # the block's, and the region's in that block
     opcodes: dict[int, str] = field(default_factory=dict)  # by position
     edges: list[tuple[int, int, str]] = field(default_factory=list)
 
     def dag_in(self, function: Function) -> Dag | None:
         """The DAG, if `function` has these very instructions in these places."""
-        name = f"bb.{self.place[0]}"
-        ops = next((block.ops for block in function.blocks if block.name == name), [])
+        block = self.place[0]
+        ops = function.blocks[block].ops if block < len(function.blocks) else []
         if any(k >= len(ops) or ops[k].opcode != opcode for k, opcode in self.opcodes.items()):
             return None
         node = {position: number for number, position in enumerate(sorted(self.opcodes))}
@@ -49,7 +50,7 @@ def dags_in_dump(text: str, functions: Sequence[Function]) -> tuple[list[Dag], l
         if previous is None or listed.place <= previous:  # functions are not named
             owner = next(owners, None)
         if not (dag := owner and listed.dag_in(owner)):
-            return [], [f"the DAG of bb.{listed.place[0]} does not match the MIR, so none is used"]
+            return [], ["the DAG does not match the MIR, so memory order is judged without it"]
         dags.append(dag)
         previous = listed.place
     return dags, []

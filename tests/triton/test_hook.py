@@ -1,0 +1,176 @@
+"""The compile hook, through Triton's real compiler and on to a code object."""
+
+import re
+import sys
+from collections import Counter
+
+import pytest
+
+import wavesched.triton
+from wavesched import InputError, ToolError
+from wavesched.configs.machine import load_machine
+from wavesched.jobs.hazards import check_assembly
+from wavesched.jobs.optimize import triton as job
+from wavesched.jobs.optimize.reorder import Reordering
+from wavesched.llvm.score import score_assembly
+from wavesched.llvm.triton.compiler import TritonLlvm
+from wavesched.llvm.triton.launch import launched_like
+from wavesched.triton import hook
+
+# The real worker, ended by a count of rounds instead of the clock, so that load changes nothing.
+COUNTED_WORKER = """
+import functools, runpy
+from wavesched.jobs.optimize import reorder, triton
+reorder.run_rounds = functools.partial(reorder.run_rounds, most_rounds=2)
+triton.ALTERNATIVES = {"pre-ra": {}}
+runpy.run_module("wavesched.triton._worker", run_name="__main__")
+"""
+
+
+@pytest.fixture(autouse=True)
+def runtime(compile_for, monkeypatch):
+    from triton import knobs
+
+    monkeypatch.setattr(knobs.runtime, "add_stages_inspection_hook", None)
+    return knobs.runtime
+
+
+def worker(monkeypatch, code):
+    monkeypatch.setattr(hook, "_WORKER", (sys.executable, "-c", code))
+
+
+def work_in(assembly):
+    return Counter(re.findall(r"^\t(v_mfma|v_exp|ds_|buffer_|s_barrier)", assembly, re.MULTILINE))
+
+
+def test_a_kernel_is_rescheduled_and_then_cached(compile_for, monkeypatch):
+    normal, machine = compile_for("gfx950", "attention"), load_machine("gfx950")
+    worker(monkeypatch, COUNTED_WORKER)
+    wavesched.triton.install(time_limit=600)
+    ours = compile_for("gfx950", "attention")
+    outcome, old, new = ours.metadata.wavesched, normal.asm["amdgcn"], ours.asm["amdgcn"]
+    assert outcome["rescheduled"], outcome
+    before, after = score_assembly(old, machine), score_assembly(new, machine)
+    assert outcome["cycles_after"] == after.cycles < before.cycles == outcome["cycles_before"]
+    assert (after.occupancy >= before.occupancy, after.scratch_bytes) == (True, 0)
+    assert work_in(new) == work_in(old)
+    assert not check_assembly(new, machine).violations
+    for kept in "hidden_dynamic_lds_size", "\t.loc\t", "kernarg_preload_length 8":
+        assert kept in new
+    assert ours.asm["hsaco"].startswith(b"\x7fELF")
+    assert ours.asm["hsaco"] != normal.asm["hsaco"]
+
+    worker(monkeypatch, "raise SystemExit('searched again')")
+    again = compile_for("gfx950", "attention")
+    assert (again.metadata.wavesched, again.asm["hsaco"]) == (outcome, ours.asm["hsaco"])
+    wavesched.triton.uninstall()
+    assert compile_for("gfx950", "attention").asm["hsaco"] == normal.asm["hsaco"]
+
+
+def test_an_illegal_order_never_reaches_triton(compile_for, monkeypatch):
+    def write_before_barrier(self):
+        lines = list(self.lines)
+        barrier, write = next(
+            (barrier, write)
+            for barrier, line in enumerate(lines)
+            if line.startswith("    S_BARRIER")
+            for write in range(barrier, barrier + 8)
+            if lines[write].startswith("    DS_WRITE")
+        )
+        lines.insert(write, lines.pop(barrier))
+        return "\n".join(lines)
+
+    swaps, compile_mir = [], TritonLlvm.compile
+
+    def spy(self, *arguments, mir=None, **options):
+        swaps.append(mir)
+        return compile_mir(self, *arguments, mir=mir, **options)
+
+    monkeypatch.setattr(Reordering, "search", lambda *_: None)
+    monkeypatch.setattr(Reordering, "text", write_before_barrier)
+    monkeypatch.setattr(TritonLlvm, "compile", spy)
+    monkeypatch.setattr(job, "ALTERNATIVES", {"pre-ra": {}})
+    normal = compile_for("gfx942", "gemm").asm
+    with pytest.raises(ToolError, match=r"the validator rejected a rewrite: .*S_BARRIER"):
+        job.reschedule(normal["llir"], normal["amdgcn"], "gfx942", True, 600)
+    assert set(swaps) == {None}
+
+
+def fallback_reason(compile_for, caplog, cpu="gfx942", **settings):
+    normal = compile_for(cpu, "variance")
+    wavesched.triton.install(**settings)
+    ours = compile_for(cpu, "variance")
+    outcome = ours.metadata.wavesched
+    assert (outcome["rescheduled"], ours.asm["hsaco"]) == (False, normal.asm["hsaco"])
+    assert f"variance on {cpu} keeps Triton's code: {outcome['reason']}" in caplog.text
+    return outcome["reason"]
+
+
+def test_without_a_gain_tritons_code_stays(compile_for, caplog):
+    assert "faster" in fallback_reason(compile_for, caplog, time_limit=0)
+
+
+def test_code_that_tritons_assembler_objects_to_is_not_used(compile_for, caplog):
+    assert "assembler objects" in fallback_reason(compile_for, caplog, "gfx1250", time_limit=0)
+
+
+def test_a_crash_costs_only_the_gain(compile_for, caplog, monkeypatch):
+    worker(monkeypatch, "import os; os.kill(os.getpid(), 9)")
+    assert "crashed" in fallback_reason(compile_for, caplog, time_limit=1)
+
+
+def test_a_hang_costs_only_the_gain(compile_for, caplog, monkeypatch):
+    worker(monkeypatch, "import time; time.sleep(600)")
+    monkeypatch.setattr(hook, "SPARE_SECONDS", 0)
+    assert "did not finish" in fallback_reason(compile_for, caplog, time_limit=0.1)
+
+
+def test_a_debugging_build_is_left_alone(compile_for, caplog, monkeypatch):
+    monkeypatch.setenv("DISABLE_LLVM_OPT", "disable-lsr")
+    assert fallback_reason(compile_for, caplog) == "DISABLE_LLVM_OPT is set"
+
+
+def test_a_changed_descriptor_is_refused(compile_for):
+    normal = compile_for("gfx942", "variance").asm["amdgcn"]
+    assert launched_like(normal, normal.replace("next_free_vgpr ", "next_free_vgpr 1")) != normal
+    with pytest.raises(ToolError, match="kernarg_preload_length"):
+        launched_like(normal, normal.replace("preload_length ", "preload_length 1"))
+
+
+def test_the_key_follows_the_settings(runtime, tmp_path):
+    def key(*settings):
+        wavesched.triton.install(*settings)
+        return runtime.add_stages_inspection_hook()
+
+    (machine := tmp_path / "machine.toml").write_text("# first")
+    keys = [key(1), key(2), key(1, machine)]
+    machine.write_text("# second")
+    keys.append(key(1, machine))
+    assert [len(set(part)) for part in zip(*keys, strict=True)] == [4, 4]
+    assert key(1.0) == keys[0]
+
+
+def test_another_hook_and_another_vendor_are_undisturbed(runtime):
+    def other(*arguments):
+        return arguments[1].update(seen=True) if arguments else ("their key", "their hash")
+
+    runtime.add_stages_inspection_hook = other
+    wavesched.triton.install()
+    wavesched.triton.install()
+    key, digest = runtime.add_stages_inspection_hook()
+    assert (key.count("their key"), key.count("wavesched"), "their hash" in digest) == (1, 1, True)
+    runtime.add_stages_inspection_hook(None, stages := {"ptx": None}, None, None, 90)
+    assert stages == {"ptx": None, "seen": True}
+    wavesched.triton.uninstall()
+    assert runtime.add_stages_inspection_hook is other
+
+
+def test_bad_settings_are_refused_at_once(tmp_path, monkeypatch):
+    for seconds in -1, float("nan"), "5":
+        with pytest.raises(InputError, match="time_limit"):
+            wavesched.triton.install(seconds)
+    with pytest.raises(InputError, match=r"absent\.toml"):
+        wavesched.triton.install(machine_file=tmp_path / "absent.toml")
+    monkeypatch.setitem(sys.modules, "triton", None)
+    with pytest.raises(ToolError, match=r"wavesched\[triton\]"):
+        wavesched.triton.install()
