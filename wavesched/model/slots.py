@@ -8,7 +8,7 @@ in the usual dynamic programme.
 import numpy as np
 
 from wavesched.model.native import Ints, Words, compiled, inner
-from wavesched.model.tables import Tables
+from wavesched.model.tables import SLOT_CLASS, Tables
 
 ALL_ONES = np.uint64(2**64 - 1)
 
@@ -40,6 +40,20 @@ def count_filled(row: Words) -> int:
     return filled
 
 
+@inner
+def same_pattern(tables: Tables, one: Ints, other: Ints, start: int, stop: int) -> bool:
+    """Whether two shuffles of the same positions show the pipelines the same sequence."""
+    theirs = start
+    for ours in range(start, stop):
+        if tables.node[one[ours], SLOT_CLASS]:
+            while not tables.node[other[theirs], SLOT_CLASS]:
+                theirs += 1
+            if tables.node[one[ours], SLOT_CLASS] != tables.node[other[theirs], SLOT_CLASS]:
+                return False
+            theirs += 1
+    return True
+
+
 @compiled
 def filled_slots(tables: Tables, row: Words, order: Ints) -> int:
     """The slots that `order` fills in all pipelines together. `row` is scratch space."""
@@ -48,5 +62,6 @@ def filled_slots(tables: Tables, row: Words, order: Ints) -> int:
     for word in range(len(row)):
         row[word] = ALL_ONES
     for position in range(len(order)):
-        offer(tables, row, order[position])
+        if tables.node[order[position], SLOT_CLASS]:
+            offer(tables, row, order[position])
     return count_filled(row)

@@ -47,12 +47,13 @@ SGPR, VGPR, AGPR, VECTOR = (POOLS.index(pool) for pool in ("sgpr", "vgpr", "agpr
     BUNDLE_NEXT,
     BUNDLE_PREVIOUS,
     PINNED,
+    SLOT_CLASS,  # equal for nodes that may fill the same slots, and 0 if they may fill none
     TIMED_AT,
     PREDECESSORS_AT,
     SUCCESSORS_AT,
     USES_AT,
     BORN,  # lanes that it writes, one column per register file
-) = range(22)
+) = range(23)
 UNREAD = BORN + FILE_COUNT  # those of them that nothing reads
 DRAINS_TO = UNREAD + FILE_COUNT  # one column per counter
 # Bits of CLAUSE_ROLE.
@@ -102,6 +103,9 @@ def tables_of(problem: Problem) -> Tables:
     spans = [] if problem.is_finished else list(_spans(problem))
     values = list(enumerate(problem.values))
     slot_masks, pipeline_words = _slot_masks(problem)
+    if slot_masks.size:
+        classes = np.unique(slot_masks, axis=0, return_inverse=True)[1]
+        node[:-1, SLOT_CLASS] = (classes + 1) * slot_masks.any(axis=1)
     tables = Tables(
         node=node,
         timed=packed(TIMED_AT, _timed(problem, node[:, CLAUSE].tolist()), 7),

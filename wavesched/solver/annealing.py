@@ -23,7 +23,7 @@ from wavesched.model.simulator import (
     advance,
     estimate,
 )
-from wavesched.model.slots import filled_slots
+from wavesched.model.slots import filled_slots, same_pattern
 from wavesched.model.tables import (
     BUNDLE_NEXT,
     OTHER,
@@ -87,16 +87,16 @@ def anneal(
             continue
         limit = energy - plan.temperature * math.log(np.random.random() + 1e-300)
         new_over = over + (retrace(tables, bench.pressure, order, first, last) if limited else 0)
-        room = limit - plan.strictness * new_over
         cycles, cost, new_empty = 0, math.inf, empty
+        if plan.most_slots and not same_pattern(tables, order, rows[ACCEPTED], first, last):
+            new_empty = max(0, plan.most_slots - filled_slots(tables, bench.row, order))
+        room = limit - plan.strictness * new_over - slot_price * new_empty
         if room >= plan.floor or (room > 0 and plan.horizon < len(order)):
             cycles = _cycles(tables, wave, walk, plan, False, int(min(room, UNLIMITED)) + 1)
             cost = cycles + NOP_WEIGHT * _count_nops(wave, order, plan)
         if plan.stressed and cost <= room:
             cost += STRESS_WEIGHT * _cycles(stress, stress_wave, walk, plan, True, UNLIMITED)
-        if plan.most_slots and cost <= room:
-            new_empty = max(0, plan.most_slots - filled_slots(tables, bench.row, order))
-        if cost + slot_price * new_empty > room:
+        if cost > room:
             for position in range(first, last):
                 order[position] = rows[ACCEPTED, position]
             if limited:

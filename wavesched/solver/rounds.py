@@ -23,6 +23,7 @@ def run_rounds(
     deadline: Deadline,
     *,
     most_rounds: int | None = None,
+    cores: int | None = None,
     progress: Callable[[], None] = lambda: None,
 ) -> None:
     """Step the most promising search, on each core, until all are done or time is up.
@@ -30,7 +31,7 @@ def run_rounds(
     With `most_rounds`, CP-SAT keeps to one worker, which makes it repeatable.
     """
     idle, lock = [search for search in searches if search.promise], threading.Lock()
-    cores = core_count()
+    threads = cores or core_count()
 
     def is_open(search: Improvable) -> bool:
         return search.promise > 0 and (most_rounds is None or search.rounds < most_rounds)
@@ -42,15 +43,15 @@ def run_rounds(
                 if not idle:
                     return
                 idle.remove(search := max(idle, key=lambda candidate: candidate.promise))
-                sharing = cores if len(idle) >= cores else max(1, sum(map(is_open, searches)))
-            search.step(deadline, 1 if most_rounds else max(1, cores // sharing))
+                sharing = threads if len(idle) >= threads else max(1, sum(map(is_open, searches)))
+            search.step(deadline, 1 if most_rounds else max(1, threads // sharing))
             with lock:
                 idle.append(search)
                 progress()
 
-    with ThreadPoolExecutor(cores) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         try:
-            for worker in [pool.submit(work) for _ in range(min(cores, len(idle)))]:
+            for worker in [pool.submit(work) for _ in range(min(threads, len(idle)))]:
                 worker.result()
         except BaseException:
             deadline.cancelled.set()

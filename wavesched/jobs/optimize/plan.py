@@ -21,7 +21,7 @@ LLVM_OPTIONS = (
     "-lsr-drop-solution",
 )
 XCNT = "xcnt rewrite"
-MOST_ROUTES = 3
+SMALL_KERNEL = 700  # instructions; there is time to reorder one more rewrite of it
 
 
 @dataclass
@@ -94,9 +94,9 @@ class Plan:
         distinct = {root.assembly: root for root in reversed(self.routes)}.values()
         others = [root for root in distinct if root is not baseline and root.work < baseline.work]
         best = self._route_of(self.contest.ranking()[0]).root
-        return list(dict.fromkeys([baseline, best, *sorted(others, key=lambda root: root.work)]))[
-            :MOST_ROUTES
-        ]
+        starts = dict.fromkeys([baseline, best, *sorted(others, key=lambda root: root.work)])
+        is_small = sum(loop.instructions for loop in baseline.score.loops) < SMALL_KERNEL
+        return list(starts)[: max(2 + is_small, core_count() // 2)]
 
     def _leaders(self, count: int) -> list[Candidate]:
         """Reordering can mend speed and slots, but not occupancy or scratch."""
@@ -109,13 +109,17 @@ class Plan:
     def _reorder(
         self,
         step: str,
-        stage: Callable[[Route, Candidate, Deadline], None],
+        stage: Callable[[Route, Candidate, Deadline, int], None],
         parents: list[Candidate],
         deadline: Deadline,
     ) -> None:
+        cores = max(1, core_count() // len(parents))
+
         def run(parent: Candidate) -> None:
             if not deadline.passed:
-                self.contest.attempt(step, lambda: stage(self._route_of(parent), parent, deadline))
+                self.contest.attempt(
+                    step, lambda: stage(self._route_of(parent), parent, deadline, cores)
+                )
 
         _side_by_side((partial(run, parent) for parent in parents), len(parents))
 

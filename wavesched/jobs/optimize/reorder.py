@@ -1,6 +1,6 @@
 """Searches for better orders of one MIR text, and writes them back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from wavesched.clock import Deadline
@@ -40,8 +40,9 @@ class Part:
         return self.body.region.depth
 
     @property
-    def is_near_cap(self) -> bool:
-        return _peaks(self.best)["vgpr"] > 0.85 * self.best.problem.caps["vgpr"]
+    def vgprs(self) -> int:
+        """The peak under the best order so far."""
+        return _peaks(self.best)["vgpr"]
 
     def edits(self, lines: list[str]) -> Edits:
         problem, order = self.best.problem, self.best.order.tolist()
@@ -83,16 +84,19 @@ class Reordering:
                 missing -= target - filled
                 part.best = part.best.under(replace(part.best.problem, slots_wanted=target))
 
-    def search(self, deadline: Deadline, caps_for: Callable[[Part], Caps] = lambda _: {}) -> None:
+    def search(
+        self, deadline: Deadline, cores: int | None, caps: Mapping[Part, Caps] | None = None
+    ) -> None:
         """On a later call, only the parts that pass their new caps are searched again."""
         tunings = []
         for part in self.parts:
-            if is_tighter := (caps := caps_for(part)) != part.best.problem.caps:
-                part.best = part.best.under(replace(part.best.problem, caps=caps))
+            own = dict(caps[part]) if caps else {}
+            if is_tighter := own != part.best.problem.caps:
+                part.best = part.best.under(replace(part.best.problem, caps=own))
             if not self._searches or (is_tighter and part.best.rank.excess):
                 tunings.append(Tuning(part.best, self._searches))
         self._searches += 1
-        run_rounds(tunings, deadline)
+        run_rounds(tunings, deadline, cores=cores)
 
     def text(self) -> str:
         edits: Edits = {}

@@ -1,6 +1,5 @@
 """Our two reorderings: before register allocation, and on the allocated code."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,21 +7,18 @@ from functools import cached_property
 from wavesched.clock import Deadline
 from wavesched.errors import InternalError, ToolError
 from wavesched.jobs.optimize.candidates import Candidate, Contest, Recipe
-from wavesched.jobs.optimize.reorder import Caps, Part, Reordering
+from wavesched.jobs.optimize.caps import CapLadder
+from wavesched.jobs.optimize.reorder import Reordering
 from wavesched.llvm.dag import DUMP_OPTIONS, Independence, independence_in
 from wavesched.llvm.mir import opcode_census, read_mir
 from wavesched.llvm.sameness import differences
 from wavesched.llvm.writeback import Edits, edited, loop_entry_waits
-from wavesched.model.values import occupancy_budget
 
 SCHEDULED, ALLOCATED = "machine-scheduler", "si-memory-legalizer"
 NO_LATER_SCHEDULER = "-enable-post-misched=0"
 PRE_RA, POST_RA = "our order before allocation", "our order after allocation"
 ENTRY_WAIT = "a wait before loops"
-# The percentage of the VGPR budget kept free, in turn, for what allocation adds to the peak.
-MARGINS = (2, 5, 9, 14, 22)
-DISAPPOINTMENT = 1.15  # finished cycles over predicted ones
-RESERVED_SGPRS = 8
+MOST_ATTEMPTS = 6
 
 
 @dataclass
@@ -52,34 +48,32 @@ class Route:
             self._independence = independence_in(dump.log)
         return self._independence
 
-    def before_allocation(self, parent: Candidate, deadline: Deadline) -> None:
+    def before_allocation(
+        self, parent: Candidate, deadline: Deadline, cores: int | None = None
+    ) -> None:
         """Search under ever tighter caps, until allocation neither spills nor loses occupancy."""
         contest = self.contest
         mir = self.scheduled if parent is self.root else self._mir(parent, SCHEDULED)
         reordering, written = self._reordering(mir), {mir}
-        setbacks: Counter[Part] = Counter()
-        troubled = reordering.parts
-        for _ in MARGINS:
-            reordering.search(
-                deadline.share(0.5), lambda part: self._caps(part, reordering, setbacks[part])
-            )
+        ladder, made = CapLadder(contest, reordering.parts, parent.score), parent
+        for _ in range(MOST_ATTEMPTS):
+            reordering.search(deadline.share(0.5), cores, ladder.caps)
             if (text := reordering.text()) not in written:
                 written.add(text)
-                recipe = Recipe(
-                    parent.recipe.module, self._proved_same(mir, text), f"-start-after={SCHEDULED}"
-                )
+                restart = f"-start-after={SCHEDULED}"
+                recipe = Recipe(parent.recipe.module, self._proved_same(mir, text), restart)
                 made = contest.enter(PRE_RA, parent, recipe.with_options(NO_LATER_SCHEDULER))
-                troubled = _troubled(made, reordering, contest.spoilt_functions(made))
                 if contest.machine.generation >= 11:  # LLVM's later scheduler lines up VOPD pairs
                     contest.enter(f"{PRE_RA}, then LLVM's after it", parent, recipe)
-            if not troubled or deadline.passed:
+            if deadline.passed or not ladder.tighten(made):
                 break
-            setbacks.update(troubled)
 
-    def after_allocation(self, parent: Candidate, deadline: Deadline) -> None:
+    def after_allocation(
+        self, parent: Candidate, deadline: Deadline, cores: int | None = None
+    ) -> None:
         contest, mir = self.contest, self._mir(parent, ALLOCATED)
         reordering = self._reordering(mir)
-        reordering.search(deadline)
+        reordering.search(deadline, cores)
         text = reordering.text()
         variants = {POST_RA: text}
         if (waiting := self._with_entry_waits(text)) != text:
@@ -118,33 +112,3 @@ class Route:
         if found := differences(before, after, self.independence()):
             raise InternalError(f"the validator rejected a rewrite: {found[0]}")
         return after
-
-    def _caps(self, part: Part, reordering: Reordering, setbacks: int) -> Caps:
-        """The kernel-wide budget, less a margin. Ours starts at LLVM's peak if that is more."""
-        contest, machine, name = self.contest, self.contest.machine, part.function
-        before = contest.baseline.score.functions.get(name)
-        waves = contest.waves_wanted(name) if before else 1
-        budget = occupancy_budget(machine, min(waves, machine.family.registers.max_waves))
-        siblings = [other for other in reordering.parts if other.function == name]
-        if "vector" in budget:  # AGPRs are placed above the highest VGPR, so their peaks add up
-            budget["agpr"] = max(other.peaks["agpr"] for other in siblings)
-            budget["vgpr"] = min(budget["vgpr"], budget.pop("vector") - budget["agpr"])
-        budget["sgpr"] -= RESERVED_SGPRS + 4 * setbacks
-        caps = {pool: max(cap, part.peaks[pool]) for pool, cap in budget.items()}
-        margin = -(-budget["vgpr"] * MARGINS[setbacks] // 100)
-        caps["vgpr"] = budget["vgpr"] - margin
-        if part.peaks["vgpr"] <= budget["vgpr"] and (before is None or waves == before.occupancy):
-            caps["vgpr"] = max(caps["vgpr"], part.peaks["vgpr"] - margin * bool(setbacks))
-        return caps
-
-
-def _troubled(made: Candidate, reordering: Reordering, spoilt: list[str]) -> list[Part]:
-    """The parts that allocation has slowed with copies or reloads; else all of a spoilt function."""
-    surplus: Counter[tuple[str, int]] = Counter()
-    for loop in made.score.loops:
-        surplus[loop.function, loop.depth] += loop.cycles
-    for part in reordering.parts:
-        surplus[part.function, part.depth] -= round(DISAPPOINTMENT * part.best.rank.cycles)
-    slowed = [p for p in reordering.parts if surplus[p.function, p.depth] > 0 and p.is_near_cap]
-    unexplained = set(spoilt) - {part.function for part in slowed}
-    return slowed + [part for part in reordering.parts if part.function in unexplained]
