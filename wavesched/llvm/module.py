@@ -41,9 +41,9 @@ def load_module(path: Path, cpu: str | None = None, options: Sequence[str] = ())
     source = read_bytes(path) if path.suffix.lower() == ".bc" else read_text(path)
     with errors_in(path):
         text = source if isinstance(source, str) else _disassembled(source)
-        text = _with_amdgpu_triple(text)
         if not re.search(r"^\s*define\b", text, re.MULTILINE):
             raise InputError("no function is defined here; expected LLVM IR")
+        text = _with_amdgpu_triple(text)
         target_id = target_id_of(text, cpu)
         return Module(path, _retargeted(text, target_id), target_id, tuple(options))
 
