@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from wavesched.cli.options import Cpu, Json, MachineFile
+from wavesched.cli.options import Cpu, Json, MachineFile, emit
 
 
 def hazards(
@@ -23,5 +23,5 @@ def hazards(
 
     result = check_file(file, cpu, output=output, machine_file=machine)
     # Plain text and not a rich renderable, so that no `file:line:` finding is wrapped.
-    typer.echo(result.model_dump_json(indent=2) if as_json else hazard_report(result))
+    emit(result.model_dump_json(indent=2) if as_json else hazard_report(result))
     raise typer.Exit(1 if result.violations else 0)

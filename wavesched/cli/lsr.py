@@ -16,6 +16,7 @@ from wavesched.cli.options import (
     LlvmOptions,
     TimeLimit,
     check_html,
+    emit,
     running,
     show,
 )
@@ -125,7 +126,7 @@ def extract(
     if output:
         write_whole(output, loops.as_json() + "\n")
     else:
-        print(loops.as_json())
+        emit(loops.as_json())
 
 
 @app.command()
@@ -135,4 +136,4 @@ def schema() -> None:
 
     from wavesched.lsr.data import LoopFile
 
-    print(json.dumps(LoopFile.model_json_schema(), indent=2))
+    emit(json.dumps(LoopFile.model_json_schema(), indent=2))

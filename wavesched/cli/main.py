@@ -33,6 +33,7 @@ def _commands() -> None:
 
 def _abort(number: int, _: object) -> None:
     """Unwinding removes draft files, but waits for threads, so their compiles are ended first."""
+    signal.signal(number, signal.SIG_DFL)
     TOOLS.stop()
     sys.exit(128 + number)
 

@@ -1,6 +1,8 @@
 """The options that several commands share, and how results leave the program."""
 
 import math
+import os
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -84,11 +86,24 @@ def running(seconds: float) -> Iterator[tuple[Deadline, Callable[[str], None]]]:
 def show(result: "BaseModel", as_json: bool, report: "RenderableType") -> None:
     """Print the result as JSON, or else its report. Users' text is never read as markup."""
     if as_json:
-        print(result.model_dump_json(indent=2))
+        emit(result.model_dump_json(indent=2))
         return
     from rich.console import Console
 
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 200  # a pipe has no width to fit, so nothing is squeezed
-    console.print(report)
+    with console.capture() as captured:
+        console.print(report)
+    emit(captured.get().removesuffix("\n"))
+
+
+def emit(text: str) -> None:
+    """The one way to standard output. A reader that left is no error, and is not a status of 1."""
+    try:
+        print(text, flush=True)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
+        if isinstance(error, BrokenPipeError):
+            raise typer.Exit(128 + signal.SIGPIPE) from None
+        raise InputError(f"standard output: {error.strerror}") from None

@@ -19,6 +19,7 @@ from wavesched.cli.options import (
     RegionName,
     TimeLimit,
     check_html,
+    emit,
     running,
     show,
 )
@@ -174,4 +175,4 @@ def schema() -> None:
     """Print the JSON Schema of the region format."""
     from wavesched.jobs.extract import region_schema
 
-    print(json.dumps(region_schema(), indent=2))
+    emit(json.dumps(region_schema(), indent=2))

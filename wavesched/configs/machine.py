@@ -157,8 +157,10 @@ def load_machine(target_id: str, config: Path | None = None) -> Machine:
         return _machine(target_id, validate(Family, _merged(shipped, overrides)))
 
 
-def machine_files(config: Path | None) -> list[Path]:
-    """A user's file of overrides, and the file of hazard rules that it may name."""
+def machine_files(target_id: str | None, config: Path | None = None) -> list[Path]:
+    """The user's files that `load_machine` reads. Where the target is known, they are checked."""
+    if target_id:
+        load_machine(target_id, config)
     return [config, *_rule_files(config, read_data(config))] if config else []
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from wavesched.clock import DEFAULT_SECONDS, Deadline
-from wavesched.configs.machine import load_machine
+from wavesched.configs.machine import load_machine, machine_files
 from wavesched.errors import ToolError
 from wavesched.files import check_writable, write_whole
 from wavesched.ir.result import Record
@@ -66,7 +66,9 @@ def lsr_tune(
             [try_file(files[0], chosen, deadline)],
         )
     else:
-        job = Job(try_file, FileTrials, {"settings": chosen}, chosen.seconds)
+        job = Job(
+            try_file, FileTrials, {"settings": chosen}, chosen.seconds, machine_files(chosen.cpu)
+        )
         rows, results = (runner or Runner()).run(job, files)
     tried = {result.file: result.kernels for result in results}
     trials = [kernel for row in rows for kernel in tried.get(row.file) or [_left_out(row)]]

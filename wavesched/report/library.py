@@ -11,7 +11,7 @@ from wavesched.jobs.library.compare import LibraryComparison
 from wavesched.jobs.library.optimize import LibraryOptimization
 from wavesched.jobs.library.runner import Row
 from wavesched.report.schedules import compare_report, weighed_cycles
-from wavesched.report.tables import ESTIMATE, table
+from wavesched.report.tables import table
 
 
 def compare_library_report(result: LibraryComparison) -> RenderableType:
@@ -25,7 +25,7 @@ def optimize_library_report(result: LibraryOptimization) -> RenderableType:
         for kernel in result.kernels
         for remark in kernel.warnings + kernel.bugs
     ]
-    mean = f"{result.speedup:.3f} times LLVM's speed, as a geometric mean. {ESTIMATE}"
+    mean = f"{result.speedup:.3f} times LLVM's speed, as a geometric mean of estimated cycles."
     return Group(optimized_files(result), "", *remarks, *[mean] * bool(result.kernels))
 
 

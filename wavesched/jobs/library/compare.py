@@ -32,7 +32,7 @@ def compare_library(
     """`compare` on files and directories. The time limit is for each file."""
     files = find_files(paths, (*IR_SUFFIXES, ".mir"), (".json",))
     options = {"time_limit": time_limit, "rounds": rounds, **selection}
-    settings = machine_files(selection.get("machine_file"))
+    settings = machine_files(selection.get("cpu"), selection.get("machine_file"))
     job = Job(_compare_file, SolveResult, options, time_limit, settings, warm_up)
     rows, results = (runner or Runner()).run(job, files)
     cpus = {result.cpu for result in results}

@@ -45,7 +45,7 @@ def optimize_library(
     if options.get("measure") is not None:
         raise InputError("--measure takes one file: kernels timed at once would disturb each other")
     runner, files = runner or Runner(), find_files(paths, IR_SUFFIXES)
-    settings = machine_files(options.get("machine_file"))
+    settings = machine_files(options.get("cpu"), options.get("machine_file"))
     if order := options.get("lsr_order"):
         load_order(order)
         settings += filter(None, [order_file(order)])
@@ -55,6 +55,8 @@ def optimize_library(
     suffix = ".s" if emit == "asm" else f".{emit}"
     outputs = mirrored(paths, files, directory, suffix) if directory else {}
     if directory:
+        if directory.suffix.lower() == suffix and not directory.is_dir():
+            raise InputError(f"{directory}: for several inputs, the output must be a directory")
         make_directory(directory)
 
     def keep(path: Path, optimized: Optimized) -> None:

@@ -133,8 +133,8 @@ def _compared(region: RegionResult, names_file: bool, machine_file: Path | None)
         track(label, theirs.cycles, theirs.schedule, machine, _filling(theirs, region.slots)),
         track("wavesched", region.cycles, region.schedule, machine, ours),
     ]
-    name = f"{region.file}: " * names_file + region.name + " (loop)" * region.loop
-    return panel(name, tracks, machine)
+    name = f"{region.file}: " * names_file + region.name
+    return panel(name, tracks, machine, region.loop)
 
 
 def _optimized(
@@ -153,11 +153,11 @@ def _optimized(
             note = f"{function.vgprs} VGPRs allocated, {function.occupancy} waves"
             tracks.setdefault(key, []).append(track(label, loop.cycles, schedule, machine, note))
     return [
-        panel(f"{file}: " * bool(file) + _loop_name(loop), tracks[key], machine, shares_ids=False)
+        panel(_loop_name(loop, file), tracks[key], machine, loop.depth > 0, shares_ids=False)
         for key, loop in hottest_first(result.before)[:count]
     ]
 
 
-def _loop_name(loop: LoopScore) -> str:
-    place = f":{loop.header} (loop)" if loop.depth else " (outside loops)"
-    return loop.function + place
+def _loop_name(loop: LoopScore, file: str) -> str:
+    place = f":{loop.header}" if loop.depth else " (outside loops)"
+    return f"{file}: " * bool(file) + loop.function + place

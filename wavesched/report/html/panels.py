@@ -34,15 +34,24 @@ class Panel(TypedDict):
     """The orders of one region, on one axis of time."""
 
     name: str
+    loop: bool
     tracks: Sequence[Track]
     steps: list[tuple[int, int]]  # the most vector registers that allow each number of waves
     shares_ids: bool  # whether an id means the same instruction in every track
 
 
-def panel(name: str, tracks: Sequence[Track], machine: Machine, shares_ids: bool = True) -> Panel:
+def panel(
+    name: str,
+    tracks: Sequence[Track],
+    machine: Machine,
+    loop: bool = False,
+    shares_ids: bool = True,
+) -> Panel:
     most_waves = machine.family.registers.max_waves
     steps = {machine.vector_budget(waves): waves for waves in range(1, most_waves + 1)}
-    return Panel(name=name, tracks=tracks, steps=sorted(steps.items()), shares_ids=shares_ids)
+    return Panel(
+        name=name, loop=loop, tracks=tracks, steps=sorted(steps.items()), shares_ids=shares_ids
+    )
 
 
 def track(

@@ -24,7 +24,7 @@ function* barsOf(issue, cycles) {
   // In finished code, no-ops and waits are instructions. They count as lost time all the same.
   if (issue.unit in UNITS) yield { ...own, lane: issue.unit, colour: issue.unit, label: opcodeOf(issue.text) };
   else yield { ...own, lane: "stalls", colour: "padding", label: "" };
-  if (issue.group) yield { ...own, lane: "groups", colour: "group", label: `${parseInt(issue.group)}` };
+  if (issue.group) yield { ...own, length: 1, lane: "groups", colour: "group", label: `${parseInt(issue.group)}` };
   let start = issue.cycle - issue.stalls.reduce((sum, [length]) => sum + length, 0);
   for (const [length, cause] of issue.stalls) {
     const stall = { issue, length, lane: "stalls", colour: stallKind(cause), label: `${length} ${cause}` };
@@ -184,7 +184,9 @@ class Chart {
       const y = this.y(track, unit) + 5;
       this.pen.beginPath();
       for (const { cycle, latency } of track.issues.filter((issue) => issue.unit === unit)) {
-        this.pen.rect(this.x(cycle), y, this.x(Math.min(track.cycles, cycle + latency)) - this.x(cycle), LANE - 10);
+        const shade = (from, to) => this.pen.rect(this.x(from), y, this.x(Math.min(track.cycles, to)) - this.x(from), LANE - 10);
+        shade(cycle, cycle + latency);
+        if (this.panel.loop && cycle + latency > track.cycles) shade(0, cycle + latency - track.cycles);
       }
       this.pen.fillStyle = this.colour(unit);
       this.pen.fill();
@@ -226,7 +228,7 @@ class Chart {
       if (registers > high || y(registers) > bottom - 12 || y(registers) < lastY + 14) continue;
       lastY = Math.round(y(registers));
       for (let x = GUTTER; x < GUTTER + this.width; x += 7) this.box("quiet", x, lastY, 3, 1);
-      const label = `${waves} wave${waves > 1 ? "s" : ""} up to ${registers}`;
+      const label = `${registers}: room for ${waves} wave${waves > 1 ? "s" : ""}`;
       this.write("ink", label, GUTTER + this.width - 5, lastY + 8, "right", "10px");
     }
   }

@@ -11,6 +11,8 @@ function element(tag, className, ...content) {
   return made;
 }
 
+const withoutClasses = (mir) => mir.replace(/(%\d+[.\w]*):\w+/g, "$1");
+
 function redraw() {
   chart.draw(hovered ?? chosen, byId("search").value.trim().toLowerCase());
   const [first, last] = [chart.start, chart.start + chart.span].map(Math.round);
@@ -30,7 +32,7 @@ function listing(track) {
   for (const issue of track.issues) {
     const stalls = issue.stalls.map(([cycles, cause]) => `${cycles} ${cause}`).join(", ");
     const row = element("li", "", element("span", "cycle", issue.cycle),
-      element("span", "text", issue.text), element("span", "stall", stalls));
+      element("span", "text", withoutClasses(issue.text)), element("span", "stall", stalls));
     row.title = `${issue.id}: ${issue.text}`;
     row.style.borderColor = `var(--${issue.unit in UNITS ? issue.unit : "padding"})`;
     row.onclick = () => {
@@ -126,8 +128,8 @@ for (const [kind, meaning] of Object.entries(STALLS)) {
   swatch.style.background = `var(--${kind})`;
   byId("legend").append(element("span", "", swatch, meaning));
 }
-for (const { name, tracks } of panels) {
-  byId("region").add(new Option(`${name} · ${tracks.map((track) => track.cycles).join(" → ")} cycles`));
+for (const { name, loop, tracks } of panels) {
+  byId("region").add(new Option(`${name}${loop ? " (loop)" : ""} · ${tracks.map((track) => track.cycles).join(" → ")} cycles`));
 }
 byId("region").onchange = (event) => openPanel(panels[event.target.selectedIndex]);
 byId("search").oninput = window.onresize = matchMedia("(prefers-color-scheme: dark)").onchange = redraw;

@@ -1,0 +1,73 @@
+"""`compare`, `optimize` and `lsr tune` on directories."""
+
+import json
+import shutil
+
+import pytest
+from support import EXAMPLES, KERNELS, error_of, run
+
+SMALL = KERNELS / "nops_fillable.ll"
+
+
+@pytest.fixture
+def library(tmp_path):
+    root = tmp_path / "mes noyaux é"
+    (root / "deep").mkdir(parents=True)
+    shutil.copy(SMALL, root / "deep" / "good.ll")
+    (root / "broken.ll").write_text(SMALL.read_text().replace("ret void", "return"))
+    return root
+
+
+def incomplete(*arguments):
+    """What a run prints if only broken.ll fails."""
+    done = run(*arguments)
+    assert done.returncode == 2, done.stderr
+    assert "broken.ll: LLVM failed: line" in done.stderr or "broken.ll: llc failed" in done.stderr
+    return done.stdout
+
+
+def test_compare_lists_all_regions_and_reuses_them(library):
+    arguments = "compare", library, "--rounds", 0, "--time-limit", 0
+    answer = json.loads(incomplete(*arguments, "--json"))
+    assert [row["status"] for row in answer["files"]] == ["failed", "done"]
+    (region,) = answer["regions"]
+    assert region["file"] == str(library / "deep" / "good.ll")
+    assert region["cycles"] <= region["heuristics"]["llvm"]["cycles"]
+    assert "1 failed, 1 reused" in incomplete(*arguments)
+
+
+def test_optimize_mirrors_the_tree_and_restores_a_lost_output(library, tmp_path, llc):
+    out, page = tmp_path / "new" / "out", tmp_path / "report.html"
+    arguments = "optimize", library, "-o", out, "--time-limit", 0
+    (kernel,) = json.loads(incomplete(*arguments, "--json"))["kernels"]
+    (output,) = out.rglob("*.*")
+    assert kernel["output"] == str(output) == str(out / "deep" / "good.s")
+    assert "s_endpgm" in (assembly := output.read_text())
+    output.unlink()
+    assert "1 failed, 1 reused" in incomplete(*arguments, "--html", page)
+    assert output.read_text() == assembly
+    assert "v_mfma" in page.read_text()
+
+
+def test_tune_weighs_the_files_that_it_could_read(tmp_path):
+    shutil.copy(EXAMPLES / "lsr_candidates.json", tmp_path / "good.json")
+    (tmp_path / "cut.json").write_text('{"loops": [')
+    done = run("lsr", "tune", tmp_path, "--json")
+    answer, alone = json.loads(done.stdout), run("lsr", "tune", tmp_path / "good.json", "--json")
+    assert (done.returncode, alone.returncode) == (2, 0)
+    assert "cut.json: invalid JSON" in done.stderr
+    assert answer["orders"] == json.loads(alone.stdout)["orders"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["-o", SMALL], "is not a directory"),
+        (["-o", "all.s"], "must be a directory"),
+        (["--results", SMALL], "is not a directory"),
+        (["--measure", "true"], "takes one file"),
+        (["--cpu", "gfx94"], "unknown CPU"),
+    ],
+)
+def test_a_mistake_that_would_fail_every_file_is_said_once(library, llc, options, message):
+    assert message in error_of("optimize", library, *options)
