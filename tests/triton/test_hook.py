@@ -14,7 +14,6 @@ from wavesched.jobs.optimize import triton as job
 from wavesched.jobs.optimize.reorder import Reordering
 from wavesched.llvm.score import score_assembly
 from wavesched.llvm.triton.compiler import TritonLlvm
-from wavesched.llvm.triton.launch import launched_like
 from wavesched.triton import hook
 
 # The real worker, ended by a count of rounds instead of the clock, so that load changes nothing.
@@ -130,11 +129,11 @@ def test_a_debugging_build_is_left_alone(compile_for, caplog, monkeypatch):
     assert fallback_reason(compile_for, caplog) == "DISABLE_LLVM_OPT is set"
 
 
-def test_a_changed_descriptor_is_refused(compile_for):
-    normal = compile_for("gfx942", "variance").asm["amdgcn"]
-    assert launched_like(normal, normal.replace("next_free_vgpr ", "next_free_vgpr 1")) != normal
-    with pytest.raises(ToolError, match="kernarg_preload_length"):
-        launched_like(normal, normal.replace("preload_length ", "preload_length 1"))
+def test_a_build_that_is_launched_differently_is_left_alone(compile_for):
+    normal = compile_for("gfx942", "variance").asm
+    other = normal["amdgcn"].replace("user_sgpr_count ", "user_sgpr_count 1")
+    with pytest.raises(ToolError, match=r"disagree: variance needs \.amdhsa_user_sgpr_count"):
+        job.reschedule(normal["llir"], other, "gfx942", True, 0)
 
 
 def test_the_key_follows_the_settings(runtime, tmp_path):

@@ -11,6 +11,7 @@ from wavesched.ir.loops import TRIPS_PER_LEVEL
 from wavesched.ir.score import KernelScore
 from wavesched.jobs.hazards import check_assembly, pad_assembly
 from wavesched.llvm.hints import Hints
+from wavesched.llvm.launch import launched_like
 from wavesched.llvm.llc import Llc
 from wavesched.llvm.module import Module
 from wavesched.llvm.score import score_assembly
@@ -86,11 +87,11 @@ class Contest:
     def enter(self, step: str, parent: Candidate | None, recipe: Recipe) -> Candidate:
         """Finish a recipe and score it. MIR that we edited must pass LLVM's verifier."""
         seconds = self.compile_seconds()
-        assembly = (
-            recipe.run(self.llc, seconds=seconds)
-            if recipe.mir is None
-            else self._verified(recipe, seconds)
-        )
+        if recipe.mir is None:
+            assembly = recipe.run(self.llc, seconds=seconds)
+        else:
+            original = (parent or self.baseline).assembly
+            assembly = launched_like(original, self._verified(recipe, seconds))
         return self.admit(step, parent, recipe, assembly)
 
     def admit(

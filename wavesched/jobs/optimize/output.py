@@ -8,6 +8,7 @@ from wavesched.errors import InputError
 from wavesched.jobs.optimize.candidates import Candidate, Recipe
 from wavesched.jobs.optimize.stages import ALLOCATED
 from wavesched.llvm.code_object import CODE_OBJECT_SUFFIXES, Linker, find_linker
+from wavesched.llvm.launch import launch_changes
 from wavesched.llvm.llc import Llc
 from wavesched.llvm.process import COMPILE_SECONDS
 
@@ -38,12 +39,16 @@ class Emitter:
     def content(self, candidate: Candidate) -> str | bytes:
         if self.linker:
             return self.linker.code_object(candidate.recipe.module, candidate.assembly)
-        return self._mir(candidate.recipe) if self.suffix == ".mir" else candidate.assembly
+        return self._mir(candidate) if self.suffix == ".mir" else candidate.assembly
 
-    def _mir(self, recipe: Recipe) -> str:
+    def _mir(self, candidate: Candidate) -> str:
+        recipe = candidate.recipe
         mir, restart = recipe.mir, f"-start-after={ALLOCATED}"
         if mir is None or recipe.restart != restart:
             stopped = recipe.run(self.llc, f"-stop-after={ALLOCATED}", seconds=COMPILE_SECONDS)
             mir = self.llc.restartable(stopped)
         finishing = self.llc.arguments(recipe.module.with_options(restart))
-        return f"# Finish with: llc {' '.join(finishing)}\n{mir}"
+        finished = Recipe(recipe.module, mir, restart).run(self.llc, seconds=COMPILE_SECONDS)
+        changes = launch_changes(candidate.assembly, finished)
+        warnings = "".join(f"# Then correct the assembly: {change}\n" for change in changes)
+        return f"# Finish with: llc {' '.join(finishing)}\n{warnings}{mir}"

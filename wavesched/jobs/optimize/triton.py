@@ -13,10 +13,10 @@ from wavesched.jobs.optimize.candidates import Candidate, Contest, Recipe
 from wavesched.jobs.optimize.stages import ENTRY_WAIT, PRE_RA, Route
 from wavesched.llvm.hints import Hints
 from wavesched.llvm.kernel import ALTERNATIVES
+from wavesched.llvm.launch import launch_changes
 from wavesched.llvm.module import Module
 from wavesched.llvm.process import COMPILE_SECONDS
 from wavesched.llvm.triton.compiler import TritonLlvm
-from wavesched.llvm.triton.launch import launched_like
 from wavesched.solver.warm_up import warm_up
 
 FINISHING_RUNS = 4  # compiles that follow the last search
@@ -47,7 +47,7 @@ def reschedule(
     started = time.monotonic()
     plain = llvm.compile(module)
     compile_seconds = time.monotonic() - started
-    _fit_to_ship(llvm, module, normal_assembly, plain)  # if this is not, no search can help
+    _check_fit(llvm, module, normal_assembly, plain)  # if this is unfit, no search can help
 
     grace = GRACE_SECONDS + FINISHING_RUNS * compile_seconds
     contest = Contest(llvm, machine, Hints(), "keep", None, lambda: deadline.left + grace)
@@ -58,8 +58,9 @@ def reschedule(
         problems = contest.bugs + contest.notes
         cause = f" ({problems[0]})" if problems else ""
         raise ToolError(f"none of {len(contest.entries) - 1} candidates is clearly faster{cause}")
+    _check_fit(llvm, module, normal_assembly, winner.assembly)
     return Rescheduled(
-        assembly=_fit_to_ship(llvm, module, normal_assembly, winner.assembly),
+        assembly=winner.assembly,
         cycles_before=baseline.score.cycles,
         cycles_after=winner.score.cycles,
         steps=[candidate.step for candidate in winner.lineage[1:]],
@@ -88,7 +89,8 @@ def _search(contest: Contest, deadline: Deadline) -> None:
         reorder(best, deadline)
 
 
-def _fit_to_ship(llvm: TritonLlvm, module: Module, normal: str, assembly: str) -> str:
-    assembly = launched_like(normal, assembly)
+def _check_fit(llvm: TritonLlvm, module: Module, normal: str, assembly: str) -> None:
+    """Triton's normal build comes from a second LLVM, which may disagree with this one."""
+    if changes := launch_changes(normal, assembly):
+        raise ToolError(f"Triton's two compilers disagree: {changes[0]}")
     llvm.check_assembles(module, assembly, COMPILE_SECONDS)
-    return assembly

@@ -8,7 +8,7 @@ from wavesched.errors import ToolError
 from wavesched.llvm.llc import Llc
 from wavesched.llvm.module import Module
 from wavesched.llvm.process import COMPILE_SECONDS, Output, run
-from wavesched.llvm.restart import with_whole_vcc
+from wavesched.llvm.restart import round_trippable
 
 # A swap starts before the scheduler and skips it. So it runs the passes that are attached to the
 # scheduler, which `-stop-after` includes as well, and these must not run twice.
@@ -39,7 +39,7 @@ class TritonLlvm(Llc):
         return self._run("ir", module.with_options(*options), module.text, seconds)
 
     def restartable(self, mir: str) -> str:
-        return with_whole_vcc(mir)
+        return round_trippable(mir)
 
     def check_assembles(self, module: Module, assembly: str, seconds: float) -> None:
         """Triton assembles with a second, later LLVM, which may know of more hardware bugs."""
