@@ -85,7 +85,7 @@ class LocalSearch:
         moves = 2 + work // stages // ((horizon - start) * (1 + best.tables.loop) + 16)
         hottest = self.random.choice((0.15, 0.3, 0.6, 1.2))
         # A lenient start lets the walk cross a cap, or empty a slot, on its way to a better order.
-        leniency = self.random.choice((0.05, 1.0, HARD))
+        leniency = self.random.choice((0.05, 1.0, HARD if best.rank[:2] == best.floor[:2] else 0.3))
         for stage in range(stages):
             progress = stage / (stages - 1)
             plan = Pass(

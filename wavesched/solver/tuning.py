@@ -15,9 +15,13 @@ PATIENCE = 3  # rounds in a row that may gain next to nothing
 
 
 class Tuning:
-    def __init__(self, best: Incumbent, seed: int) -> None:
-        self.best, self.rounds, self.idle_rounds = best, 0, 0
-        self.search = LocalSearch(best, random.Random(seed), with_memory_scaled(best.tables, 2))
+    """`repairs` counts how often this order has had to fit under a lower cap."""
+
+    def __init__(self, best: Incumbent, repairs: int) -> None:
+        self.best, self.rounds, self.idle_rounds = best, 0, int(repairs > 0)
+        self.search = LocalSearch(best, random.Random(repairs), with_memory_scaled(best.tables, 2))
+        # A good order just over its cap is worth mending before fresh ones can displace it.
+        self.restart_round = int(repairs > 0)
 
     @property
     def promise(self) -> float:
@@ -37,7 +41,7 @@ class Tuning:
 
     def step(self, deadline: Deadline, workers: int = 1) -> None:
         best, before = self.best, self.best.rank
-        if not self.rounds:
+        if self.rounds == self.restart_round:
             if best.problem.pipelines:
                 fill_slots(best, deadline)
             offer_list_schedules(best)

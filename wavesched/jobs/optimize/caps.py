@@ -43,7 +43,7 @@ class CapLadder:
         caps = {pool: max(cap, part.peaks[pool]) for pool, cap in budget.items()}
         if start is None:
             return caps
-        if start.scratch_bytes and part.peaks["vgpr"] > budget["vgpr"]:
+        if start.scratch_bytes and max(peaks["vgpr"] for peaks in siblings) > budget["vgpr"]:
             return caps | {"vgpr": round(budget["vgpr"] * (1 - SPILL_STEP))}
         # Allocation adds to our count, or removes copies from it; LLVM's own order shows how much.
         added = min(start.vgprs - counted, budget["vgpr"] // 32) if start.vgprs else 0
@@ -54,14 +54,14 @@ class CapLadder:
     def tighten(self, made: Candidate) -> bool:
         """Lower the caps of whatever allocation has spoilt. False if all is well."""
         self.attempt += 1
-        slowed, spoilt = self._slowed(made.score), self.contest.spoilt_functions(made)
+        slowed, spoilt = self.slowed(made.score), self.contest.spoilt_functions(made)
         for part in slowed:
             self._lower(part, round(part.vgprs * (1 - SPILL_STEP * self.attempt)) - 1)
         for function in set(spoilt) - {part.function for part in slowed}:
             own = [part for part in self.parts if part.function == function]
             budget, peak = self._budget(function), max((part.vgprs for part in own), default=0)
             over = made.score.functions[function].vgprs - budget.get("vector", budget["vgpr"])
-            step = over + self.attempt - 1 if over > 0 else peak * SPILL_STEP * self.attempt + 1
+            step = (over + self.attempt) // 2 if over > 0 else peak * SPILL_STEP * self.attempt + 1
             for part in own:
                 self._lower(part, peak - round(step))
                 self.caps[part]["sgpr"] -= 4 * (
@@ -72,7 +72,7 @@ class CapLadder:
     def _lower(self, part: Part, vgprs: int) -> None:
         self.caps[part] = self.caps[part] | {"vgpr": max(0, min(self.caps[part]["vgpr"], vgprs))}
 
-    def _slowed(self, score: KernelScore) -> list[Part]:
+    def slowed(self, score: KernelScore) -> list[Part]:
         """The parts near their cap to which allocation has added copies or reloads."""
         surplus: Counter[tuple[str, int]] = Counter()
         for loop in score.loops:

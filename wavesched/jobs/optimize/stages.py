@@ -18,7 +18,7 @@ SCHEDULED, ALLOCATED = "machine-scheduler", "si-memory-legalizer"
 NO_LATER_SCHEDULER = "-enable-post-misched=0"
 PRE_RA, POST_RA = "our order before allocation", "our order after allocation"
 ENTRY_WAIT = "a wait before loops"
-MOST_ATTEMPTS = 6
+MOST_ATTEMPTS = 8
 
 
 @dataclass
@@ -63,6 +63,8 @@ class Route:
                 restart = f"-start-after={SCHEDULED}"
                 recipe = Recipe(parent.recipe.module, self._proved_same(mir, text), restart)
                 made = contest.enter(PRE_RA, parent, recipe.with_options(NO_LATER_SCHEDULER))
+                if ladder.slowed(made.score):  # perhaps by loads pending on entry, not by spills
+                    made = min(made, self.wait_before_loops(made) or made, key=lambda c: c.merit)
                 if contest.machine.generation >= 11:  # LLVM's later scheduler lines up VOPD pairs
                     contest.enter(f"{PRE_RA}, then LLVM's after it", parent, recipe)
             if deadline.passed or not ladder.tighten(made):
@@ -84,11 +86,12 @@ class Route:
                 step, parent, Recipe(parent.recipe.module, self._proved_same(mir, variant), restart)
             )
 
-    def wait_before_loops(self, parent: Candidate) -> None:
-        """Add the waits to one of our orders, for a compiler that cannot restart any later."""
-        if (mir := parent.recipe.mir) and (waiting := self._with_entry_waits(mir)) != mir:
-            recipe = replace(parent.recipe, mir=self._proved_same(mir, waiting))
-            self.contest.enter(ENTRY_WAIT, parent, recipe)
+    def wait_before_loops(self, parent: Candidate) -> Candidate | None:
+        """One of our orders with the waits added, if it has a loop."""
+        if not (mir := parent.recipe.mir) or (waiting := self._with_entry_waits(mir)) == mir:
+            return None
+        recipe = replace(parent.recipe, mir=self._proved_same(mir, waiting))
+        return self.contest.enter(ENTRY_WAIT, parent, recipe)
 
     def _with_entry_waits(self, mir: str) -> str:
         lines, waits = mir.split("\n"), Edits()
