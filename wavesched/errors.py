@@ -27,4 +27,4 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     if near := get_close_matches(name.lower(), by_folded, n=1):
         return f"unknown {what} {name!r}; did you mean {by_folded[near[0]]!r}?"
     choices = f"; expected one of: {', '.join(names)}" if 0 < len(names) <= 24 else ""
-    return f"unknown {what} {name!r}{choices}"
+    return f"unknown {what} {name!r:.200}{choices}"

@@ -53,11 +53,26 @@ def errors_in(place: Path | str) -> Iterator[None]:
         raise InputError(f"{place}: {error.strerror or error}") from None
 
 
+def check_name(path: Path) -> None:
+    """Results name their files, and JSON can hold nothing but Unicode."""
+    if any("\ud800" <= letter <= "\udfff" for letter in str(path)):
+        raise InputError("the name is not UTF-8; rename it")
+
+
+def _exists(path: Path) -> bool:
+    """Unlike `Path.exists`, this raises for a path that cannot be used, such as a looping link."""
+    check_name(path)
+    try:
+        return bool(path.stat())
+    except FileNotFoundError:
+        return False
+
+
 def read_bytes(path: Path) -> bytes:
     if path in SHIPPED:
         return SHIPPED[path]
     with errors_in(path):
-        if path.stat().st_size > MAX_FILE_BYTES:
+        if _exists(path) and path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
         if not (content := path.read_bytes()).strip():
             raise InputError("the file is empty")
@@ -77,11 +92,18 @@ def read_data(path: Path) -> Any:
     text = read_text(path)
     kind = "TOML" if path.suffix.lower() == ".toml" else "JSON"
     try:
-        return tomllib.loads(text) if kind == "TOML" else json.loads(text)
+        return tomllib.loads(text) if kind == "TOML" else _parsed_json(text)
     except ValueError as error:
         raise InputError(f"{path}: invalid {kind}: {error}") from None
     except RecursionError:
         raise InputError(f"{path}: invalid {kind}: nested too deeply") from None
+
+
+def _parsed_json(text: str) -> Any:
+    data = json.loads(text)
+    if "\\u" in text:  # an escape can spell half a character, which nothing could print
+        json.dumps(data, ensure_ascii=False).encode()
+    return data
 
 
 def validate(model: type[Model], data: object) -> Model:
@@ -106,7 +128,7 @@ def read_model(path: Path, model: type[Model]) -> Model:
 def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Fail before a long job, not after it, if its output cannot or must not be written."""
     with errors_in(path):
-        if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        if _exists(path) and any(source.exists() and path.samefile(source) for source in inputs):
             raise InputError("the output would overwrite the input")
         if path.is_dir():
             raise InputError("is a directory")
@@ -118,7 +140,7 @@ def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
 
 def make_directory(path: Path) -> None:
     with errors_in(path):
-        if path.exists() and not path.is_dir():
+        if _exists(path) and not path.is_dir():
             raise InputError("is not a directory")
         path.mkdir(parents=True, exist_ok=True)
         if not os.access(path, os.W_OK):
@@ -129,7 +151,7 @@ def write_whole(path: Path, content: str | bytes) -> None:
     """Write a file so that it appears whole or not at all."""
     data = content.encode() if isinstance(content, str) else content
     with errors_in(path):
-        if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
+        if _exists(path) and not path.is_file():  # a device or a pipe must not be replaced
             path.write_bytes(data)
             return
         target = path.resolve()

@@ -119,9 +119,11 @@ def extract(
 ) -> None:
     """Print a kernel's loops as JSON, to edit or to add measurements to."""
     with running(time_limit) as (deadline, _):
-        from wavesched.files import write_whole
+        from wavesched.files import check_writable, write_whole
         from wavesched.jobs.lsr_rank import lsr_extract
 
+        if output:
+            check_writable(output, [file])
         loops = lsr_extract(file, cpu=cpu, llvm_options=llvm_option or (), time_limit=deadline)
     if output:
         write_whole(output, loops.as_json() + "\n")

@@ -57,7 +57,7 @@ def check_html(html: Path | None, inputs: Sequence[Path], output: Path | None = 
         from wavesched.files import check_writable
 
         check_writable(html, inputs)
-        if output and output.resolve() == html.resolve():
+        if output and os.path.realpath(output) == os.path.realpath(html):
             raise InputError(f"{html}: is named by both --output and --html")
 
 

@@ -114,7 +114,8 @@ class Machine:
         files = self.family.registers
         if all(allowed >= waves for _, allowed in files.sgpr_steps):
             return files.sgprs
-        return min(files.sgprs, max(most for most, allowed in files.sgpr_steps if allowed >= waves))
+        fitting = (most for most, allowed in files.sgpr_steps if allowed >= waves)
+        return min(files.sgprs, max(fitting, default=0))
 
     def occupancy(self, vgprs: int, agprs: int = 0, sgprs: int = 0) -> int:
         """Waves per SIMD that these registers allow; 0 if they cannot be had without spilling."""

@@ -27,9 +27,9 @@ def wait_counts(op: Op, machine: Machine) -> dict[Counter, int]:
     name = op.mnemonic.removesuffix("_soft")
     operands = " ".join(op.operands).lower()
     counts: dict[Counter, int] = {}
-    if named := re.findall(r"\b(vm|lgkm)cnt\((\d+)\)", operands):
+    if named := re.findall(r"\b(vm|lgkm)cnt\((\d{1,19})\)", operands):
         counts = {_COUNTER_NAMES[counter]: int(count) for counter, count in named}
-    elif number := re.search(r"(?<![\w(])(0x[\da-f]+|-?[1-9]\d*|0)\b", operands):
+    elif number := re.search(r"(?<![\w(])(0x[\da-f]+|-?[1-9]\d{0,18}|0)\b", operands):
         value = int(number[1], 0) & 0xFFFF
         if name == "s_waitcnt":
             counts = _unpacked(value, machine.generation)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from wavesched.errors import InputError
-from wavesched.files import errors_in
+from wavesched.files import check_name, errors_in
 
 
 def find_files(paths: Sequence[Path], *kinds: Collection[str]) -> list[Path]:
@@ -19,6 +19,8 @@ def find_files(paths: Sequence[Path], *kinds: Collection[str]) -> list[Path]:
             path.stat()  # a mistyped name should not cost a long run
             files = _of_first_kind(sorted(_walk(path)), kinds) if path.is_dir() else [path]
         for file in files:
+            with errors_in(file):
+                check_name(file)
             found.setdefault(_absolute(file), file)
     if not found:
         raise InputError("no files were given")
