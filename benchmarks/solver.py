@@ -41,7 +41,7 @@ def split_of(index):
 
 
 def tasks_from(kernels):
-    """From each kernel one region of 20 to 400 instructions, drawn at random; then generated ones."""
+    """One random region of 20 to 400 instructions from each kernel; then generated tasks."""
     for index, path in enumerate(kernels):
         fitting = [r for r in wavesched.regions(path) if 20 <= len(r.instructions) <= 400]
         for region in random.Random(index).sample(fitting, min(1, len(fitting))):
@@ -102,9 +102,8 @@ def against_peers(kernels, limit):
             [s if proved else limit for s, _, proved in r] for *key, r in rows if includes(*key)
         ]
         if ratios := [min(times[1:]) / times[0] for times in spent]:
-            print(
-                f"{label}: {statistics.geometric_mean(ratios):.1f} times the fastest peer, on {len(ratios)}"
-            )
+            mean = statistics.geometric_mean(ratios)
+            print(f"{label}: {mean:.1f} times the fastest peer, on {len(ratios)}")
 
 
 def full_model(kernels, limit):
@@ -115,8 +114,9 @@ def full_model(kernels, limit):
         open_ones = [
             f"{r.size}:{r.cycles}/{r.lower_bound}" for r in regions if r.status != "optimal"
         ]
+        seconds = time.perf_counter() - started
         print(
-            f"{path.stem:36} {time.perf_counter() - started:5.1f} s {len(regions):3} regions; open:",
+            f"{path.stem:36} {seconds:5.1f} s {len(regions):3} regions; open:",
             *open_ones,
             flush=True,
         )
@@ -128,9 +128,8 @@ def full_model(kernels, limit):
                 gap = statistics.mean(
                     r.cycles / r.lower_bound - 1 if r.lower_bound else 0 for r in chosen
                 )
-                print(
-                    f"{split}, {label}: {closers.total()} of {len(chosen)} proved {dict(closers)}, mean gap {gap:.2%}"
-                )
+                proved = f"{closers.total()} of {len(chosen)} proved {dict(closers)}"
+                print(f"{split}, {label}: {proved}, mean gap {gap:.2%}")
 
 
 def large_region(size):
@@ -172,9 +171,8 @@ def scale():
                 usage = os.wait4(subprocess.Popen(command, stdout=output).pid, 0)[2]
             (found,) = json.loads(result.read_text())["regions"]
         seconds, megabytes = time.perf_counter() - started, usage.ru_maxrss >> 10
-        print(
-            f"{size}: {seconds:.1f} s, {megabytes} MB, {found['cycles']} cycles, bound {found['lower_bound']}"
-        )
+        cycles, bound = found["cycles"], found["lower_bound"]
+        print(f"{size}: {seconds:.1f} s, {megabytes} MB, {cycles} cycles, bound {bound}")
 
 
 def main():

@@ -38,7 +38,7 @@ def generated(size, seed):
 
 
 def _with_sink(name, units, busy, edges):
-    """The tools differ on when a schedule ends. After a last node that waits for all, they agree."""
+    """Tools differ on when a schedule ends. With a last node that waits for all, they agree."""
     inner = {source for source, _, _ in edges}
     last = [(i, len(units), busy[i]) for i in range(len(units)) if i not in inner or busy[i] > 1]
     return Task(name, [*units, "salu"], [*busy, 1], edges + last)

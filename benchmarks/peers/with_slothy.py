@@ -39,8 +39,7 @@ def _architecture(task):
     class RegisterType(Enum):
         VALUE = 1
 
-        is_renamed = staticmethod(lambda _: False)
-        spillable = staticmethod(lambda _: False)
+        is_renamed = spillable = staticmethod(lambda _: False)
         find_type = staticmethod(lambda _: RegisterType.VALUE)
         default_reserved = staticmethod(set)
         default_aliases = staticmethod(dict)

@@ -11,6 +11,7 @@ from wavesched.solver.local_search import LocalSearch
 from wavesched.solver.search import offer_list_schedules
 
 GROWTH = 1.5  # of the work, from one round to the next
+WORK_PER_PAIR = 100  # simulated instructions in the first round, per pair of nodes
 PATIENCE = 3  # rounds in a row that may gain next to nothing
 
 
@@ -37,7 +38,7 @@ class Tuning:
     @property
     def _work(self) -> int:
         size = self.best.problem.size
-        return 100 * (size + 20) * min(size + 20, 400)
+        return WORK_PER_PAIR * (size + 20) * min(size + 20, 400)
 
     def step(self, deadline: Deadline, workers: int = 1) -> None:
         best, before = self.best, self.best.rank
