@@ -1,6 +1,6 @@
 """Three Triton kernels, and how to compile them ahead of time, which needs no GPU.
 
-python triton_kernels.py gfx942 gemm     writes gemm-gfx942.hsaco
+python triton_kernels.py CPU KERNEL SECONDS     reschedules one, and writes KERNEL-CPU.hsaco
 """
 
 import sys
@@ -86,8 +86,10 @@ def compile_for(cpu, name, **options):
 if __name__ == "__main__":
     import wavesched.triton
 
-    wavesched.triton.install()
-    cpu, name = sys.argv[1:]
+    if len(sys.argv) != 4 or sys.argv[2] not in KERNELS:
+        sys.exit(f"usage: {sys.argv[0]} CPU {'|'.join(KERNELS)} SECONDS")
+    cpu, name, seconds = sys.argv[1:]
+    wavesched.triton.install(time_limit=float(seconds))
     compiled = compile_for(cpu, name)
     Path(f"{name}-{cpu}.hsaco").write_bytes(compiled.asm["hsaco"])
     print(compiled.metadata.wavesched)

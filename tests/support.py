@@ -1,6 +1,8 @@
 """Helpers that tests share."""
 
 import json
+import re
+import shlex
 import subprocess
 import sys
 import time
@@ -25,6 +27,19 @@ def run_json(*arguments):
     done = run(*arguments, "--json")
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
+
+
+def run_manual(page, folder, programs=None):
+    """Run a page's `sh` blocks in `folder`, with no time to search. Returns what they print."""
+    script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL))
+    script = re.sub(r"--time-limit \d+", "--time-limit 0", script)
+    script = script.replace("wavesched ", "python -m wavesched ")
+    for name, path in {"python": sys.executable, **(programs or {})}.items():
+        script = script.replace(f"{name} ", f"{shlex.quote(path)} ")
+    (folder / "examples").symlink_to(EXAMPLES)
+    done = subprocess.run(["sh", "-ec", script], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def error_of(*arguments):

@@ -1,14 +1,12 @@
 """From clang to a code object, by the commands in the manual."""
 
 import re
-import shlex
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-from support import EXAMPLES, ROOT
+from support import EXAMPLES, run_manual
 
 from wavesched import InputError, ToolError, optimize
 from wavesched.llvm.code_object import find_linker
@@ -42,14 +40,7 @@ def assert_loadable(linker, path, kernel, cpu):
 def test_the_manuals_commands_make_code_objects(linker, tmp_path):
     if not (clang := shutil.which("clang-22") or shutil.which("clang")):
         pytest.skip("needs clang")
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "hip.md").read_text(), re.DOTALL)
-    script = "".join(blocks).replace("clang-22", shlex.quote(clang))
-    script = script.replace("wavesched ", f"{shlex.quote(sys.executable)} -m wavesched ")
-    script = script.replace("--time-limit 5", "--time-limit 0")
-    (tmp_path / "examples").symlink_to(EXAMPLES)
-    done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert "41.5 us" in done.stdout
+    assert "41.5 us" in run_manual("hip.md", tmp_path, {"clang-22": clang})
     for kernel in "gemm", "stencil":
         assert_loadable(linker, tmp_path / f"{kernel}.hsaco", kernel, "gfx942")
 

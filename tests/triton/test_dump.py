@@ -1,6 +1,7 @@
 """What TRITON_DUMP_MIR writes, as input to the analysing commands."""
 
 import pytest
+from support import run_manual
 
 from wavesched import InputError, compare, pipeline, regions, solve
 from wavesched.ir.opcodes import Kind
@@ -55,6 +56,13 @@ def test_each_command_reads_a_real_dump(dump):
         assert result.regions[0].depth == 1
         assert not result.warnings
     assert pipeline(dump).pipelines == []
+
+
+def test_the_manuals_commands_work(compile_for, tmp_path):
+    printed = run_manual("triton.md", tmp_path)
+    assert "the time ran out" in printed
+    assert "gemm_" in printed
+    assert (tmp_path / "gemm-gfx942.hsaco").read_bytes().startswith(b"\x7fELF")
 
 
 def test_what_only_the_newer_llvm_knows_is_in_no_region(dump):

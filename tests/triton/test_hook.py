@@ -105,10 +105,6 @@ def fallback_reason(compile_for, caplog, cpu="gfx942", **settings):
     return outcome["reason"]
 
 
-def test_without_a_gain_tritons_code_stays(compile_for, caplog):
-    assert "faster" in fallback_reason(compile_for, caplog, time_limit=0)
-
-
 def test_code_that_tritons_assembler_objects_to_is_not_used(compile_for, caplog):
     assert "assembler objects" in fallback_reason(compile_for, caplog, "gfx1250", time_limit=0)
 

@@ -27,7 +27,7 @@ from wavesched.cli.options import (
 if TYPE_CHECKING:
     from wavesched.jobs.inputs import Selection
 
-File = Annotated[Path, typer.Argument(help="A JSON region, or a kernel as .ll, .bc or .mir.")]
+File = Annotated[Path, typer.Argument(help="A JSON region, a .ll, .bc or .mir, or a Triton dump.")]
 Occupancy = Annotated[
     int | None, typer.Option(min=1, help="Waves per SIMD to keep. Default: as many as LLVM.")
 ]

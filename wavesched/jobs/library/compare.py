@@ -30,7 +30,7 @@ def compare_library(
     **selection: Unpack[Selection],
 ) -> LibraryComparison:
     """`compare` on files and directories. The time limit is for each file."""
-    files = find_files(paths, (*IR_SUFFIXES, ".mir"), (".json",))
+    files = find_files(paths, (*IR_SUFFIXES, ".mir"), (".json",), (".txt",))
     options = {"time_limit": time_limit, "rounds": rounds, **selection}
     settings = machine_files(selection.get("cpu"), selection.get("machine_file"))
     job = Job(_compare_file, SolveResult, options, time_limit, settings, warm_up)

@@ -55,9 +55,7 @@ def reschedule(
     _search(contest, deadline)
     (winner,) = contest.winners()
     if winner.score.cycles * LEAST_SPEEDUP >= baseline.score.cycles:
-        problems = contest.bugs + contest.notes
-        cause = f" ({problems[0]})" if problems else ""
-        raise ToolError(f"none of {len(contest.entries) - 1} candidates is clearly faster{cause}")
+        raise ToolError(_why_no_gain(contest))
     _check_fit(llvm, module, normal_assembly, winner.assembly)
     return Rescheduled(
         assembly=winner.assembly,
@@ -87,6 +85,13 @@ def _search(contest: Contest, deadline: Deadline) -> None:
             options.append(made)
     if (best := min([baseline, *options], key=contest.standing)) is not baseline:
         reorder(best, deadline)
+
+
+def _why_no_gain(contest: Contest) -> str:
+    problem = next(iter(contest.bugs + contest.notes), None)
+    if tried := len(contest.entries) - 1:
+        return f"none of {tried} candidates is clearly faster" + (f"; {problem}" if problem else "")
+    return problem or "the time ran out before any candidate was made"
 
 
 def _check_fit(llvm: TritonLlvm, module: Module, normal: str, assembly: str) -> None:
