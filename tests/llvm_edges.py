@@ -11,8 +11,8 @@ from wavesched.llvm.orders import identity
 from wavesched.llvm.regions import FunctionRegions
 from wavesched.model.problem import Problem
 
-# With these, LLVM visits each region once, in its source order.
-FIRST_STAGE_ONLY = ("-amdgpu-sched-strategy=max-ilp",)
+# The generic scheduler builds the same DAGs, and visits each region once, in its source order.
+FIRST_STAGE_ONLY = ("-misched=converge",)
 
 
 @dataclass

@@ -118,3 +118,9 @@ def test_a_bundle_that_a_dependence_splits_is_named():
 
 def test_an_empty_region_takes_no_time():
     assert (best_of(region()).status, best_of(region()).cycles) == ("optimal", 0)
+
+
+def test_loads_into_the_two_halves_of_a_register_overlap():
+    low = {"id": "low", "opcode": "global_load_short_d16", "defs": ["v0"], "uses": ["v[2:3]"]}
+    high = low | {"id": "high", "opcode": "global_load_short_d16_hi", "uses": ["v[2:3]", "v0"]}
+    assert best_of(region(low, high, cpu="gfx1030")).cycles == 2

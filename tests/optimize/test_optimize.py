@@ -105,7 +105,12 @@ def kernel(name, body, attributes=""):
         """)
 
 
-CALLEE = "define void @callee(ptr addrspace(1) %p) noinline {\n store i32 1, ptr addrspace(1) %p\n ret void\n}\n"
+CALLEE = """
+define void @callee(ptr addrspace(1) %p) noinline {
+  store i32 1, ptr addrspace(1) %p
+  ret void
+}
+"""
 AWKWARD = {
     "a call": kernel("k", "call void @callee(ptr addrspace(1) %out)") + CALLEE,
     "fences": kernel("k", 'fence syncscope("agent") acq_rel\ncall void @llvm.amdgcn.s.barrier()'),
@@ -127,7 +132,8 @@ def test_write_back_copes_with(tmp_path, monkeypatch, feature, cpu):
 
 def test_write_back_keeps_debug_info(tmp_path, monkeypatch):
     path = tmp_path / "debug.ll"
-    body = "#dbg_value(float %r3, !5, !DIExpression(), !6)\nstore float %r3, ptr addrspace(1) %in, !dbg !6"
+    body = """#dbg_value(float %r3, !5, !DIExpression(), !6)
+        store float %r3, ptr addrspace(1) %in, !dbg !6"""
     path.write_text(
         kernel("k", body, "!dbg !3")
         + textwrap.dedent("""
@@ -136,7 +142,8 @@ def test_write_back_keeps_debug_info(tmp_path, monkeypatch):
         !0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1, emissionKind: FullDebug)
         !1 = !DIFile(filename: "k.c", directory: ".")
         !2 = !{i32 2, !"Debug Info Version", i32 3}
-        !3 = distinct !DISubprogram(name: "k", file: !1, type: !4, unit: !0, spFlags: DISPFlagDefinition)
+        !3 = distinct !DISubprogram(name: "k", file: !1, type: !4, unit: !0,
+            spFlags: DISPFlagDefinition)
         !4 = !DISubroutineType(types: !{})
         !5 = !DILocalVariable(name: "r", scope: !3, file: !1, type: !7)
         !6 = !DILocation(line: 7, scope: !3)

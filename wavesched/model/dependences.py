@@ -9,7 +9,7 @@ from wavesched.ir.masks import held_mask, mask_name, matches
 from wavesched.ir.opcodes import VMEM, Counter, Kind
 from wavesched.ir.region import Region
 from wavesched.model.hazards import Need, rules_for
-from wavesched.model.timing import ORDERS_MEMORY, Cost, is_pinned, touches_memory
+from wavesched.model.timing import ORDERS_MEMORY, Cost, awaited_uses, is_pinned, touches_memory
 from wavesched.model.xcnt import held_registers, must_wait
 
 Key = tuple[int, int, bool]  # source node, target node, carried into the next iteration
@@ -116,10 +116,12 @@ class _Builder:
         history: dict[Lane, _LaneHistory] = defaultdict(_LaneHistory)
         for step, op in enumerate(self.walk):
             read: set[Lane] = set()
+            awaited = awaited_uses(op)
             for register in op.uses:
                 read.update(lanes := register.lanes())
                 for writer in {history[lane].writer for lane in lanes} - {-1}:
-                    self.await_result(self.link_steps(writer, step, "reads", register))
+                    dependence = self.link_steps(writer, step, "reads", register)
+                    self.await_result(dependence if register in awaited else None)
             is_load = self.costs[step % self.size].counters
             dead = set(lanes_of(op.clobbers)) if op.clobbers and not is_load else set()
             for register in op.defs:

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from wavesched.configs.machine import Machine
-from wavesched.ir.code import Op
+from wavesched.ir.code import Op, Register
 from wavesched.ir.opcodes import (
     EMITS_NOTHING,
     IMMOVABLE,
+    MEMORY,
     READS_MEMORY,
     WRITES_MEMORY,
     Counter,
@@ -49,6 +50,20 @@ def is_pinned(instruction: Instruction, op: Op) -> bool:
 def touches_memory(instruction: Instruction, op: Op) -> bool:
     """Whether it accesses memory that can change."""
     return (op.kind in READS_MEMORY or op.kind in WRITES_MEMORY) and not instruction.invariant
+
+
+def awaited_uses(op: Op) -> tuple[Register, ...]:
+    """The operands whose values must have arrived.
+
+    A load into half a register names the other half only to keep it, and an asynchronous access
+    names its counter only to stay in order.
+    """
+    if op.kind not in MEMORY and op.kind is not Kind.WAIT:
+        return op.uses
+    uses = [register for register in op.uses if register.name not in ("asynccnt", "tensorcnt")]
+    if "_d16" in op.mnemonic and op.defs and op.defs[0] in uses:
+        uses.remove(op.defs[0])
+    return tuple(uses)
 
 
 def _moves_vgprs(op: Op) -> bool:

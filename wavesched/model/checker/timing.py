@@ -10,7 +10,7 @@ from wavesched.ir.opcodes import VECTOR_ALU, VMEM, Counter, Kind
 from wavesched.ir.region import Edge, Instruction, Region
 from wavesched.ir.result import Issue
 from wavesched.model.hazards import Need, rules_for
-from wavesched.model.timing import Cost, costs_of
+from wavesched.model.timing import Cost, awaited_uses, costs_of
 
 _LONGEST_CLAUSE = 64  # how far back a clash is looked for
 
@@ -112,7 +112,7 @@ class _Replay:
         writer: dict[Lane, int] = {}
         for step, event in enumerate(self.events):
             op = event.op
-            awaited = {writer[lane] for lane in lanes_of(op.uses) if lane in writer}
+            awaited = {writer[lane] for lane in lanes_of(awaited_uses(op)) if lane in writer}
             for lane in lanes_of(register for register in op.defs if register.file != "special"):
                 if lane in writer and not {op.kind, self.events[writer[lane]].op.kind} <= VMEM:
                     awaited.add(writer[lane])
