@@ -32,7 +32,7 @@ class Children:
             try:
                 self._groups.add(guard.pid)
                 if self._stopped:
-                    child.kill()
+                    _kill(guard.pid)
                 output, _ = child.communicate(data, seconds)
             finally:
                 self._groups.discard(guard.pid)

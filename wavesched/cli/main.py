@@ -6,13 +6,13 @@ import sys
 
 import typer
 
-from wavesched.children import TOOLS
 from wavesched.cli import lsr
 from wavesched.cli.hazards import hazards
 from wavesched.cli.optimize import optimize
+from wavesched.cli.options import abort
 from wavesched.cli.pipeline import pipeline
 from wavesched.cli.solve import check, compare, extract, schema, solve
-from wavesched.errors import InternalError, WaveschedError
+from wavesched.errors import InternalError, WaveschedError, one_line
 
 app = typer.Typer(
     help="Optimal instruction schedules and loop strength reduction for AMD GPU kernels.",
@@ -31,16 +31,9 @@ def _commands() -> None:
     pass
 
 
-def _abort(number: int, _: object) -> None:
-    """Unwinding removes draft files, but waits for threads, so their compiles are ended first."""
-    signal.signal(number, signal.SIG_DFL)
-    TOOLS.stop()
-    sys.exit(128 + number)
-
-
 def main() -> None:
-    signal.signal(signal.SIGTERM, _abort)
-    signal.signal(signal.SIGINT, _abort)
+    signal.signal(signal.SIGTERM, abort)
+    signal.signal(signal.SIGINT, abort)
     gc.set_threshold(200_000, 20, 100)  # regions are millions of small objects, few in cycles
     try:
         app()
@@ -48,5 +41,5 @@ def main() -> None:
         print(f"wavesched: internal error, please report it: {error}", file=sys.stderr)
         sys.exit(3)
     except WaveschedError as error:
-        print(f"wavesched: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        print(f"wavesched: {one_line(error)}", file=sys.stderr)
         sys.exit(2)

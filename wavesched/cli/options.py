@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from wavesched.children import TOOLS
 from wavesched.clock import DEFAULT_SECONDS as DEFAULT_SECONDS
 from wavesched.clock import Deadline
 from wavesched.errors import InputError
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
 QUIET_SECONDS = 2.0  # a log gets no more than a line of progress in this long
+_RUNNING: list[Deadline] = []
 
 Cpu = Annotated[
     str | None,
@@ -78,9 +80,20 @@ def running(seconds: float) -> Iterator[tuple[Deadline, Callable[[str], None]]]:
         raise typer.BadParameter("not a number", param_hint="--time-limit")
     try:
         with Deadline.after(seconds).cancel_on_interrupt() as deadline:
+            _RUNNING.append(deadline)
             yield deadline, progress
     finally:
+        _RUNNING.clear()
         progress("")
+
+
+def abort(number: int, _: object) -> None:
+    """End on a signal. Unwinding removes drafts, but waits for threads, so their work is ended."""
+    signal.signal(number, signal.SIG_DFL)
+    for deadline in _RUNNING:
+        deadline.cancelled.set()
+    TOOLS.stop()
+    sys.exit(128 + number)
 
 
 def show(result: "BaseModel", as_json: bool, report: "RenderableType") -> None:

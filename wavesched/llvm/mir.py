@@ -119,7 +119,7 @@ def _virtual_register(name: str, register_class: str) -> Register:
         if register_class[:2] in ("ag", "ar")
         else "vgpr"
     )
-    bits = re.search(r"_(\d+)", register_class)
+    bits = re.search(r"_(\d{1,4})", register_class)
     return Register(name, 0, max(1, int(bits[1]) // 32) if bits else 1, file)
 
 

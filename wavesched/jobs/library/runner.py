@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
-from wavesched.errors import InputError, InternalError, WaveschedError
+from wavesched.errors import InputError, InternalError, WaveschedError, one_line
 from wavesched.files import make_directory, read_bytes, write_whole
 from wavesched.ir.result import Record
 from wavesched.jobs.library.task import Prepare, Progress, Task, installed_version
@@ -126,7 +126,7 @@ def _place(directory: Path, task: Task) -> Path:
 
 
 def _cause(path: Path, error: Exception) -> str:
-    text = " ".join(str(error).splitlines()).removeprefix(f"{path}: ")
+    text = one_line(error).removeprefix(f"{path}: ")
     if isinstance(error, InternalError):
         return f"internal error, please report it: {text}"
     if isinstance(error, CancelledError):
