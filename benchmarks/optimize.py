@@ -5,6 +5,7 @@ python benchmarks/optimize.py FOLDER [--scorer judge.py] [--pipelines ignore]
 
 import argparse
 import statistics
+from collections import Counter
 from pathlib import Path
 
 from scorer import load_scorer
@@ -21,14 +22,16 @@ def main():
     parser.add_argument("--only", nargs="*", default=[""], help="parts of kernel names")
     parser.add_argument("--keep", type=Path, help="a folder for the assembly")
     arguments = parser.parse_args()
-    scorer, rows = load_scorer(arguments.scorer), []
+    scorer, rows, stalls = load_scorer(arguments.scorer), [], Counter()
     for path in sorted(arguments.folder.glob("*.ll")):
         if any(part in path.name for part in arguments.only):
-            rows.append(measure(path, scorer, arguments))
+            rows.append(measure(path, scorer, arguments, stalls))
     summarise(rows)
+    shares = (f"{cause} {total / len(rows):.1%}" for cause, total in stalls.most_common())
+    print("mean share of our cycles still lost to:", ", ".join(shares))
 
 
-def measure(path, scorer, arguments):
+def measure(path, scorer, arguments, stalls):
     output = arguments.keep and arguments.keep / f"{path.stem}.s"
     result = wavesched.optimize(
         path, output, pipelines=arguments.pipelines, time_limit=arguments.time_limit
@@ -51,6 +54,7 @@ def measure(path, scorer, arguments):
         *(f"BUG {bug}" for bug in result.bugs),
         flush=True,
     )
+    stalls.update({cause: n / result.after.cycles for cause, n in result.after.stalls.items()})
     return row
 
 

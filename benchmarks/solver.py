@@ -11,10 +11,8 @@ Every third kernel and generated task is held out: the solver was not tuned on t
 
 import argparse
 import json
-import os
 import random
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -24,6 +22,7 @@ from pathlib import Path
 
 from peers import Answer
 from peers.tasks import as_region, generated, reduced
+from timing import run_timed
 
 import wavesched
 from wavesched.clock import core_count
@@ -154,23 +153,10 @@ def scale():
     """The whole command, with no time for search: a checked schedule and a bound."""
     for size in (3000, 30_000):
         with tempfile.TemporaryDirectory() as folder:
-            region, result = Path(folder, "region.json"), Path(folder, "result.json")
+            region = Path(folder, "region.json")
             region.write_text(region_json(large_region(size)))
-            command = [
-                sys.executable,
-                "-m",
-                "wavesched",
-                "solve",
-                region,
-                "--json",
-                "--time-limit",
-                "0",
-            ]
-            started = time.perf_counter()
-            with result.open("w") as output:
-                usage = os.wait4(subprocess.Popen(command, stdout=output).pid, 0)[2]
-            (found,) = json.loads(result.read_text())["regions"]
-        seconds, megabytes = time.perf_counter() - started, usage.ru_maxrss >> 10
+            output, seconds, megabytes = run_timed("solve", region, "--json", "--time-limit", 0)
+        (found,) = json.loads(output)["regions"]
         cycles, bound = found["cycles"], found["lower_bound"]
         print(f"{size}: {seconds:.1f} s, {megabytes} MB, {cycles} cycles, bound {bound}")
 

@@ -94,7 +94,8 @@ def kernel(name, body, attributes=""):
         for k in range(12)
     )
     return textwrap.dedent(f"""
-        define amdgpu_kernel void @{name}(ptr addrspace(1) %in, ptr addrspace(1) %out) {attributes} {{
+        define amdgpu_kernel void @{name}(ptr addrspace(1) %in, ptr addrspace(1) %out)
+            {attributes} {{
         %id = call i32 @llvm.amdgcn.workitem.id.x()
         %row = getelementptr <4 x float>, ptr addrspace(1) %in, i32 %id
         {chains}
