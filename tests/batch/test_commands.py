@@ -1,10 +1,14 @@
 """`compare`, `optimize` and `lsr tune` on directories."""
 
+import io
 import json
+import re
 import shutil
+from contextlib import redirect_stderr
 
 import pytest
-from support import EXAMPLES, KERNELS, error_of, run
+from input.samples import invoke
+from support import EXAMPLES, KERNELS, run
 
 SMALL = KERNELS / "nops_fillable.ll"
 
@@ -20,10 +24,11 @@ def library(tmp_path):
 
 def incomplete(*arguments):
     """What a run prints if only broken.ll fails."""
-    done = run(*arguments)
-    assert done.returncode == 2, done.stderr
-    assert "broken.ll: LLVM failed: line" in done.stderr or "broken.ll: llc failed" in done.stderr
-    return done.stdout
+    with redirect_stderr(io.StringIO()) as log:
+        status, output = invoke(*arguments)
+    assert status == 2
+    assert re.search(r"broken\.ll: (LLVM|llc) failed", log.getvalue())
+    return output
 
 
 def test_compare_lists_all_regions_and_reuses_them(library):
@@ -53,10 +58,10 @@ def test_tune_weighs_the_files_that_it_could_read(tmp_path):
     shutil.copy(EXAMPLES / "lsr_candidates.json", tmp_path / "good.json")
     (tmp_path / "cut.json").write_text('{"loops": [')
     done = run("lsr", "tune", tmp_path, "--json")
-    answer, alone = json.loads(done.stdout), run("lsr", "tune", tmp_path / "good.json", "--json")
-    assert (done.returncode, alone.returncode) == (2, 0)
+    answer, alone = json.loads(done.stdout), invoke("lsr", "tune", tmp_path / "good.json", "--json")
+    assert (done.returncode, alone[0]) == (2, 0)
     assert "cut.json: invalid JSON" in done.stderr
-    assert answer["orders"] == json.loads(alone.stdout)["orders"]
+    assert answer["orders"] == json.loads(alone[1])["orders"]
 
 
 @pytest.mark.parametrize(
@@ -70,4 +75,6 @@ def test_tune_weighs_the_files_that_it_could_read(tmp_path):
     ],
 )
 def test_a_mistake_that_would_fail_every_file_is_said_once(library, llc, options, message):
-    assert message in error_of("optimize", library, *options)
+    status, error = invoke("optimize", library, *options)
+    assert status == 2
+    assert message in error

@@ -1,7 +1,6 @@
 """The runner on this machine's cores, with a job that misbehaves on request."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import pytest
 from batch.scripted import job, statuses, waiting_at, written
@@ -78,7 +77,7 @@ def test_an_interrupted_run_keeps_what_it_finished_and_resumes(tmp_path):
 
 def test_a_malformed_cluster_address_is_refused(tmp_path):
     with pytest.raises(ToolError, match="--cluster"):
-        replace(Runner(), cluster="nonsense://127.0.0.1").run(job(), written(tmp_path, "x"))
+        Runner(cluster="nonsense://127.0.0.1").run(job(), written(tmp_path, "x"))
 
 
 def tree(root, *names):

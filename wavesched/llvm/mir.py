@@ -20,7 +20,7 @@ _CONSTANT = re.compile(r"noreg|sgpr_null|src_|\w+_reg$")
 _ALIASES = {"src_scc": "scc", "src_vccz": "vcc", "src_execz": "exec"}
 _BLOCK = re.compile(r"bb\.(\d+)\b.*:")
 _NEVER_FALLS_THROUGH = re.compile(r"s_(branch|endpgm|setpc|set_pc)|si_(return|tcreturn)")
-_FACT = re.compile(r"\s+(occupancy|ldsSize|isEntryFunction):\s+(\w+)")
+_FACT = re.compile(r"\s+(occupancy|ldsSize|isEntryFunction):\s+(\w{1,19})")
 _DECLARATION = re.compile(r"\s+- \{ id: (\d+), class: (\w+)")
 
 
