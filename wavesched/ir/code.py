@@ -97,6 +97,20 @@ class Op:
     def unbundled(self) -> tuple["Op", ...]:
         return self.members if self.is_bundle else (self,)
 
+    @property
+    def is_debug(self) -> bool:
+        return self.mnemonic.startswith("dbg_")
+
+
+def unbundled(ops: Iterable[Op]) -> list[Op]:
+    """The instructions, with each bundle replaced by its members."""
+    return [member for op in ops for member in op.unbundled()]
+
+
+def nodes_in(ops: Iterable[Op]) -> list[Op]:
+    """What a region of these instructions schedules: no debug values or group hints."""
+    return [op for op in unbundled(ops) if op.kind is not Kind.NOTE]
+
 
 @dataclass(eq=False)
 class Block:
@@ -116,7 +130,7 @@ class Function:
 
     def ops(self) -> Iterator[Op]:
         """Every instruction in layout order, with bundles opened."""
-        return (member for block in self.blocks for op in block.ops for member in op.unbundled())
+        return (op for block in self.blocks for op in unbundled(block.ops))
 
     def predecessors(self) -> list[list[int]]:
         sources: list[list[int]] = [[] for _ in self.blocks]

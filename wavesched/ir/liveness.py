@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from wavesched.ir.code import Function, Lane, Op, lanes_of
+from wavesched.ir.code import Function, Lane, Op, lanes_of, unbundled
 
 
 @dataclass(frozen=True)
@@ -16,19 +16,17 @@ class Liveness:
 
 def live_before(ops: Sequence[Op], live_after: Iterable[Lane]) -> set[Lane]:
     live = set(live_after)
-    for op in reversed(ops):
-        for member in reversed(op.unbundled()):
-            live.difference_update(lanes_of(member.defs + member.resets))
-            live.update(lanes_of(member.uses))
+    for op in reversed(unbundled(ops)):
+        live.difference_update(lanes_of(op.defs + op.resets))
+        live.update(lanes_of(op.uses))
     return live
 
 
 def written_after(ops: Iterable[Op], written_before: Iterable[Lane]) -> set[Lane]:
     written = set(written_before)
-    for op in ops:
-        for member in op.unbundled():
-            written.difference_update(lanes_of(member.resets))
-            written.update(lanes_of(member.defs))
+    for op in unbundled(ops):
+        written.difference_update(lanes_of(op.resets))
+        written.update(lanes_of(op.defs))
     return written
 
 
@@ -40,7 +38,7 @@ def holding_values(live: set[Lane], written: set[Lane]) -> set[Lane]:
 def liveness_of(function: Function) -> Liveness:
     blocks = function.blocks
     touched = [
-        {lane for op in block.ops for m in op.unbundled() for lane in lanes_of(m.defs + m.resets)}
+        {lane for op in unbundled(block.ops) for lane in lanes_of(op.defs + op.resets)}
         for block in blocks
     ]
     predecessors = function.predecessors()

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from wavesched.ir.code import Lane, Op, lanes_of
+from wavesched.ir.code import Lane, Op, lanes_of, unbundled
 from wavesched.ir.loops import Loop
 from wavesched.ir.opcodes import Counter, Kind
 from wavesched.ir.region import Group, Region
@@ -58,7 +58,8 @@ def _draft(cutter: FunctionRegions, loop: Loop) -> Draft:
         inner = [other for other in cutter.loops if other.depth > loop.depth]
         for entered in (other for other in inner if other.header in blocks[block].successors):
             # What an inner loop reads must have arrived, or it would wait there instead.
-            read = {lane for b in entered.blocks for op in blocks[b].ops for lane in _reads(op)}
+            ops = unbundled(op for index in entered.blocks for op in blocks[index].ops)
+            read = {lane for op in ops for lane in lanes_of(op.uses)}
             _mark(cutter, draft, Kind.BOUNDARY, read & cutter.liveness.live_out[block], set())
         if follower is not None:
             before, after = cutter.liveness.live_out[block], cutter.liveness.live_in[follower]
@@ -66,10 +67,6 @@ def _draft(cutter: FunctionRegions, loop: Loop) -> Draft:
                 before = after = set()
             _mark(cutter, draft, Kind.META, before - after, after - before)
     return draft
-
-
-def _reads(op: Op) -> Iterator[Lane]:
-    return lanes_of(register for member in op.unbundled() for register in member.uses)
 
 
 def _mark(
@@ -111,7 +108,7 @@ def _groups(
     syncs: dict[tuple[str, int], int] = {}
     for span in spans:
         ops = cutter.ops_in(span)
-        members = tuple(node_id(node_of[m]) for op in ops for m in op.unbundled() if m in node_of)
+        members = tuple(node_id(node_of[op]) for op in unbundled(ops) if op in node_of)
         for group in groups_in(cutter.function.name, ops):
             sync = syncs.setdefault((span.name, group.sync), len(syncs))
             yield group.model_copy(update={"sync": sync, "members": members})

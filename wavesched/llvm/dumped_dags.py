@@ -60,7 +60,7 @@ class DumpedDags:
 
 def _units(ops: Sequence[Op]) -> list[Op]:
     """What a DAG holds: hints, but no debug values."""
-    return [op for op in ops if not op.mnemonic.startswith("dbg_")]
+    return [op for op in ops if not op.is_debug]
 
 
 def _nodes(units: list[Op]) -> dict[int, int]:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from wavesched.configs.machine import Machine
-from wavesched.ir.code import Op
-from wavesched.ir.opcodes import Kind
+from wavesched.ir.code import Op, nodes_in
 from wavesched.ir.region import Group
 from wavesched.llvm.embedded import compile_embedded
 from wavesched.llvm.hint_calls import hint_calls
@@ -61,14 +60,10 @@ def site_of(
     probed = replace(module, text="\n".join(lines))
     mir = compile_embedded(probed, "-stop-before=machine-scheduler", seconds=seconds).text
     (function,) = (one for one in read_mir(mir) if one.name == function_name)
-    cutter, wanted = FunctionRegions(function, machine), _work_in(ops)
+    cutter = FunctionRegions(function, machine)
+    wanted = landmarks(nodes_in(ops))
     for run in map(cutter.ops_in, sorted(cutter.spans, key=lambda span: -span.depth)):
         probes = {group.sync for group in barriers_in(run)}
-        if probes and _work_in(run) == wanted:
+        if probes and landmarks(nodes_in(run)) == wanted:
             return Site(max(probes), frozenset(probes & own))
     return None
-
-
-def _work_in(ops: Sequence[Op]) -> dict[Kind, int]:
-    members = [member for op in ops for member in op.unbundled() if member.kind is not Kind.NOTE]
-    return dict(landmarks(members))

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any
 
 from wavesched.errors import ToolError
-from wavesched.ir.code import Function, Op
+from wavesched.ir.code import Function, Op, unbundled
 from wavesched.ir.opcodes import DS, Kind
 from wavesched.ir.region import Group, Phase
 from wavesched.llvm.asm import read_assembly
@@ -65,7 +65,7 @@ class Hints:
 
     def _expanded(self, strategy: int, function_name: str, ops: Sequence[Op]) -> list[Group]:
         """The log shows no sizes, so a logged group is as large as LLVM made it."""
-        members = list(_unbundled(ops))
+        members = unbundled(ops)
         if strategy in PLAIN_STRATEGIES:
             return strategy_groups(strategy, members)
         kinds = [op.kind for op in members]
@@ -106,7 +106,7 @@ def hints_of(module: Module, phase: Phase = "pre-ra") -> Hints:
 
 def barriers_in(ops: Sequence[Op]) -> list[Group]:
     groups, above = [], 0
-    for op in _unbundled(ops):
+    for op in unbundled(ops):
         above += op.kind is not Kind.NOTE
         if op.mnemonic == "sched_group_barrier" and len(numbers := immediates(op)) == 3:
             mask, size, sync = numbers
@@ -116,7 +116,7 @@ def barriers_in(ops: Sequence[Op]) -> list[Group]:
 
 def strategy_in(ops: Sequence[Op]) -> int | None:
     """The iglp_opt that LLVM applies: the last, unless a barrier of either kind is below it."""
-    last = next((op for op in reversed(list(_unbundled(ops))) if is_hint(op)), None)
+    last = next((op for op in reversed(unbundled(ops)) if is_hint(op)), None)
     if last is None or last.mnemonic != "iglp_opt":
         return None
     return next((number for number in immediates(last) if number in STRATEGIES), None)
@@ -141,10 +141,6 @@ def _runs(function: Function) -> Iterator[list[Op]]:
     for block in function.blocks:
         ops = (op for op in block.ops if not _INSERTED_LATE.match(op.mnemonic))
         yield from (list(run) for ends, run in groupby(ops, ends_region) if not ends)
-
-
-def _unbundled(ops: Iterable[Op]) -> Iterator[Op]:
-    return (member for op in ops for member in op.unbundled())
 
 
 def _difference(first: Iterable[Kind], second: Iterable[Kind]) -> Counter[Kind]:

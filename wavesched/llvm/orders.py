@@ -4,7 +4,7 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Sequence
 
-from wavesched.ir.code import Function, Op
+from wavesched.ir.code import Function, Op, unbundled
 
 _CHANGES_WITH_ORDER = re.compile(
     r"\b(undef|killed|dead|internal) |(?<=\w):[a-z]\w*(\(\w+\))?| :: .*"
@@ -22,7 +22,7 @@ class ScheduledFunction:
     def __init__(self, function: Function) -> None:
         self.places: dict[tuple[str, str], deque[int]] = defaultdict(deque)
         for block in function.blocks:
-            for place, op in enumerate(member for one in block.ops for member in one.unbundled()):
+            for place, op in enumerate(unbundled(block.ops)):
                 self.places[block.name, identity(op.text)].append(place)
 
     def order_of(self, block: str, ops: Sequence[Op]) -> list[int]:

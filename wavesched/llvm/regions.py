@@ -9,7 +9,7 @@ from typing import Any
 
 from wavesched.configs.machine import Machine
 from wavesched.files import validate
-from wavesched.ir.code import Function, Lane, Op, lanes_of
+from wavesched.ir.code import Function, Lane, Op, lanes_of, nodes_in
 from wavesched.ir.liveness import Liveness, holding_values, live_before, liveness_of, written_after
 from wavesched.ir.loops import Loop, loops_of
 from wavesched.ir.opcodes import Kind
@@ -101,7 +101,7 @@ class FunctionRegions:
         """Add a run of instructions in which memory order has to be worked out."""
         first = len(draft.ops)
         for op in ops:
-            members = [member for member in op.unbundled() if member.kind is not Kind.NOTE]
+            members = nodes_in([op])
             if len(members) > 1:
                 draft.bundles.append(range(len(draft.ops), len(draft.ops) + len(members)))
             draft.ops += members

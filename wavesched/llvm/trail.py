@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wavesched.errors import ToolError
-from wavesched.ir.code import Block, Function, Op
+from wavesched.ir.code import Block, Function, Op, unbundled
 from wavesched.ir.opcodes import MEMORY, Kind
 from wavesched.ir.region import Phase
 from wavesched.llvm.embedded import compile_embedded
@@ -67,7 +67,7 @@ class Trail:
         self, scheduled: Step, function: Function, block: Block, ops: Sequence[Op]
     ) -> Iterator[tuple[str, list[int]]]:
         """After each phase, the order of those of `ops` that are left."""
-        place_of = {op: place for place, op in enumerate(_code(block))}
+        place_of = {op: place for place, op in enumerate(unbundled(block.ops))}
         places = [place_of[op] for op in ops]
         for step in scheduled, *self.steps:
             after = next((same for same in step.functions if same.name == function.name), None)
@@ -77,7 +77,7 @@ class Trail:
                 moved, block = _reordered(block, after)
             else:
                 block, before = _counterpart(block, function, after), block
-                moved = _aligned(_code(before), _code(block))
+                moved = _aligned(unbundled(before.ops), unbundled(block.ops))
             function, places = after, [_GONE if at == _GONE else moved[at] for at in places]
             left = (node for node, place in enumerate(places) if place != _GONE)
             yield step.phase, sorted(left, key=places.__getitem__)
@@ -85,7 +85,7 @@ class Trail:
 
 def landmarks(ops: Sequence[Op]) -> Counter[Kind]:
     """What a run of code keeps through every pass, and can be recognised by."""
-    return Counter(op.kind for op in ops if op.kind in _LANDMARKS and not _is_debug(op))
+    return Counter(op.kind for op in ops if op.kind in _LANDMARKS and not op.is_debug)
 
 
 def _dumped(log: str, when: str) -> list[Function]:
@@ -103,17 +103,9 @@ def _dumped(log: str, when: str) -> list[Function]:
     return read_mir("".join(documents)) if documents else []
 
 
-def _code(block: Block) -> list[Op]:
-    return [member for op in block.ops for member in op.unbundled()]
-
-
-def _is_debug(op: Op) -> bool:
-    return op.mnemonic.startswith("dbg_")
-
-
 def _reordered(block: Block, function: Function) -> tuple[list[int], Block]:
     places = ScheduledFunction(function).places
-    found = (places[block.name, identity(op.text)] for op in _code(block))
+    found = (places[block.name, identity(op.text)] for op in unbundled(block.ops))
     moved = [alike.popleft() if alike else _GONE for alike in found]
     return moved, next(same for same in function.blocks if same.name == block.name)
 
@@ -121,14 +113,14 @@ def _reordered(block: Block, function: Function) -> tuple[list[int], Block]:
 def _counterpart(block: Block, before: Function, after: Function) -> Block:
     """Blocks are renumbered, moved and merged, so the one with the likest content is taken."""
     hinted, others = (
-        [one for one in function.blocks if any(map(is_hint, _code(one)))]
+        [one for one in function.blocks if any(map(is_hint, unbundled(one.ops)))]
         for function in (before, after)
     )
-    own, rank = landmarks(_code(block)), hinted.index(block) if block in hinted else 0
-    mnemonics = Counter(op.mnemonic for op in _code(block) if op.kind is Kind.VALU)
+    own, rank = landmarks(unbundled(block.ops)), hinted.index(block) if block in hinted else 0
+    mnemonics = Counter(op.mnemonic for op in unbundled(block.ops) if op.kind is Kind.VALU)
 
     def distance(index: int) -> tuple[int, ...]:
-        code = _code(others[index])
+        code = unbundled(others[index].ops)
         theirs, missing = landmarks(code), mnemonics - Counter(op.mnemonic for op in code)
         return (own - theirs).total(), (theirs - own).total(), missing.total(), abs(index - rank)
 
@@ -143,7 +135,7 @@ def _aligned(before: Sequence[Op], after: Sequence[Op]) -> list[int]:
         + np.array([op.mnemonic.startswith(mnemonic) for mnemonic in mnemonics])
         * (kinds == op.kind.value)
         + (op.kind is Kind.COPY) * np.isin(kinds, (Kind.VALU.value, Kind.SALU.value))
-        for op in {(op.kind, op.mnemonic): op for op in before if not _is_debug(op)}.values()
+        for op in {(op.kind, op.mnemonic): op for op in before if not op.is_debug}.values()
     }
     best = np.zeros((len(before) + 1, len(after) + 1), np.int32)
     for row, op in enumerate(before):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from wavesched.configs.machine import Machine
-from wavesched.ir.code import Function, Lane, Op, lanes_of
+from wavesched.ir.code import Function, Lane, Op, lanes_of, unbundled
 from wavesched.ir.loops import loops_of
 from wavesched.ir.opcodes import MEMORY, Kind
 from wavesched.llvm.asm import read_assembly
@@ -59,7 +59,7 @@ def _line_numbers(op: Op) -> range:
 
 def _first_writes(cutter: FunctionRegions, block: int, ops: list[Op]) -> dict[int, dict[str, bool]]:
     """By line and register: whether a write of part of it finds nothing else there to keep."""
-    members = [member for op in ops for member in op.unbundled()]
+    members = unbundled(ops)
     names = {register.name for op in members for register in op.resets}
     live = {lane for lane in cutter.liveness.live_out[block] if lane[0] in names}
     needed: dict[Op, set[Lane]] = {}
@@ -98,10 +98,8 @@ def order_survived(mir: str, assembly: str, machine: Machine) -> bool:
     """Whether each block's memory, matrix and transcendental work is in the assembly, in order."""
 
     def landmarks(ops: Iterable[Op]) -> str:
-        members = (member for op in ops for member in op.unbundled())
-        return "".join(
-            f"<{op.kind}>" for op in members if op.kind in _LANDMARKS and not _is_spill(op)
-        )
+        kept = (op for op in unbundled(ops) if op.kind in _LANDMARKS and not _is_spill(op))
+        return "".join(f"<{op.kind}>" for op in kept)
 
     finished = "".join(landmarks(f.ops()) for f in read_assembly(assembly, machine.wave_size))
     return all(landmarks(block.ops) in finished for f in read_mir(mir) for block in f.blocks)

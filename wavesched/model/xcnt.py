@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from wavesched.configs.machine import Machine
-from wavesched.ir.code import Function, Lane, Op, Register, lanes_of
+from wavesched.ir.code import Function, Lane, Op, Register, lanes_of, unbundled
 from wavesched.ir.opcodes import VMEM, Counter, Kind
 
 Counts = dict[Counter, int]
@@ -71,7 +71,7 @@ def predict_waits(function: Function, machine: Machine, read_wait: WaitReader) -
         for index in (index for index in order if index in stale):
             stale.remove(index)
             block, board = function.blocks[index], entering[index].copy()
-            for op in (member for outer in block.ops for member in outer.unbundled()):
+            for op in unbundled(block.ops):
                 wait = board.issue(op, placed.setdefault(op, {}))
                 if wait and (op not in found or wait.count < found[op].count):
                     found[op] = wait

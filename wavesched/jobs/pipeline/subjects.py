@@ -7,8 +7,7 @@ from pathlib import Path
 from wavesched.configs.machine import Machine
 from wavesched.errors import InputError
 from wavesched.files import errors_in
-from wavesched.ir.code import Function, Op
-from wavesched.ir.opcodes import Kind
+from wavesched.ir.code import Function, Op, nodes_in
 from wavesched.ir.region import Region
 from wavesched.jobs.inputs import Selection, Source, is_mir, load_input, load_kernel, named
 from wavesched.jobs.pipeline.warnings import warnings_for
@@ -131,5 +130,5 @@ def _orders(
     if first := kernel.dags.order_on_reentry(function.name, subject.ops):
         orders[INITIAL], phase = first, REENTRY
     scheduled = Step(phase, kernel.scheduled["llvm"], reorders=True)
-    nodes = [one for op in subject.ops for one in op.unbundled() if one.kind is not Kind.NOTE]
+    nodes = nodes_in(subject.ops)
     return orders | dict(trail.orders(scheduled, function, function.blocks[span.block], nodes))

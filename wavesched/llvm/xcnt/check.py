@@ -16,7 +16,7 @@ from itertools import product, zip_longest
 from typing import NamedTuple
 
 from wavesched.errors import InternalError
-from wavesched.ir.code import Block, Function, Lane, Op, lanes_of
+from wavesched.ir.code import Block, Function, Lane, Op, lanes_of, unbundled
 from wavesched.ir.liveness import liveness_of
 from wavesched.ir.opcodes import Kind
 from wavesched.llvm.mir import register_operand
@@ -141,7 +141,7 @@ class _Run:
 
     def effects(self, block: Block) -> Iterator[_Effect]:
         number = 0
-        for op in (member for outer in block.ops for member in outer.unbundled()):
+        for op in unbundled(block.ops):
             if op.opcode == "S_WAIT_XCNT" or (op.opcode == "KILL" and not op.defs):
                 continue
             inputs = tuple(map(self.read, lanes_of(op.uses)))
