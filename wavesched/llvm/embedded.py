@@ -12,8 +12,10 @@ if TYPE_CHECKING:
 LLVM_VERSION = 22
 # -P keeps this package's modules from shadowing the standard library in the child.
 _DRIVER = (sys.executable, "-P", str(Path(__file__).with_name("_driver.py")))
-# It cannot name this pass. The next one that does anything on AMDGPU stands in.
-_STAND_INS = {"-start-after=loop-reduce": "-start-before=expand-memcmp"}
+START_AFTER_LSR = "-start-after=loop-reduce"
+# It cannot name that pass, so this one stands in. Only mergeicmps, idle on AMDGPU, lies between.
+PASS_AFTER_LSR = "expand-memcmp"
+_STAND_INS = {START_AFTER_LSR: f"-start-before={PASS_AFTER_LSR}"}
 
 
 def compile_embedded(module: "Module", *options: str, seconds: float = COMPILE_SECONDS) -> Output:

@@ -11,16 +11,14 @@ from itertools import count
 import llvmlite.binding as llvm
 
 from wavesched.clock import Deadline
-from wavesched.llvm.embedded import compile_embedded
+from wavesched.llvm.embedded import PASS_AFTER_LSR, START_AFTER_LSR, compile_embedded
 from wavesched.llvm.module import Module
 from wavesched.llvm.process import COMPILE_SECONDS, Output
 
-RESUME = "-start-after=loop-reduce"
-_NEXT_PASS = "expand-memcmp"  # mergeicmps comes before it, but does nothing on AMDGPU
 _LSR_ALONE = (
     "-start-after=amdgpu-codegenprepare",
     "-opt-disable=Loop Invariant Code Motion,Canonicalize Freeze Instructions in Loops",
-    f"-stop-before={_NEXT_PASS}",
+    f"-stop-before={PASS_AFTER_LSR}",
 )
 # Names that the pass gives its own values are not kept, so one in its log is never mistaken.
 _PLAIN_NAME = re.compile(
@@ -30,7 +28,7 @@ _PLAIN_NAME = re.compile(
 
 def before_lsr(module: Module, deadline: Deadline) -> Module:
     """The module as strength reduction would meet it, with a plain name on every value."""
-    options = ("-opt-disable=Loop Strength Reduction", f"-stop-before={_NEXT_PASS}")
+    options = ("-opt-disable=Loop Strength Reduction", f"-stop-before={PASS_AFTER_LSR}")
     text = _ir_of(_compile(deadline, module, *options))
     return replace(module, text=_named(text))
 
@@ -54,14 +52,12 @@ def verifier_complaint(text: str) -> str | None:
 
 def resumable(prepared: Module, text: str) -> Module:
     """`text` as a module that `llc` compiles from after strength reduction."""
-    return replace(prepared, text=text, options=(*prepared.options, RESUME))
+    return replace(prepared, text=text, options=(*prepared.options, START_AFTER_LSR))
 
 
 def assembly_of(module: Module, deadline: Deadline) -> str:
     """Compile with the embedded LLVM, from after strength reduction if the module says so."""
-    resume = f"-start-before={_NEXT_PASS}"
-    options = tuple(resume if option == RESUME else option for option in module.options)
-    return _compile(deadline, replace(module, options=options)).text
+    return _compile(deadline, module).text
 
 
 def _compile(deadline: Deadline, module: Module, *options: str) -> Output:
