@@ -1,10 +1,19 @@
 """The natural loops of a function, and how much each block is taken to matter."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from wavesched.ir.code import Function
 
+if TYPE_CHECKING:
+    import networkx as nx
+
 TRIPS_PER_LEVEL = 16  # trip counts are unknown, so each level of nesting weighs this much
+
+
+def weight_at(depth: int) -> int:
+    """How often code inside this many loops is taken to run."""
+    return int(TRIPS_PER_LEVEL**depth)
 
 
 @dataclass(frozen=True)
@@ -17,18 +26,25 @@ class Loop:
 
     @property
     def weight(self) -> int:
-        return int(TRIPS_PER_LEVEL**self.depth)
+        return weight_at(self.depth)
+
+
+def flow_graph(function: Function) -> "nx.DiGraph[int]":
+    """The blocks by index, with an edge to each successor."""
+    import networkx as nx
+
+    graph: nx.DiGraph[int] = nx.DiGraph()
+    graph.add_nodes_from(range(len(function.blocks)))
+    for index, block in enumerate(function.blocks):
+        graph.add_edges_from((index, successor) for successor in block.successors)
+    return graph
 
 
 def loops_of(function: Function) -> list[Loop]:
     """A partition of the function's blocks by innermost loop, in order of first block."""
     import networkx as nx
 
-    graph: nx.DiGraph[int] = nx.DiGraph()
-    graph.add_nodes_from(range(len(function.blocks)))
-    graph.add_edges_from(
-        (i, s) for i, block in enumerate(function.blocks) for s in block.successors
-    )
+    graph = flow_graph(function)
     owner = dict.fromkeys(graph, (0, 0))
     # Peeling the header off each strongly connected part leaves the loops inside it.
     pending = [(graph, 1)]

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from wavesched.ir.region import Phase
 from wavesched.ir.result import Figures, Issue, Record
 from wavesched.ir.score import KernelScore
 
@@ -76,7 +77,7 @@ class PipelineResult(Record):
     version: Literal[1] = 1
     file: str = ""
     cpu: str = ""
-    phase: Literal["pre-ra", "post-ra"] = "pre-ra"
+    phase: Phase = "pre-ra"
     compiled: bool = False  # LLVM's figures are from its assembly, not from a stand-in
     pipelines: list[PipelineOutcome]
     warnings: list[str] = Field([])

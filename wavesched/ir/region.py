@@ -224,6 +224,9 @@ class Region(Document):
         """Each id's position in `instructions`. Everything else calls that position a node."""
         return {instruction.id: node for node, instruction in enumerate(self.instructions)}
 
+    def bundled_nodes(self) -> list[list[int]]:
+        return [[self.index[member] for member in bundle] for bundle in self.bundles if bundle]
+
     @cached_property
     def ops(self) -> list[Op]:
         return [self._op(one, f"instructions[{k}]") for k, one in enumerate(self.instructions)]

@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from wavesched.ir.region import Phase
+
 Status = Literal["optimal", "feasible", "infeasible", "unknown"]
 
 
@@ -82,7 +84,7 @@ class SolveResult(Record):
     version: Literal[1] = 1
     file: str = ""
     cpu: str = ""
-    phase: Literal["pre-ra", "post-ra"] = "pre-ra"
+    phase: Phase = "pre-ra"
     occupancy_target: int | None = None  # if one was given
     regions: list[RegionResult]
     warnings: list[str] = []

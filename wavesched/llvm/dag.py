@@ -26,6 +26,13 @@ class Dag:
     texts: list[str] = field(default_factory=list)
     edges: list[tuple[int, int, str]] = field(default_factory=list)  # sorted by source
 
+    def ancestors(self) -> list[int]:
+        """For each instruction, a bit for each that it must follow."""
+        found = [0] * len(self.texts)
+        for source, target, _ in self.edges:
+            found[target] |= found[source] | 1 << source
+        return found
+
 
 def read_dags(log: str) -> Iterator[Dag]:
     """A region appears once for each scheduling stage that visits it."""
@@ -88,9 +95,7 @@ def independence_of(dags: Iterable[Dag]) -> dict[str, Independence]:
         keys = [(node, key) for node, text in enumerate(dag.texts) if (key := access_key(text))]
         if all(key in accesses for _, key in keys):
             continue
-        ancestors = [0] * len(dag.texts)
-        for source, target, _ in dag.edges:
-            ancestors[target] |= ancestors[source] | 1 << source
+        ancestors = dag.ancestors()
         for node, key in keys:
             if (access := accesses.setdefault(key, _Access(number))).dag == number:
                 access.nodes |= 1 << node

@@ -75,9 +75,7 @@ def _marks(texts: Iterable[str]) -> list[Mark]:
 
 def _reduced(dag: Dag, accesses: int) -> Iterator[tuple[int, int]]:
     """The fewest pairs that imply every order which the DAG puts on `accesses`."""
-    ancestors = [0] * len(dag.texts)
-    for source, target, _ in dag.edges:
-        ancestors[target] |= ancestors[source] | 1 << source
+    ancestors = dag.ancestors()
     for target in (unit for unit in range(len(ancestors)) if accesses >> unit & 1):
         before = ancestors[target] & accesses
         while before:

@@ -12,7 +12,7 @@ import numpy as np
 
 from wavesched.configs.machine import Machine
 from wavesched.ir.code import Function, Op
-from wavesched.ir.loops import TRIPS_PER_LEVEL, Loop, loops_of
+from wavesched.ir.loops import Loop, loops_of, weight_at
 from wavesched.ir.opcodes import COUNTERS, VECTOR_ALU, Kind
 from wavesched.ir.opcodes import Counter as WaitCounter
 from wavesched.ir.region import Instruction, Region
@@ -39,7 +39,7 @@ def score_functions(functions: Sequence[Function], machine: Machine) -> KernelSc
     loops = [loop for _, own in scored.values() for loop in own]
     stalls: Counter[str] = Counter()
     for loop in loops:
-        stalls.update({cause: n * TRIPS_PER_LEVEL**loop.depth for cause, n in loop.stalls.items()})
+        stalls.update({cause: n * weight_at(loop.depth) for cause, n in loop.stalls.items()})
     ops = [op for function in functions for op in function.ops() if op.mnemonic not in _HINTS]
     runs = [len(list(run)) for kind, run in groupby(op.kind for op in ops) if kind in _CLAUSED]
     return KernelScore(
@@ -63,10 +63,9 @@ def score_functions(functions: Sequence[Function], machine: Machine) -> KernelSc
 
 
 def _score_function(function: Function, machine: Machine) -> tuple[FunctionScore, list[LoopScore]]:
-    loops, fast, slow = zip(
-        *(_score_loop(function, loop, machine) for loop in loops_of(function)), strict=True
-    )
-    weights = [TRIPS_PER_LEVEL**loop.depth for loop in loops]
+    scored = [_score_loop(function, loop, machine) for loop in loops_of(function)]
+    loops, fast, slow = zip(*scored, strict=True)
+    weights = [weight_at(loop.depth) for loop in loops]
     waves = function.facts.get("occupancy", machine.family.registers.max_waves)
     shared = [max(loop.unit_bound, loop.cycles // max(1, waves)) for loop in loops]
     total = FunctionScore(
@@ -89,20 +88,20 @@ def finished_problem(function: Function, loop: Loop, machine: Machine) -> Proble
         for op in function.blocks[block].ops
         if op.kind is not Kind.BRANCH and op.mnemonic not in _HINTS
     ]
-    instructions = [
-        _instruction(
-            nop_states(op, rules_for(machine).rule_set.longest_nop)
-            if op.kind is Kind.NOP
-            else None,
-            tuple(wait_counts(op, machine).items()) if op.kind is Kind.WAIT else (),
-        )
-        for op in ops
-    ]
+    instructions = [_as_written(op, machine) for op in ops]
     return Problem.finished(Region.of_ops(ops, instructions, loop=loop.depth > 0), machine)
 
 
 def _weighed(weights: Sequence[int], cycles: Sequence[float]) -> float:
     return float(sum(weight * part for weight, part in zip(weights, cycles, strict=True)))
+
+
+def _as_written(op: Op, machine: Machine) -> Instruction:
+    """Only no-ops and waits have numbers that their class does not give."""
+    if op.kind is Kind.NOP:
+        return _instruction(nop_states(op, rules_for(machine).rule_set.longest_nop), ())
+    waits = wait_counts(op, machine) if op.kind is Kind.WAIT else {}
+    return _instruction(None, tuple(waits.items()))
 
 
 @cache

@@ -93,7 +93,7 @@ def seated(seating: Seating) -> int:
 
 def pipelines_of(region: Region, *, with_surplus: bool = False) -> list[Pipeline]:
     """One per sync id. `with_surplus` keeps every round of an iglp_opt, as LLVM's solver does."""
-    bundles = [[region.index[member] for member in bundle] for bundle in region.bundles if bundle]
+    bundles = region.bundled_nodes()
     if region.groups or region.iglp_opt not in PLAIN_STRATEGIES:
         return pipelines_over(region.ops, region.groups, bundles, region.index)
     groups = (_all_rounds if with_surplus else strategy_groups)(region.iglp_opt or 0, region.ops)

@@ -50,7 +50,7 @@ class Problem:
             values_of(region) if caps or region.phase == "pre-ra" else [],
             pipelines_of(region),
             caps,
-            [[region.index[member] for member in bundle] for bundle in region.bundles if bundle],
+            region.bundled_nodes(),
         )
         _ = problem.source_order
         return problem

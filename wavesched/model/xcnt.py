@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from wavesched.configs.machine import Machine
 from wavesched.ir.code import Function, Lane, Op, Register, lanes_of, unbundled
+from wavesched.ir.loops import flow_graph
 from wavesched.ir.opcodes import VMEM, Counter, Kind
 
 Counts = dict[Counter, int]
@@ -88,10 +89,7 @@ def predict_waits(function: Function, machine: Machine, read_wait: WaitReader) -
 def _reverse_postorder(function: Function) -> list[int]:
     import networkx as nx
 
-    graph: nx.DiGraph[int] = nx.DiGraph()
-    graph.add_node(0)
-    graph.add_edges_from((i, s) for i, b in enumerate(function.blocks) for s in b.successors)
-    return list(nx.dfs_postorder_nodes(graph, 0))[::-1]
+    return list(nx.dfs_postorder_nodes(flow_graph(function), 0))[::-1]
 
 
 class _Claim(NamedTuple):

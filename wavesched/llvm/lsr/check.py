@@ -45,7 +45,7 @@ class Prover:
             terms = self._loop.terms(formula)
             for term in terms:
                 check_expandable(term)
-            offset = number(formula.offset + formula.unfolded_offset + site.offset, bits)
+            offset = number(site.constant_of(formula), bits)
             self._require_same(u, site, offset.plus(*(evaluate(term, bits) for term in terms)))
         except Unsupported as why:
             return str(why)

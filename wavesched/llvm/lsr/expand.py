@@ -81,7 +81,7 @@ class Expander:
     def _phi(self, recurrence: Scev, bits: int) -> Value:
         if (recurrence, bits) not in self._phis:
             function, loop = self._function, self._function.loops[recurrence.name]
-            if len(loop.entries) != 1 or len(loop.latches) != 1:
+            if not loop.is_simple:
                 raise Unsupported(f"loop {loop.header} has several entries or back edges")
             entry, latch = function.blocks[loop.entries[0]], function.blocks[loop.latches[0]]
             start, step = (self.expand(o, bits, entry.terminator) for o in recurrence.operands)

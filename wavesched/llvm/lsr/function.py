@@ -78,6 +78,11 @@ class NaturalLoop:
     entries: tuple[str, ...]
     latches: tuple[str, ...]
 
+    @property
+    def is_simple(self) -> bool:
+        """Whether it has one entry and one back edge."""
+        return len(self.entries) == len(self.latches) == 1
+
 
 class Function:
     def __init__(self, text: str) -> None:

@@ -68,7 +68,7 @@ class Reader:
     def _phi(self, phi: Instruction, bits: int) -> Polynomial | None:
         """A phi is a recurrence if each trip adds something that is fixed before the loop."""
         loop = self._function.loops.get(phi.block.label)
-        if loop is None or len(loop.entries) != 1 or len(loop.latches) != 1:
+        if loop is None or not loop.is_simple:
             return None
         increment = self._function.definitions.get(phi.incoming[loop.latches[0]])
         if increment is None:

@@ -77,7 +77,7 @@ class _LoopRewriter:
 
     def _replace_operand(self, u: int, site: Site, formula: Formula, user: Instruction) -> None:
         def new_value(at: Instruction) -> str:
-            offset = formula.offset + formula.unfolded_offset + site.offset
+            offset = site.constant_of(formula)
             value = self._sum(site, formula, self._loop.terms(formula), offset, at)
             if value.type != site.type:
                 raise Unsupported(f"{site.fixup.operand} would change its type")
@@ -105,7 +105,7 @@ class _LoopRewriter:
         varies = [self._loop.data.registers[name].role.varies for name in names]
         terms = list(zip(self._loop.terms(formula), varies, strict=True))
         moving, fixed = ([term for term, side in terms if side == want] for want in (True, False))
-        offset = formula.offset + formula.unfolded_offset + site.offset
+        offset = site.constant_of(formula)
         if formula.index_scale == -1 and varies.count(True) == varies[-1] == 1:
             moving = [moving[0].operands[1]]  # rest - x == 0 is x == rest
         else:

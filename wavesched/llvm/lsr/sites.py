@@ -22,6 +22,10 @@ class Site(NamedTuple):
     value: Scev  # what LLVM says it is, before any increment; for a test, the difference of sides
     offset: int  # from the formula of the use that it now belongs to
 
+    def constant_of(self, formula: Formula) -> int:
+        """All that is added to the formula's registers here."""
+        return formula.offset + formula.unfolded_offset + self.offset
+
 
 @dataclass(frozen=True)
 class SitedLoop:

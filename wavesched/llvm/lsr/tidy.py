@@ -41,7 +41,7 @@ def merge_equal_phis(function: Function) -> None:
         return phi.incoming[entry], own
 
     for loop in function.loops.values():
-        if len(loop.entries) == len(loop.latches) == 1:
+        if loop.is_simple:
             phis = [phi for phi in function.blocks[loop.header].phis if _PHI.match(phi.body)]
             keys = {phi.name or "": recurrence(phi, *loop.entries, *loop.latches) for phi in phis}
             new = {key: name for name, key in keys.items() if key and name.startswith(PREFIX)}
