@@ -1,26 +1,19 @@
 """Writes new orders into MIR text, and puts right the flags that depend on order."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from wavesched.configs.machine import Machine
-from wavesched.ir.code import Function, Lane, Op, lanes_of, unbundled
-from wavesched.ir.loops import loops_of
+from wavesched.ir.code import Lane, Op, lanes_of, unbundled
 from wavesched.ir.opcodes import MEMORY, Kind
 from wavesched.llvm.asm import read_assembly
 from wavesched.llvm.bodies import Body
 from wavesched.llvm.hints import is_hint
 from wavesched.llvm.mir import read_mir
+from wavesched.llvm.mir_edits import Edits, line_numbers, without_stale_flags
 from wavesched.llvm.regions import FunctionRegions
 
-Edits = dict[int, list[str]]  # what takes the place of a line, counted from 1
-
-_STALE_FLAGS = re.compile(r"(?<=[ ,])(killed (?=(renamable )?[$%])|dead (?=([a-z-]+ )*%\d))")
 _LANDMARKS = MEMORY | {Kind.MFMA, Kind.TRANS}
-
-
-def edited(lines: Sequence[str], edits: Mapping[int, list[str]]) -> str:
-    return "\n".join(new for n, line in enumerate(lines, 1) for new in edits.get(n, [line]))
 
 
 def reordering(
@@ -35,11 +28,11 @@ def reordering(
         original = cutter.function.blocks[index].ops
         if ops != original:
             undefined = _first_writes(cutter, index, ops) if cutter.phase == "pre-ra" else {}
-            edits |= {number: [] for op in ops for number in _line_numbers(op)}
+            edits |= {number: [] for op in ops for number in line_numbers(op)}
             edits[original[0].line] = [
                 _with_flags(lines[number - 1], undefined.get(number, {}))
                 for op in ops
-                for number in _line_numbers(op)
+                for number in line_numbers(op)
             ]
     return edits
 
@@ -51,10 +44,6 @@ def _sorted(ops: list[Op], place: Mapping[Op, int]) -> list[Op]:
         last = next((place[member] for member in op.unbundled() if member in place), last)
         keys[op] = len(place) if op.kind is Kind.NOTE and is_hint(op) else last
     return sorted(ops, key=keys.__getitem__)
-
-
-def _line_numbers(op: Op) -> range:
-    return range(op.line, (op.members[-1].line + 1 if op.is_bundle and op.members else op.line) + 1)
 
 
 def _first_writes(cutter: FunctionRegions, block: int, ops: list[Op]) -> dict[int, dict[str, bool]]:
@@ -87,7 +76,7 @@ def _keeps_half(op: Op, lane: Lane) -> bool:
 
 
 def _with_flags(line: str, is_first: Mapping[str, bool]) -> str:
-    results, equals, rest = _STALE_FLAGS.sub("", line).partition(" = ")
+    results, equals, rest = without_stale_flags(line).partition(" = ")
     for name, first in is_first.items() if equals else ():
         partial_write = rf"(?:undef )?((?:early-clobber )?{name}\.)"
         results = re.sub(partial_write, r"undef \1" if first else r"\1", results)
@@ -107,37 +96,3 @@ def order_survived(mir: str, assembly: str, machine: Machine) -> bool:
 
 def _is_spill(op: Op) -> bool:
     return op.mnemonic.startswith("scratch_") or "addrspace 5" in op.memory or "Folded" in op.text
-
-
-def loop_entry_waits(lines: Sequence[str], function: Function, machine: Machine) -> Edits:
-    """A wait before each innermost loop, which LLVM drops if no load is pending there.
-
-    Loads still pending on entry make LLVM tighten the waits of every iteration.
-    """
-    edits: Edits = {}
-    for block in _preheaders(function):
-        ops = function.blocks[block].ops
-        edits |= {n: [_with_flags(lines[n - 1], {})] for op in ops for n in _line_numbers(op)}
-        ends = (op for op in ops if op.kind is Kind.BRANCH or op.mnemonic.endswith("_term"))
-        branch = next(ends, None)
-        waits = [f"    {wait}" for wait in _wait_for_loads(machine)]
-        if branch:
-            edits[branch.line][:0] = waits
-        elif ops:
-            edits[_line_numbers(ops[-1])[-1]] += waits
-    return edits
-
-
-def _preheaders(function: Function) -> Iterator[int]:
-    loops, predecessors = loops_of(function), function.predecessors()
-    depth = {block: loop.depth for loop in loops for block in loop.blocks}
-    for loop in loops:
-        followers = (after for block in loop.blocks for after in function.blocks[block].successors)
-        if loop.depth and all(depth[after] <= loop.depth for after in followers):
-            yield from (block for block in predecessors[loop.header] if block not in loop.blocks)
-
-
-def _wait_for_loads(machine: Machine) -> list[str]:
-    if machine.generation >= 12:
-        return [f"S_WAIT_{counter}CNT_soft 0" for counter in ("LOAD", "DS", "KM")]
-    return [f"S_WAITCNT_soft {7 if machine.generation == 11 else 7 << 4}"]  # all but expcnt at 0

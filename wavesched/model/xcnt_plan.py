@@ -5,6 +5,8 @@ twice so that the back edge is seen. A *drain* at time t is a wait for every tra
 before instruction t. An access is *retired* by the first drain after it, or sooner for free.
 """
 
+from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -70,6 +72,10 @@ class Problem:
     def horizon(self) -> int:
         return len(self.pressure)
 
+    def first_visits(self) -> dict[int, Visit]:
+        """By access. One in a loop is visited twice, but chosen for and priced once."""
+        return {visit.access: visit for visit in reversed(self.visits)}
+
 
 @dataclass(frozen=True)
 class Policy:
@@ -95,6 +101,11 @@ class Plan:
 
     def choice(self, visit: Visit) -> Choice:
         return self.choices.get(visit.access, "keep")
+
+    def next_drains(self, problem: Problem) -> Iterator[tuple[Visit, int]]:
+        """Each visit, with the time of the first drain after it, or else the horizon."""
+        times = [*(site.time for site in self.drains), problem.horizon]
+        return ((visit, times[bisect_right(times, visit.time)]) for visit in problem.visits)
 
 
 class Demand(NamedTuple):

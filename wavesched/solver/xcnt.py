@@ -49,7 +49,7 @@ def best_plan(problem: Problem, policy: Policy, deadline: Deadline) -> Plan:
 def plan_cost(plan: Plan, problem: Problem) -> tuple[int, int, int]:
     """Waits, added instructions and a tie-break, the first two weighted by loop depth."""
     prices = [_drain_price(site) for site in {site.line: site for site in plan.drains}.values()]
-    visits = {visit.access: visit for visit in reversed(problem.visits)}.values()
+    visits = problem.first_visits().values()
     prices += (_choice_price(visit, plan.choice(visit)) for visit in visits)
     waits, added, blemishes = (sum(price[level] for price in prices) for level in range(3))
     return waits, added, blemishes
@@ -74,7 +74,7 @@ class _Encoding:
         self.problem, self.policy, self.model = problem, policy, cp_model.CpModel()
         self.site_times = [site.time for site in problem.sites]
         self.drains = {site.line: self.model.new_bool_var("") for site in problem.sites}
-        self.first_visits = {visit.access: visit for visit in reversed(problem.visits)}
+        self.first_visits = problem.first_visits()
         self.chosen = self._choose_one_each()
         self.next_drain = self._chain_drains()
         self._retire_in_time()
@@ -165,11 +165,9 @@ class _Encoding:
 
 def _assign_registers(plan: Plan, problem: Problem, policy: Policy) -> None:
     """Give each address its life and each renamed base its pair. Sets of times are bit masks."""
-    drain_times = [*(site.time for site in plan.drains), problem.horizon]
     live: dict[int, int] = defaultdict(int)
     held: dict[int, int] = defaultdict(int)
-    for visit in problem.visits:
-        drain = drain_times[bisect_right(drain_times, visit.time)]
+    for visit, drain in plan.next_drains(problem):
         if plan.choice(visit) == "convert":
             life = visit.address_span(drain, policy.kill_distance).stop - visit.time
             plan.addresses.setdefault(visit.access, life)

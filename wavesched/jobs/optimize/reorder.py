@@ -10,8 +10,9 @@ from wavesched.ir.region import POOLS, Pool
 from wavesched.llvm.bodies import Body, GroupsIn, bodies_of
 from wavesched.llvm.dag import Independence
 from wavesched.llvm.mir import read_mir
+from wavesched.llvm.mir_edits import Edits, edited
 from wavesched.llvm.regions import FunctionRegions
-from wavesched.llvm.writeback import Edits, edited, reordering
+from wavesched.llvm.writeback import reordering
 from wavesched.model.checker import check_schedule
 from wavesched.model.cost import describe
 from wavesched.model.problem import Problem

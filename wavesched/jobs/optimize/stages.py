@@ -10,9 +10,10 @@ from wavesched.jobs.optimize.candidates import Candidate, Contest, Recipe
 from wavesched.jobs.optimize.caps import CapLadder
 from wavesched.jobs.optimize.reorder import Reordering
 from wavesched.llvm.dag import DUMP_OPTIONS, Independence, independence_in
+from wavesched.llvm.entry_waits import loop_entry_waits
 from wavesched.llvm.mir import opcode_census, read_mir
+from wavesched.llvm.mir_edits import Edits, edited
 from wavesched.llvm.sameness import differences
-from wavesched.llvm.writeback import Edits, edited, loop_entry_waits
 
 SCHEDULED, ALLOCATED = "machine-scheduler", "si-memory-legalizer"
 NO_LATER_SCHEDULER = "-enable-post-misched=0"

@@ -1,7 +1,6 @@
 """Turns a plan into edits of MIR text."""
 
 import re
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,12 +8,12 @@ from itertools import count
 
 from wavesched.ir.code import Register
 from wavesched.ir.opcodes import VECTOR_ALU
+from wavesched.llvm.mir_edits import INDENT
 from wavesched.llvm.xcnt.accesses import Access, Base, Conversion, plain_name
 from wavesched.llvm.xcnt.timeline import Timeline
 from wavesched.model.xcnt_plan import Plan, Visit
 
 _SGPR = re.compile(r"\$sgpr\d\w*")
-_INDENT = "    "
 
 
 @dataclass
@@ -33,9 +32,9 @@ def apply_edits(lines: list[str], changes: Iterable[Edits]) -> str:
     edited = list(lines)
     for edits in filter(None, changes):
         for number, text in edits.replaced.items():
-            edited[number - 1] = _INDENT + text
+            edited[number - 1] = INDENT + text
         for number, texts in edits.inserted.items():
-            edited[number - 1] = "".join(f"{_INDENT}{t}\n" for t in texts) + edited[number - 1]
+            edited[number - 1] = "".join(f"{INDENT}{t}\n" for t in texts) + edited[number - 1]
     # Virtual registers may now live longer. LLVM works out again where they end.
     return "\n".join(line if '"' in line else line.replace("killed %", "%") for line in edited)
 
@@ -97,12 +96,10 @@ class _Emitter:
         It is not a soft wait, which LLVM would delete on its first pass over a loop.
         """
         steps, problem = self.timeline.steps, self.timeline.problem
-        drain_times = [*(site.time for site in self.plan.drains), problem.horizon]
         released: dict[int, dict[str, None]] = defaultdict(dict)
         kills: dict[int, dict[str, None]] = defaultdict(dict)
         needed: set[int] = set()
-        for visit in problem.visits:
-            drain = drain_times[bisect_right(drain_times, visit.time)]
+        for visit, drain in self.plan.next_drains(problem):
             drained = drain < visit.freed
             for text, stop in self._held_vgprs(visit, drain):
                 at_drain = drained and stop == drain

@@ -10,6 +10,7 @@ from wavesched.ir.code import Block, Function, Lane, Op, Register, lanes_of
 from wavesched.ir.liveness import liveness_of
 from wavesched.ir.loops import loops_of
 from wavesched.ir.opcodes import EMITS_NOTHING, IMMOVABLE, Kind
+from wavesched.llvm.mir_edits import line_numbers
 from wavesched.llvm.waits import wait_counts
 from wavesched.llvm.xcnt.accesses import Access, Conversion, find_accesses
 from wavesched.llvm.xcnt.registers import usage_of
@@ -186,9 +187,7 @@ def _steps(function: Function, index: int) -> Iterator[Step]:
     for position, op in enumerate(block.ops[:end]):
         yield Step(op, index, position, op.line, position >= first)
     if end:
-        last = block.ops[end - 1]
-        after = last.members[-1].line + 2 if last.members else last.line + 1
-        yield Step(None, index, end, after, True)
+        yield Step(None, index, end, line_numbers(block.ops[end - 1]).stop, True)
     for position, op in enumerate(block.ops[end:], end):
         yield Step(op, index, position, op.line, False)
 
