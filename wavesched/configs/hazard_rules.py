@@ -39,6 +39,10 @@ class Side(Document):
     writes: tuple[Written, ...] = ()
     reads: tuple[Read, ...] = ()
 
+    @property
+    def names_registers(self) -> bool:
+        return bool(self.writes or self.reads)
+
 
 class Case(Document):
     """One line of a rule's table. The first line that fits a pair gives its distance."""
@@ -72,9 +76,7 @@ class Rule(Document):
 
     @model_validator(mode="after")
     def _sides_agree(self) -> Self:
-        if bool(self.earlier.reads + self.earlier.writes) != bool(
-            self.later.reads + self.later.writes
-        ):
+        if self.earlier.names_registers != self.later.names_registers:
             raise ValueError("name registers on both sides or on neither")
         return self
 

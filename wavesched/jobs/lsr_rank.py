@@ -52,7 +52,8 @@ def lsr_rank(
         source = _only(function, source, path)
 
     machine = machine_of(source)
-    order, target = order or default_order(machine), target_of(machine) if machine else None
+    order = order or default_order(machine)
+    target = target_of(machine) if machine else None
     rankable = [loop for loop in source.loops if loop.uses or loop.candidates]
     empty = [
         Skipped(name=loop.name, function=loop.function, reason="it has no uses and no candidates")
@@ -62,9 +63,8 @@ def lsr_rank(
     ranked = []
     for done, loop in enumerate(rankable):
         progress(f"ranking {loop.name}")
-        ranked.append(
-            rank_loop(loop, target, order, top, deadline.share(1 / (len(rankable) - done)))
-        )
+        share = deadline.share(1 / (len(rankable) - done))
+        ranked.append(rank_loop(loop, target, order, top, share))
     if compile and kernel:
         _compile_all(kernel, ranked, deadline, progress)
     skipped = [*source.skipped, *empty]

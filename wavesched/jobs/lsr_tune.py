@@ -57,14 +57,13 @@ def lsr_tune(
 
     One file with no `runner` is tried in this process, until `deadline`.
     """
-    files, chosen = find_files([*map(Path, paths)], IR_SUFFIXES, [".json"]), settings or Settings()
+    files = find_files([*map(Path, paths)], IR_SUFFIXES, [".json"])
+    chosen = settings or Settings()
     if output:
         check_writable(output, files)
     if runner is None and len(files) == 1:
-        rows, results = (
-            [Row(file=str(files[0]), status="done")],
-            [try_file(files[0], chosen, deadline)],
-        )
+        rows = [Row(file=str(files[0]), status="done")]
+        results = [try_file(files[0], chosen, deadline)]
     else:
         job = Job(
             try_file, FileTrials, {"settings": chosen}, chosen.seconds, machine_files(chosen.cpu)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import islice
 
 from wavesched.clock import Deadline
 from wavesched.configs.machine import load_machine
@@ -41,7 +42,7 @@ def lsr_variants(
             return
         if kernel.reduced:
             solved = _solved(kernel, deadline, order)
-            yield from filter(None, [next(solved, None)])
+            yield from islice(solved, 1)
             yield from no_lsr
             yield from solved
 

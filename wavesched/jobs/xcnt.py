@@ -232,11 +232,10 @@ class _Search:
             if deadline.passed:
                 self.obstacle = "time ran out"
                 break
-            plan = (
-                greedy_plan(problem, policy)
-                if greedily
-                else best_plan(problem, policy, deadline.share(0.5))
-            )
+            if greedily:
+                plan = greedy_plan(problem, policy)
+            else:
+                plan = best_plan(problem, policy, deadline.share(0.5))
             candidate = self._judged(plan)
             if candidate and not _costs_resources(before, candidate.figures):
                 return candidate

@@ -87,9 +87,10 @@ def _slots(op: Op, machine: Machine) -> int | None:
     if op.kind is Kind.BRANCH:
         return 0  # the same in every order, so left out of all figures
     if op.kind is Kind.COPY and op.defs:
-        is_hinted = any(r.name in ("v", "s") for r in op.defs + op.uses)  # allocation removes it
+        if any(register.name in ("v", "s") for register in op.defs + op.uses):
+            return 0  # a physical register is a hint, so allocation removes the copy
         lanes = op.defs[0].width
-        return 0 if is_hinted else -(-lanes // 2) if op.defs[0].file == "sgpr" else lanes
+        return (lanes + 1) // 2 if op.defs[0].file == "sgpr" else lanes
     return _EXPANDED_SLOTS.get(op.mnemonic)
 
 

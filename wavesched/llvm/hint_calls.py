@@ -61,12 +61,12 @@ def one_gemm_strategy_each(module: Module) -> list[Module]:
     """For each iglp_opt(1), a copy of the module without the others."""
     lines = module.text.split("\n")
     calls = {c.line for c in hint_calls(module.text) if (c.name, c.number) == ("iglp_opt", 1)}
-    return [
-        replace(
-            module, text="\n".join(t * (k == kept or k not in calls) for k, t in enumerate(lines))
-        )
-        for kept in sorted(calls)
-    ]
+
+    def without(dropped: set[int]) -> Module:
+        kept = ("" if index in dropped else line for index, line in enumerate(lines))
+        return replace(module, text="\n".join(kept))
+
+    return [without(calls - {call}) for call in sorted(calls)]
 
 
 def no_such_strategy(number: int) -> str:

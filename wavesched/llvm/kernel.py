@@ -76,10 +76,8 @@ class Kernel:
     def _keep_occupancy(self, region: Region, waves: int, llvm_order: range | list[int]) -> None:
         """Where LLVM's own order needs more than the occupancy allows, so may ours."""
         region.occupancy = min(waves, self.machine.family.registers.max_waves)
-        budget, peaks = (
-            occupancy_budget(self.machine, region.occupancy),
-            peak_registers(region, llvm_order),
-        )
+        budget = occupancy_budget(self.machine, region.occupancy)
+        peaks = peak_registers(region, llvm_order)
         if any(peaks[pool] > cap for pool, cap in budget.items()):
             region.register_budget = {pool: max(cap, peaks[pool]) for pool, cap in budget.items()}
 
@@ -109,25 +107,19 @@ def compile_kernel(
             if alternatives_by
         }
         try:
-            functions, scheduled = (
-                read_mir(source.result().text),
-                {"llvm": read_mir(default.result().text)},
-            )
+            functions = read_mir(source.result().text)
+            scheduled = {"llvm": read_mir(default.result().text)}
             independence = independence_in(dumped.result().log)
             kernel = Kernel(machine, functions, scheduled, independence, warnings, hints.result())
             kernel.dags = DumpedDags(dumped.result().log)
         except ToolError as error:
             pool.shutdown(cancel_futures=True)
-            if (
-                STALE_COUNTERS not in str(error)
-                or len(copies := one_gemm_strategy_each(module)) < 2
-            ):
+            copies = one_gemm_strategy_each(module) if STALE_COUNTERS in str(error) else []
+            if len(copies) < 2:
                 raise explain_failure(module, error) from None
             kernel = compile_kernel(copies[0], machine, phase, alternatives_by)
-            kernel.warnings += [
-                *warnings,
-                "only the first iglp_opt(1) is applied: LLVM asserts on more",
-            ]
+            kernel.warnings += warnings
+            kernel.warnings.append("only the first iglp_opt(1) is applied: LLVM asserts on more")
             return kernel
         for label, compiled in others.items():
             try:

@@ -21,6 +21,7 @@ _ALIASES = {"src_scc": "scc", "src_vccz": "vcc", "src_execz": "exec"}
 _BLOCK = re.compile(r"bb\.(\d+)\b.*:")
 _NEVER_FALLS_THROUGH = re.compile(r"s_(branch|endpgm|setpc|set_pc)|si_(return|tcreturn)")
 _FACT = re.compile(r"\s+(occupancy|ldsSize|isEntryFunction):\s+(\w{1,19})")
+_WITH_CLASS = re.compile(r"(%\w+)(?:\.\w+)?:([a-z]\w+)")
 _DECLARATION = re.compile(r"\s+- \{ id: (\d+), class: (\w+)")
 
 
@@ -112,13 +113,12 @@ def _function_documents(text: str) -> Iterator[list[tuple[int, str]]]:
 
 
 def _virtual_register(name: str, register_class: str) -> Register:
-    file = (
-        "sgpr"
-        if register_class[0] in "sc"
-        else "agpr"
-        if register_class[:2] in ("ag", "ar")
-        else "vgpr"
-    )
+    if register_class.startswith(("s", "c")):
+        file = "sgpr"
+    elif register_class.startswith(("ag", "ar")):
+        file = "agpr"
+    else:
+        file = "vgpr"
     bits = re.search(r"_(\d{1,4})", register_class)
     return Register(name, 0, max(1, int(bits[1]) // 32) if bits else 1, file)
 
@@ -135,9 +135,7 @@ class _FunctionReader:
         for _, line in lines:
             self._read_header(line)
         # A class may be given at any one mention of its register.
-        for name, register_class in re.findall(
-            r"(%\w+)(?:\.\w+)?:([a-z]\w+)", "\n".join(line for _, line in body)
-        ):
+        for name, register_class in _WITH_CLASS.findall("\n".join(line for _, line in body)):
             self.function.virtual_registers[name] = _virtual_register(name, register_class)
         for number, line in body:
             try:

@@ -72,17 +72,13 @@ class FunctionRegions:
         loop_of = {block: loop for loop in self.loops for block in loop.blocks}
         spans = []
         for index, block in enumerate(self.function.blocks):
-            borders = [
-                -1,
-                *(k for k, op in enumerate(block.ops) if ends_region(op)),
-                len(block.ops),
-            ]
-            runs = [(a + 1, b) for a, b in pairwise(borders) if a + 1 < b]
+            borders = [k for k, op in enumerate(block.ops) if ends_region(op)]
+            runs = [(a + 1, b) for a, b in pairwise([-1, *borders, len(block.ops)]) if a + 1 < b]
             is_loop = (
                 len(runs) == 1
                 and loop_of[index].blocks == (index,)
                 and index in block.successors
-                and all(block.ops[k].kind is Kind.BRANCH for k in borders[1:-1])
+                and all(block.ops[k].kind is Kind.BRANCH for k in borders)
             )
             for number, (start, stop) in enumerate(runs):
                 name = f"{self.function.name}:{block.name}" + f".{number}" * (len(runs) > 1)

@@ -127,16 +127,17 @@ def _counterpart(block: Block, before: Function, after: Function) -> Block:
     return others[min(range(len(others)), key=distance)]
 
 
+def _likeness(kind: Kind, mnemonic: str, later: Op) -> int:
+    """How strongly an instruction of this sort is taken to have become `later`."""
+    if later.kind is kind:
+        return (8 if kind in _LANDMARKS else 2) + mnemonic.startswith(later.mnemonic)
+    return int(kind is Kind.COPY and later.kind in (Kind.VALU, Kind.SALU))
+
+
 def _aligned(before: Sequence[Op], after: Sequence[Op]) -> list[int]:
     """Each instruction's new place, by the heaviest common subsequence."""
-    kinds, mnemonics = np.array([op.kind.value for op in after]), [op.mnemonic for op in after]
-    likeness = {
-        (op.kind, op.mnemonic): (kinds == op.kind.value) * (8 if op.kind in _LANDMARKS else 2)
-        + np.array([op.mnemonic.startswith(mnemonic) for mnemonic in mnemonics])
-        * (kinds == op.kind.value)
-        + (op.kind is Kind.COPY) * np.isin(kinds, (Kind.VALU.value, Kind.SALU.value))
-        for op in {(op.kind, op.mnemonic): op for op in before if not op.is_debug}.values()
-    }
+    sorts = {(op.kind, op.mnemonic) for op in before if not op.is_debug}
+    likeness = {sort: np.array([_likeness(*sort, op) for op in after]) for sort in sorts}
     best = np.zeros((len(before) + 1, len(after) + 1), np.int32)
     for row, op in enumerate(before):
         paired = best[row, :-1] + likeness.get((op.kind, op.mnemonic), 0)

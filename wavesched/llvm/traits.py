@@ -9,12 +9,8 @@ from wavesched.ir.traits import opcode_traits
 _SDWA_WHOLE_REGISTER = "6"
 _OP_SEL, _RESULT_OP_SEL = 4, 8  # bits of a source's modifiers; the second is also op_sel_hi
 _HWREG_ID_MASK = 63
-_HWREG_IDS = {
-    f"hw_reg_{name}": str(number)
-    for number, name in enumerate(
-        ["mode", "status", "trapsts", "hw_id", "gpr_alloc", "lds_alloc", "ib_sts"], 1
-    )
-}
+_HWREGS = ("mode", "status", "trapsts", "hw_id", "gpr_alloc", "lds_alloc", "ib_sts")
+_HWREG_IDS = {f"hw_reg_{name}": str(number) for number, name in enumerate(_HWREGS, 1)}
 _FREES_VGPRS = ("3", "0x3", "sendmsg(3)", "sendmsg(msg_dealloc_vgprs)")
 _LANE_ACCESS = ("v_readlane", "v_writelane")
 _HWREG_ACCESS = ("s_getreg", "s_setreg")
@@ -108,7 +104,6 @@ def _assembly_writes_a_part(mnemonic: str, sources: int, modifiers: dict[str, st
 
 def _hwreg(operand: str) -> str:
     name = re.split(r"[,)]", operand.removeprefix("hwreg("))[0]
-    number = integer(name)
-    return traits.HWREG + (
-        _HWREG_IDS.get(name, name) if number is None else str(number & _HWREG_ID_MASK)
-    )
+    if (number := integer(name)) is None:
+        return traits.HWREG + _HWREG_IDS.get(name, name)
+    return traits.HWREG + str(number & _HWREG_ID_MASK)

@@ -103,9 +103,8 @@ def _formula_charge(loop: Loop, use: Use, formula: Formula, target: Target, rule
         scale_cost = rules == Rules.GFX9 and is_address and has_base
     else:
         scale_cost = scale not in (0, 1)
-    ends_at_zero = not (scale or formula.offset or formula.unfolded_offset) and (
-        len(formula.registers) == 1
-    )
+    has_extras = scale or formula.offset or formula.unfolded_offset
+    ends_at_zero = len(formula.registers) == 1 and not has_extras
     operands = [loop.registers[name] for name in formula.operands]
     invariants = [register for register in operands if not register.role.varies]
     return Charge(

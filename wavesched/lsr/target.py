@@ -10,7 +10,8 @@ from wavesched.files import Document, read_data
 from wavesched.lsr.data import Formula, Use, UseKind
 from wavesched.lsr.orders import CONFIGS
 
-FLAT, GLOBAL, REGION, LOCAL, PRIVATE, UNKNOWN_SPACE = 0, 1, 2, 3, 5, 2**32 - 1
+# Address spaces. Any other is addressed as global memory is.
+FLAT, REGION, LOCAL, PRIVATE, UNKNOWN_SPACE = 0, 2, 3, 5, 2**32 - 1
 CONSTANT, BUFFER = (4, 6), (7, 8, 9)
 
 Span = tuple[int, int]

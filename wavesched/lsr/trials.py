@@ -10,7 +10,7 @@ from pydantic import Field
 from wavesched.clock import Deadline
 from wavesched.ir.result import Record
 from wavesched.lsr.cost import Prices
-from wavesched.lsr.data import LLVM, NO_TIME, UNTOUCHED, Choice, Loop
+from wavesched.lsr.data import LLVM, NO_TIME, UNTOUCHED, Choice, Cost, Loop
 from wavesched.lsr.every_order import OutOfTime, optima
 from wavesched.lsr.options import Allowed
 from wavesched.lsr.orders import Order, Rules, shipped_orders
@@ -89,11 +89,7 @@ def measured_trials(kernel: str, loops: Sequence[Loop], target: Target | None) -
         measured = {c: known.measured for c, known in enumerate(loop.candidates) if known.measured}
         if not measured:
             continue
-        costs = {
-            rules: [s.cost for s in known_solutions(loop, prices)]
-            for rules in Rules
-            for prices in [Prices(loop, target, rules) if target and loop.uses else None]
-        }
+        costs = {rules: _known_costs(loop, target, rules) for rules in Rules}
         picks = (min(measured, key=lambda c: o.rank(costs[o.rules][c])) for o in orders)
         by_loop.append([measured[pick] for pick in picks])
         usual = (
@@ -104,6 +100,11 @@ def measured_trials(kernel: str, loops: Sequence[Loop], target: Target | None) -
         return Trials(kernel=kernel, problem='no candidate has a "measured" value', bad_input=True)
     totals = [sum(values) for values in zip(*by_loop, strict=True)]
     return _scored(kernel, totals, Outcome(value=baseline), lambda total: Outcome(value=total))
+
+
+def _known_costs(loop: Loop, target: Target | None, rules: Rules) -> list[Cost]:
+    prices = Prices(loop, target, rules) if target and loop.uses else None
+    return [solution.cost for solution in known_solutions(loop, prices)]
 
 
 def _scored(

@@ -149,9 +149,8 @@ class HazardCheck:
                 for need, link in self.rules.needs(source, target) if by in (None, later) else ():
                     if need.wait_states <= states or need.valu_only != valu_only:
                         continue
-                    if link.rule.across and not self._is_just_after(
-                        later, link.rule.across, source
-                    ):
+                    across = link.rule.across
+                    if across and not self._is_just_after(later, across, source):
                         continue
                     distance = states
                     if mfma_passed and link.rule.earlier.writes and not valu_only:

@@ -63,9 +63,8 @@ def smoothed(runs: Sequence[Run], lines: int) -> list[Run]:
     stretches = max(1, lines // (len(set(masks)) + 5))
     even: list[Run] = []
     for part in range(stretches):
-        counts = Counter(
-            masks[len(masks) * part // stretches : len(masks) * (part + 1) // stretches]
-        )
+        start, stop = len(masks) * part // stretches, len(masks) * (part + 1) // stretches
+        counts = Counter(masks[start:stop])
         rounds = min(counts.values(), default=0)
         even += [Run(mask, count // rounds) for mask, count in counts.items()] * rounds
         even += [Run(mask, count % rounds) for mask, count in counts.items()]

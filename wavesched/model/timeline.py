@@ -12,14 +12,11 @@ from wavesched.model.tables import Tables
 def timeline(problem: Problem, tables: Tables, order: Sequence[int]) -> tuple[Figures, list[Issue]]:
     """As `describe`, with how long each instruction takes and which group it fills."""
     figures, schedule = describe(problem, tables, order)
-    groups = {
-        node: f"{number} of sync {pipeline.sync} ({mask_name(stage.mask)})"
-        for pipeline in problem.pipelines
-        for number, (stage, members) in enumerate(
-            zip(pipeline.stages, pipeline.seating(order), strict=True), start=1
-        )
-        for node in members
-    }
+    groups: dict[int, str] = {}
+    for pipeline in problem.pipelines:
+        for index, members in enumerate(pipeline.seating(order)):
+            mask = mask_name(pipeline.stages[index].mask)
+            groups |= dict.fromkeys(members, f"{index + 1} of sync {pipeline.sync} ({mask})")
     for node, issue in zip(order, schedule, strict=True):
         cost = problem.costs[node]
         issue.busy = max(cost.busy, cost.slots) if cost.slots else 0

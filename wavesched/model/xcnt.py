@@ -221,9 +221,8 @@ class Scoreboard:
         _tighten(self.stated, placed)
         if "x" in self.stated and (wait or "x" not in placed):
             queue, count = self.translating, self.stated["x"]
-            self.early = (
-                None if wait else (count, range(queue.retired + 1, queue.issued - count + 1))
-            )
+            tickets = range(queue.retired + 1, queue.issued - count + 1)
+            self.early = None if wait else (count, tickets)
         self.apply_stated()
         return wait or self._explain_early_wait(op)
 

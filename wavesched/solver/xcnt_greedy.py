@@ -94,9 +94,8 @@ def _forced_drains(plan: Plan, problem: Problem, resources: list[Resource]) -> s
                 made[demand.visit.time].append((index, demand))
     lines: set[int] = set()
     due, held = problem.horizon, list[tuple[int, Demand]]()
-    for number, (site, stop) in enumerate(
-        zip(problem.sites, [*times[1:], problem.horizon], strict=True)
-    ):
+    stops = [*times[1:], problem.horizon]
+    for number, (site, stop) in enumerate(zip(problem.sites, stops, strict=True)):
         for visit in arriving[number]:
             held += made[visit.time]
             if visit.due[plan.choice(visit)] < visit.freed:

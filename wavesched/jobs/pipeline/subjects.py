@@ -126,7 +126,8 @@ def _asks_for_groups(function_name: str, ops: list[Op]) -> bool:
 def _orders(
     kernel: Kernel, trail: Trail, function: Function, span: Span, subject: Subject
 ) -> dict[str, list[int]]:
-    orders, phase = {}, INITIAL if subject.region.phase == "pre-ra" else POST_RA
+    orders = {}
+    phase = INITIAL if subject.region.phase == "pre-ra" else POST_RA
     if first := kernel.dags.order_on_reentry(function.name, subject.ops):
         orders[INITIAL], phase = first, REENTRY
     scheduled = Step(phase, kernel.scheduled["llvm"], reorders=True)

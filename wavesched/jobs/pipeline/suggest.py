@@ -89,7 +89,8 @@ def _on_llvm(
 ) -> list[Suggestion]:
     module, machine, tried = loaded.module, loaded.machine, []
     assert module is not None
-    before, cause = score_assembly(loaded.assembly, machine), "its place in the IR was not found"
+    before = score_assembly(loaded.assembly, machine)
+    cause = "its place in the IR was not found"
     try:
         site = site_of(module, machine, subject.function, subject.ops, deadline.left)
         for runs in drafts if site else ():

@@ -106,9 +106,8 @@ class Inquiry:
                 "best": self._timing(order, best is self.capped and self.capped.best.is_optimal),
                 "unconstrained": self._timing(free.order.tolist(), free.is_optimal),
             }
-            if (
-                over := self.capped.best.measure(np.array(order)).excess
-            ) > self.capped.best.rank.excess:
+            over = self.capped.best.measure(np.array(order)).excess
+            if over > self.capped.best.rank.excess:
                 notes.append(
                     f"the best order is {over} registers over the occupancy target; the best found "
                     f"within it fills {-self.capped.best.rank.unfilled} of the region's slots"

@@ -46,9 +46,8 @@ def read_kernel(module: Module, prepared: Module, log: str) -> Kernel:
     target = target_of(load_machine(module.target_id))
     logged = {loop.header: loop for loop in read_log(log)}
     loops, skipped = [], []
-    for function, types in zip(
-        read_functions(prepared.text), scalar_types(prepared.text), strict=True
-    ):
+    functions = read_functions(prepared.text)
+    for function, types in zip(functions, scalar_types(prepared.text), strict=True):
         scope = Scope(function, types)
         for header in filter(function.loops.__contains__, function.blocks):
             try:
@@ -70,10 +69,8 @@ def _worth_reading(header: str, scope: Scope, logged: dict[str, LoggedLoop]) -> 
         raise Unsupported("LLVM finds no use of an induction variable to reduce")
     if not loop.chosen:
         raise Unsupported("LLVM finds no solution")
-    if (
-        len(loop.uses) > data.MAX_USES
-        or sum(len(u.formulae) for u in loop.uses) > data.MAX_FORMULAE
-    ):
+    formulae = sum(len(use.formulae) for use in loop.uses)
+    if len(loop.uses) > data.MAX_USES or formulae > data.MAX_FORMULAE:
         raise Unsupported(f"it has over {data.MAX_USES} uses or {data.MAX_FORMULAE} formulae")
     return loop
 
@@ -162,9 +159,8 @@ class _LoopReader:
 
         def grown(group: _Group, final: LoggedUse) -> _Group:
             gained = final.offsets[len(group.use.offsets) :] if group.sites else ()
-            return replace(
-                group, sites=group.sites + [take_moved(group.sites[0], o) for o in gained]
-            )
+            sites = [take_moved(group.sites[0], offset) for offset in gained]
+            return replace(group, sites=group.sites + sites)
 
         return [grown(group, final) for group, final in zip(survivors, finals, strict=True)]
 

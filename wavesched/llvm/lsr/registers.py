@@ -61,11 +61,9 @@ class Registers:
         if (name := self._names.get(register)) is None:
             described = self._describe(*register)
             name = f"{'iv' if described.role == Role.RECURRENCE else 'r'}{len(self._names)}"
-            self._names[register], self.typed[name], self.described[name] = (
-                name,
-                register,
-                described,
-            )
+            self._names[register] = name
+            self.typed[name] = register
+            self.described[name] = described
             loops = self._scope.function.loops
             if described.role == Role.OUTER and self._header not in loops[register[0].name].blocks:
                 self.losers.add(name)

@@ -160,8 +160,10 @@ class Timeline:
         for pair in pairs:
             spans, time = [], 0
             for taken, run in groupby(mask >> pair & 1 for mask in busy):
-                span = Span(time, time := time + sum(1 for _ in run))
-                spans += [] if taken or span.stop - span.start < shortest else [span]
+                length = sum(1 for _ in run)
+                if not taken and length >= shortest:
+                    spans.append(Span(time, time + length))
+                time += length
             spare[pair] = spans
         free_time = {pair: sum(stop - start for start, stop in spare[pair]) for pair in pairs}
         return {pair: spare[pair] for pair in sorted(pairs, key=lambda p: -free_time[p])}

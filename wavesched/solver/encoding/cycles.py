@@ -41,7 +41,7 @@ def cycle_model(
     _keep_distances(timeline, cycles, complete)
     _issue_one_at_a_time(timeline, complete, with_waits)
     _share_units(timeline, cycles)
-    keep_bundles(timeline)
+    _keep_bundles(timeline)
     order_twins(timeline, twins)
     return CycleModel(timeline, cycles)
 
@@ -85,9 +85,8 @@ def _keep_distances(
         target = start[d.target] + cycles if d.carried else start[d.target]
         model.add(start[d.source] + lag_of(problem, d) <= target)
         if d.counters - {"x"} and problem.costs[d.source].lds_cycles:
-            model.add(
-                complete[d.source] + (problem.region.ops[d.target].kind is not Kind.WAIT) <= target
-            )
+            wait_slot = problem.region.ops[d.target].kind is not Kind.WAIT
+            model.add(complete[d.source] + wait_slot <= target)
 
 
 def _issue_one_at_a_time(
@@ -133,14 +132,10 @@ def _take_turns(
             model.add(at + busy <= first + cycles)
 
 
-def keep_bundles(timeline: Timeline) -> None:
+def _keep_bundles(timeline: Timeline) -> None:
     """Defining: nothing issues between the members of a bundle."""
-    problem, model, start, length = (
-        timeline.problem,
-        timeline.model,
-        timeline.start,
-        timeline.length,
-    )
+    problem, model = timeline.problem, timeline.model
+    start, length = timeline.start, timeline.length
     if not problem.bundles:
         return
     bundled = {node for bundle in problem.bundles for node in bundle}
@@ -151,12 +146,9 @@ def keep_bundles(timeline: Timeline) -> None:
     ]
     for bundle in problem.bundles:
         for first, second in pairwise(bundle):
-            model.add(start[first] + length[first] <= start[second])
+            model.add(timeline.end(first) <= start[second])
         if any(length[node] for node in bundle):
-            size, end = (
-                model.new_int_var(0, timeline.horizon, ""),
-                start[bundle[-1]] + length[bundle[-1]],
-            )
+            size, end = model.new_int_var(0, timeline.horizon, ""), timeline.end(bundle[-1])
             spans.append(model.new_interval_var(start[bundle[0]], size, end, ""))
     model.add_no_overlap(spans)
 
@@ -165,6 +157,4 @@ def order_twins(timeline: Timeline, twins: Sequence[Sequence[int]]) -> None:
     """Dominance: swapping two twins changes nothing, so they may as well keep one order."""
     for family in twins:
         for first, second in pairwise(family):
-            timeline.model.add(
-                timeline.start[first] + timeline.length[first] <= timeline.start[second]
-            )
+            timeline.model.add(timeline.end(first) <= timeline.start[second])

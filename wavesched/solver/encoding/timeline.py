@@ -30,6 +30,9 @@ class Timeline:
         spans = zip(self.earliest, self.latest, strict=True)
         self.start = [self.model.new_int_var(low, high, "") for low, high in spans]
 
+    def end(self, node: int) -> cp_model.LinearExpr:
+        return self.start[node] + self.length[node]
+
     def known_before(self, a: int, b: int) -> bool | None:
         """Whether `a` comes before `b`, if dependences or domains settle it."""
         distance = self.windows.distance
@@ -44,8 +47,8 @@ class Timeline:
             if (known := self.known_before(a, b)) is not None:
                 return known
             first = self.model.new_bool_var("")
-            self.model.add(self.start[a] + self.length[a] <= self.start[b]).only_enforce_if(first)
-            self.model.add(self.start[b] + self.length[b] <= self.start[a]).only_enforce_if(~first)
+            self.model.add(self.end(a) <= self.start[b]).only_enforce_if(first)
+            self.model.add(self.end(b) <= self.start[a]).only_enforce_if(~first)
             self._before[a, b], self._before[b, a] = first, ~first
         return self._before[a, b]
 

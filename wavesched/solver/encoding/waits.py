@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from ortools.sat.python import cp_model
 
@@ -42,7 +42,6 @@ class _Coverage:
     awaited: Awaited
     complete: Mapping[int, cp_model.LinearExprT]
     waits: dict[int, Literal]
-    cover_time: dict[tuple[int, bool], cp_model.IntVar] = field(default_factory=dict)
 
     def require(self) -> None:
         problem, model = self.timeline.problem, self.timeline.model
@@ -92,9 +91,7 @@ class _Coverage:
         start = timeline.start[waiter]
         for reader in others:
             if not timeline.known_before(waiter, reader):
-                model.add(
-                    start + timeline.length[waiter] <= timeline.start[reader]
-                ).only_enforce_if(covers)
+                model.add(timeline.end(waiter) <= timeline.start[reader]).only_enforce_if(covers)
         if not carried:
             own_slot = self.waits[waiter] is not True
             model.add(self.complete[load] + own_slot <= start).only_enforce_if(covers)
@@ -103,10 +100,7 @@ class _Coverage:
     def _reasons(self, waiter: int, load: int, carried: bool, crowded: bool) -> list[Literal]:
         """The ways in which a wait for `waiter`'s own loads can take in `load` too."""
         timeline, costs = self.timeline, self.timeline.problem.costs
-        unordered = [
-            node for node, c in enumerate(costs) if self.counter in c.counters and not c.in_order
-        ]
-        if crowded or unordered:
+        if crowded or any(self.counter in cost.counters and not cost.in_order for cost in costs):
             return [True]
         return [
             own == load or timeline.before(load, own) if own_carried == carried else carried
