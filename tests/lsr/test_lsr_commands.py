@@ -12,8 +12,9 @@ from wavesched.errors import InputError
 from wavesched.jobs.lsr_inputs import measure
 from wavesched.jobs.lsr_rank import lsr_extract, lsr_rank
 from wavesched.jobs.lsr_tune import Settings, lsr_tune, try_file
-from wavesched.jobs.lsr_variants import load_order, lsr_variants
+from wavesched.jobs.lsr_variants import lsr_variants
 from wavesched.llvm.module import load_module
+from wavesched.lsr.orders import load_order
 
 SHARED_OFFSET = KERNELS / "lsr_shared_offset.ll"
 ROWS = EXAMPLES / "lsr_rows.ll"

@@ -14,11 +14,9 @@ from wavesched.llvm.lsr.rewrite import rewrite
 from wavesched.llvm.lsr.stages import before_lsr, lsr_log, resumable
 from wavesched.llvm.module import Module
 from wavesched.lsr.cost import Prices
-from wavesched.lsr.orders import Order, Rules, default_order, load_order, shipped_orders
+from wavesched.lsr.orders import Order, Rules, default_order, shipped_orders
 from wavesched.lsr.selection import Selector
 from wavesched.lsr.target import target_of
-
-__all__ = ["Order", "load_order", "lsr_variants"]
 
 MOST_ORDERS = 3
 

@@ -5,14 +5,21 @@ Plans come from a model, so each is checked, compiled to the end and judged by i
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Literal, get_args
+from typing import get_args
 
 from wavesched.clock import Deadline
 from wavesched.configs.machine import Machine
 from wavesched.errors import InputError, ToolError, unknown
 from wavesched.ir.code import Function
 from wavesched.ir.loops import loops_of
-from wavesched.ir.result import Record
+from wavesched.ir.xcnt_result import (
+    AccessOutcome,
+    Action,
+    KernelOutcome,
+    Method,
+    XcntFigures,
+    XcntReport,
+)
 from wavesched.llvm.asm import read_assembly
 from wavesched.llvm.llc import Llc
 from wavesched.llvm.mir import read_mir
@@ -29,51 +36,11 @@ from wavesched.model.xcnt_plan import ADDRESS_VGPRS, Choice, Plan, Policy
 from wavesched.solver.xcnt import best_plan
 from wavesched.solver.xcnt_greedy import greedy_plan
 
-Method = Literal["best", "rename", "convert", "greedy"]
-
 # One pass after `virtregrewriter,0`, from where llc 22 crashes on a function that spills SGPRs.
 _SGPRS_ALLOCATED = "stack-slot-coloring,0"
 RESTART = f"-start-after={_SGPRS_ALLOCATED}"
 _LOW_VGPRS = 256  # reaching those above takes an s_set_vgpr_msb
 _ATTEMPTS = 3  # each with fewer VGPRs, if allocation needs more than the model expects
-
-
-class XcntFigures(Record):
-    """Of finished assembly."""
-
-    waits: int
-    base_waits: int  # all but those that another register, or a scalar load, is known to cause
-    weighted_waits: int  # each counted as often as its block is taken to run
-    vgprs: int | None
-    occupancy: int | None
-    scratch_bytes: int | None
-
-
-class AccessOutcome(Record):
-    """An access whose base is overwritten later."""
-
-    instruction: str
-    block: str
-    base: str
-    action: Literal["renamed", "converted", "skipped"]
-    detail: str  # what was done, or why nothing was
-
-
-class KernelOutcome(Record):
-    name: str
-    before: XcntFigures
-    after: XcntFigures
-    greedy: XcntFigures
-    added_instructions: int
-    greedy_added_instructions: int
-    addresses_checked: int
-    accesses: list[AccessOutcome]
-
-
-class XcntReport(Record):
-    method: Method
-    changed: bool
-    kernels: list[KernelOutcome]
 
 
 @dataclass(frozen=True)
@@ -266,7 +233,7 @@ class _Search:
         for block in self.function.blocks:
             for op in filter(self.timeline.distances.__contains__, block.ops):
                 access = self.timeline.accesses[op]
-                action: Literal["renamed", "converted", "skipped"]
+                action: Action
                 if (pair := best.plan.pairs.get(access.base.key)) is not None:
                     how = "moved" if access.base.web else "copied"
                     action, detail = "renamed", f"{how} to s[{pair}:{pair + 1}]"

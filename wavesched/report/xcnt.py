@@ -5,7 +5,7 @@ from collections import Counter
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from wavesched.jobs.xcnt import KernelOutcome, XcntFigures, XcntReport
+from wavesched.ir.xcnt_result import KernelOutcome, XcntFigures, XcntReport
 from wavesched.report.tables import short, table
 
 

@@ -9,18 +9,18 @@ from wavesched.clock import DEFAULT_SECONDS, Deadline
 from wavesched.configs.machine import load_machine
 from wavesched.errors import InputError, ToolError
 from wavesched.files import check_writable, errors_in, write_whole
-from wavesched.jobs.lsr_variants import load_order
+from wavesched.ir.xcnt_result import Method
 from wavesched.jobs.optimize.candidates import Candidate, Contest, Pipelines, Recipe
 from wavesched.jobs.optimize.measure import RUN_SECONDS, Harness, fastest
 from wavesched.jobs.optimize.output import Emit, Emitter
 from wavesched.jobs.optimize.plan import LLVM_OPTIONS, Plan
 from wavesched.jobs.optimize.result import OptimizeResult, PipelineOutcome, Step, Timing
-from wavesched.jobs.xcnt import Method
 from wavesched.llvm.hints import hints_of
 from wavesched.llvm.llc import find_llc
 from wavesched.llvm.module import IR_SUFFIXES, explain_failure, load_module
 from wavesched.llvm.process import COMPILE_SECONDS
 from wavesched.llvm.writeback import order_survived
+from wavesched.lsr.orders import load_order
 from wavesched.model.values import occupancy_budget
 from wavesched.solver.warm_up import warm_up
 

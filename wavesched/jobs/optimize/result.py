@@ -4,7 +4,7 @@ from pydantic import Field
 
 from wavesched.ir.result import Record
 from wavesched.ir.score import KernelScore
-from wavesched.jobs.xcnt import XcntReport
+from wavesched.ir.xcnt_result import XcntReport
 
 
 class Step(Record):
