@@ -12,6 +12,7 @@ from wavesched.configs.machine import load_machine
 from wavesched.jobs.hazards import check_assembly
 from wavesched.jobs.optimize import plan, stages
 from wavesched.jobs.optimize.reorder import Reordering
+from wavesched.llvm.module import load_module
 from wavesched.solver import tuning
 
 GEMM = EXAMPLES / "gemm.ll"
@@ -206,3 +207,44 @@ def test_without_llc_it_says_how_to_get_one(tmp_path):
     message = error_of("optimize", GEMM, "-o", tmp_path / "out.s", "--llc", tmp_path / "none")
     assert "llvm-22" in message
     assert not (tmp_path / "out.s").exists()
+
+
+def test_a_callee_still_saves_the_registers_that_its_caller_keeps(tmp_path, llc):
+    path = tmp_path / "calls.ll"
+    callee = """
+        define internal void @callee() noinline norecurse {
+          call void asm sideeffect "; overwrites v40", "~{v40}"()
+          ret void
+        }"""
+    path.write_text(kernel("k", "call void @callee()") + callee)
+    module = load_module(path, "gfx942")
+    mir = llc.restartable(llc.compile(module, "-stop-after=machine-scheduler"))
+    restarted = llc.compile(module, "-start-after=machine-scheduler", mir=mir)
+    save = r"(scratch_store|v_accvgpr_write).*v40"
+    assert not re.search(save, llc.compile(module))  # here the caller knows, and keeps off v40
+    assert re.search(save, restarted)
+
+
+def test_a_load_hidden_in_inline_asm_keeps_llvms_allocation(tmp_path):
+    path = tmp_path / "hidden.ll"
+    body = """
+        %h = call float asm sideeffect "global_load_dword $0, $1, off",
+            "=v,v"(ptr addrspace(1) %row)
+        call void asm sideeffect "s_waitcnt vmcnt(0)", "~{memory}"()
+        store float %h, ptr addrspace(1) %in"""
+    path.write_text(kernel("k", body))
+    result = optimized(path, cpu="gfx942")
+    assert "inline asm loads into registers" in result.warnings[0]
+    assert all(step.name.startswith(stages.POST_RA) for step in result.steps)
+
+
+def test_accesses_that_a_hand_written_wait_counts_keep_their_order(tmp_path):
+    path = tmp_path / "counted.ll"
+    path.write_text(kernel("k", "call void @llvm.amdgcn.s.waitcnt(i32 3953)"))  # vmcnt(1)
+    result = optimized(path, cpu="gfx942")
+    loads = [
+        re.findall(r"global_load.*?(offset:\d+)?$", text, re.M)
+        for text in (result.baseline_assembly, result.assembly)
+    ]
+    assert loads[0] == loads[1]
+    assert len(loads[0]) == 12

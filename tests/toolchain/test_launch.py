@@ -70,3 +70,25 @@ def test_any_other_loss_is_refused(contest):
 def test_emitted_mir_says_what_llc_will_lose(llc, contest):
     header = Emitter(llc, ".mir").content(contest.baseline).partition("---")[0]
     assert "second needs .amdhsa_user_sgpr_count 14" in header
+
+
+def test_named_barriers_and_spill_counts_survive_a_restart(tmp_path, llc):
+    path = tmp_path / "barrier.ll"
+    path.write_text(
+        """
+        @bar = internal addrspace(3) global target("amdgcn.named.barrier", 0) poison
+        define amdgpu_kernel void @k(ptr addrspace(1) %p) "amdgpu-num-vgpr"="12" {
+          %wide = load volatile <32 x i32>, ptr addrspace(1) %p
+          call void @llvm.amdgcn.s.barrier.init(ptr addrspace(3) @bar, i32 2)
+          store volatile <32 x i32> %wide, ptr addrspace(1) %p
+          ret void
+        }"""
+    )
+    module, stage = load_module(path, "gfx1250"), "si-memory-legalizer"
+    original = llc.compile(module)
+    mir = llc.restartable(llc.compile(module, f"-stop-after={stage}"))
+    restarted = llc.compile(module, f"-start-after={stage}", mir=mir)
+    counts = re.compile(r"(?:named_barrier_count|vgpr_spill_count:) +(\d+)")
+    mended = launched_like(original, restarted, same_allocation=True)
+    assert counts.findall(mended) == counts.findall(original)
+    assert "0" not in counts.findall(original)

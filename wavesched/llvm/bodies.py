@@ -11,12 +11,12 @@ from typing import Any
 
 from wavesched.ir.code import Lane, Op, lanes_of, unbundled
 from wavesched.ir.loops import Loop
-from wavesched.ir.opcodes import Counter, Kind
+from wavesched.ir.opcodes import Kind
 from wavesched.ir.region import Group, Region
-from wavesched.llvm.describe import describe_op, registers_in, spell
+from wavesched.llvm.describe import registers_in, spell
+from wavesched.llvm.hand_waits import WRITTEN_WAITS, bears_on, counted_by_hand, hides_loads
 from wavesched.llvm.regions import Draft, FunctionRegions, Span, node_id
 
-_WRITTEN_WAITS = (Kind.WAIT, Kind.INLINE_ASM)
 GroupsIn = Callable[[str, Sequence[Op]], list[Group]]
 
 
@@ -28,18 +28,18 @@ class Body:
 
 
 def bodies_of(cutter: FunctionRegions, groups_in: GroupsIn) -> Iterator[Body]:
-    counted = _counted_by_hand(cutter)
-    # LLVM cannot see a load in inline asm, so only the author's waits guard its result.
-    hides_loads = any(op.kind is Kind.INLINE_ASM and op.defs for op in cutter.function.ops())
+    counted = counted_by_hand(cutter.function, cutter.machine)
+    pins_waits = hides_loads(cutter.function)
     for loop in cutter.loops:
         blocks = set(loop.blocks)
         spans = [span for span in cutter.spans if span.block in blocks]
         draft = _draft(cutter, loop)
         for op, instruction in zip(draft.ops, draft.instructions, strict=True):
-            if hides_loads and op.kind in _WRITTEN_WAITS:
+            if pins_waits and op.kind in WRITTEN_WAITS:
                 instruction["pinned"] = True
         for counter in counted:
-            _keep_count(cutter, draft, counter)
+            chain = (k for k, op in enumerate(draft.ops) if bears_on(counter, op, cutter.machine))
+            draft.edges += pairwise(chain)
         fields: dict[str, Any] = {"groups": list(_groups(cutter, spans, draft, groups_in))}
         if cutter.phase == "pre-ra":
             on_entry = cutter.liveness.live_in[loop.blocks[0]]
@@ -77,27 +77,6 @@ def _mark(
     draft.ops.append(Op("", "", kind, written, read))
     names = {"defs": [spell(r, whole) for r in written], "uses": [spell(r, whole) for r in read]}
     draft.instructions.append({"class": kind, "slots": 0, "pinned": True, **names})
-
-
-def _counted_by_hand(cutter: FunctionRegions) -> list[Counter]:
-    """The counters on which the author waits for all but the last few accesses."""
-    described = (
-        describe_op(op, cutter.machine, {})
-        for op in cutter.function.ops()
-        if op.kind in _WRITTEN_WAITS
-    )
-    return sorted({c for one in described for c, count in one.get("waits", {}).items() if count})
-
-
-def _keep_count(cutter: FunctionRegions, draft: Draft, counter: Counter) -> None:
-    """Such a wait means what it should only while those accesses keep their order."""
-    chain = [
-        node
-        for node, op in enumerate(draft.ops)
-        if op.kind in _WRITTEN_WAITS
-        or counter in cutter.machine.timing(op.kind, op.mnemonic).counters
-    ]
-    draft.edges += pairwise(chain)
 
 
 def _groups(

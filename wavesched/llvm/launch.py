@@ -5,6 +5,7 @@ MIR does not hold all that LLVM knows of a kernel, and what it leaves out is los
 - On gfx1100, LLVM pads the user SGPRs to get round a hardware bug, and reads the workgroup ids
   from above the padding. Restarted, it declares no padding, so the ids would arrive elsewhere.
 - The hidden argument for the size of dynamic LDS goes missing.
+- So does the count of named barriers, and after allocation so do the counts of spills.
 """
 
 import re
@@ -18,17 +19,25 @@ _FOLLOWS_FROM_CODE = re.compile(
     r"|private_segment_fixed_size|enable_private_segment|system_sgpr_private_segment_wavefront"
 )
 _IN_KERNEL = r"\.amdhsa_kernel (?P<kernel>\S+)\n(?:.*\n)*?"
+_IN_DESCRIPTOR = r"\.amdhsa_kernel (?P<kernel>\S+)\n(?:\t\t.*\n)*?"
+_IN_METADATA = r"\n {4}\.name: +(?P<kernel>\S+)\n(?:.*\n)*? {4}"
 _ARGUMENTS = r"\n[ -]{4}\.args:\n(?P<value>(?: {6}.*\n)*+)"
 _LOST = [
     re.compile(_IN_KERNEL + r"\s*\.amdhsa_user_sgpr_count (?P<value>\d+)"),
     re.compile(_IN_KERNEL + r"; COMPUTE_PGM_RSRC2:USER_SGPR: (?P<value>\d+)"),
+    re.compile(_IN_DESCRIPTOR + r"\s*\.amdhsa_named_barrier_count (?P<value>\d+)"),
+    re.compile(r"\.set (?P<kernel>\S+)\.num_named_barrier, (?P<value>\d+)"),
     re.compile(_ARGUMENTS + r"(?:.*\n)*? {4}\.name: +(?P<kernel>\S+)"),
+]
+_LOST_AFTER_ALLOCATION = [
+    re.compile(_IN_METADATA + rf"\.{file}_spill_count: +(?P<value>\d+)")
+    for file in ("sgpr", "vgpr")
 ]
 
 
-def launched_like(original: str, restarted: str) -> str:
+def launched_like(original: str, restarted: str, *, same_allocation: bool = False) -> str:
     """`restarted` with what MIR loses put back. Both must come from the same IR."""
-    for pattern in _LOST:
+    for pattern in _LOST + _LOST_AFTER_ALLOCATION * same_allocation:
         values = {match["kernel"]: match["value"] for match in pattern.finditer(original)}
         for match in reversed(list(pattern.finditer(restarted))):
             start, end = match.span("value")

@@ -13,6 +13,7 @@ from wavesched.llvm.module import Module
 from wavesched.llvm.process import COMPILE_SECONDS, Output, run
 from wavesched.llvm.restart import restartable
 
+_SPLITS_MACHINE_PASSES = re.compile(r"-(start|stop)-(before|after)=(?!loop-reduce)")
 HOW_TO_GET = (
     f"install Debian's or Ubuntu's llvm-{LLVM_VERSION}, or conda-forge's "
     f"llvm-tools={LLVM_VERSION}, or name one with --llc or WAVESCHED_LLC"
@@ -26,6 +27,9 @@ class Llc:
     @staticmethod
     def arguments(module: Module) -> list[str]:
         features = [f"-mattr={module.features}"] if module.features else []
+        if any(map(_SPLITS_MACHINE_PASSES.match, module.options)):
+            # A split compile lets a callee skip its register saves without telling its callers.
+            module = module.with_options("-enable-ipra=0")
         return ["-O3", f"-mcpu={module.cpu}", *features, *module.options]
 
     def compile(

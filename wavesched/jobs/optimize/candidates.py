@@ -17,6 +17,8 @@ from wavesched.llvm.module import Module
 from wavesched.llvm.score import score_assembly
 from wavesched.solver.annealing import STRESS_WEIGHT
 
+SCHEDULED, ALLOCATED = "machine-scheduler", "si-memory-legalizer"  # where we restart after
+PADDING = "no-ops that LLVM left out"
 WORK_WEIGHT = 0.5
 NOP_WEIGHT = 0.5  # per wait state in the code, however seldom it runs
 
@@ -35,6 +37,10 @@ class Recipe:
     def run(self, llc: Llc, *options: str, seconds: float) -> str:
         start = [self.restart] if self.restart else []
         return llc.compile(self.module, *start, *options, mir=self.mir, seconds=seconds)
+
+    @property
+    def is_allocated(self) -> bool:
+        return self.restart == f"-start-after={ALLOCATED}"
 
     def with_options(self, *options: str) -> "Recipe":
         return replace(self, module=self.module.with_options(*options))
@@ -74,6 +80,7 @@ class Contest:
     pipelines: Pipelines
     min_occupancy: int | None
     compile_seconds: Callable[[], float]
+    vet: Callable[[Recipe], None] = lambda _: None  # raises ToolError on what must not enter
     entries: list[Candidate] = field(default_factory=list)  # the first is plain `llc -O3`
     notes: list[str] = field(default_factory=list)
     bugs: list[str] = field(default_factory=list)
@@ -86,12 +93,14 @@ class Contest:
 
     def enter(self, step: str, parent: Candidate | None, recipe: Recipe) -> Candidate:
         """Finish a recipe and score it. MIR that we edited must pass LLVM's verifier."""
+        self.vet(recipe)
         seconds = self.compile_seconds()
         if recipe.mir is None:
             assembly = recipe.run(self.llc, seconds=seconds)
         else:
             original = (parent or self.baseline).assembly
-            assembly = launched_like(original, self._verified(recipe, seconds))
+            finished = self._verified(recipe, seconds)
+            assembly = launched_like(original, finished, same_allocation=recipe.is_allocated)
         return self.admit(step, parent, recipe, assembly)
 
     def admit(
@@ -184,7 +193,7 @@ class Contest:
             self.bugs.append(f"{candidate.step}: a hazard is left unpadded: {violations[0].rule}")
             return []
         padded = Candidate(
-            "no-ops that LLVM left out",
+            PADDING,
             candidate,
             candidate.recipe,
             assembly,

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from wavesched.errors import InputError
-from wavesched.jobs.optimize.candidates import Candidate, Recipe
-from wavesched.jobs.optimize.stages import ALLOCATED
+from wavesched.jobs.optimize.candidates import ALLOCATED, PADDING, Candidate, Recipe
 from wavesched.llvm.code_object import CODE_OBJECT_SUFFIXES, Linker, find_linker
 from wavesched.llvm.launch import launch_changes
 from wavesched.llvm.llc import Llc
@@ -44,11 +43,13 @@ class Emitter:
     def _mir(self, candidate: Candidate) -> str:
         recipe = candidate.recipe
         mir, restart = recipe.mir, f"-start-after={ALLOCATED}"
-        if mir is None or recipe.restart != restart:
+        if mir is None or not recipe.is_allocated:
             stopped = recipe.run(self.llc, f"-stop-after={ALLOCATED}", seconds=COMPILE_SECONDS)
             mir = self.llc.restartable(stopped)
         finishing = self.llc.arguments(recipe.module.with_options(restart))
         finished = Recipe(recipe.module, mir, restart).run(self.llc, seconds=COMPILE_SECONDS)
         changes = launch_changes(candidate.assembly, finished)
+        if candidate.step == PADDING:
+            changes.append("it lacks no-ops, which `wavesched hazards FILE -o FILE` adds")
         warnings = "".join(f"# Then correct the assembly: {change}\n" for change in changes)
         return f"# Finish with: llc {' '.join(finishing)}\n{warnings}{mir}"

@@ -1,5 +1,6 @@
 """The order in which candidates are made, and how the time limit is spent on them."""
 
+import re
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -7,11 +8,17 @@ from functools import partial
 from typing import Literal
 
 from wavesched.clock import Deadline, core_count
-from wavesched.jobs.lsr_variants import Order, lsr_variants
-from wavesched.jobs.optimize.candidates import Candidate, Contest, Recipe
+from wavesched.errors import ToolError
+from wavesched.ir.code import Function
+from wavesched.ir.xcnt_result import Method, XcntReport
+from wavesched.jobs.lsr_variants import lsr_variants
+from wavesched.jobs.optimize.candidates import ALLOCATED, Candidate, Contest, Recipe
 from wavesched.jobs.optimize.stages import POST_RA, PRE_RA, Route
-from wavesched.jobs.xcnt import Method, XcntReport, rewrite_xcnt
+from wavesched.jobs.xcnt import rewrite_xcnt
+from wavesched.llvm.hand_waits import counted_sequence, hides_loads
 from wavesched.llvm.kernel import ALTERNATIVES
+from wavesched.llvm.mir import read_mir
+from wavesched.lsr.orders import Order
 
 LLVM_OPTIONS = (
     *ALTERNATIVES["pre-ra"].values(),
@@ -36,6 +43,40 @@ class Plan:
     def run(self, deadline: Deadline) -> None:
         contest = self.contest
         self.routes[contest.baseline] = Route(contest, contest.baseline)
+        if contest.attempt("reading hand-written waits", self._respect_hand_waits):
+            self._search_before_allocation(deadline)
+        self.progress("ordering after register allocation")
+        self._reorder(POST_RA, Route.after_allocation, self._leaders(2), deadline)
+
+    def _respect_hand_waits(self) -> bool:
+        """Admit only code whose counted accesses keep LLVM's order. False if no other can."""
+        contest = self.contest
+        if not re.search(r"\basm\b|@llvm\.amdgcn\.s\.wait", contest.baseline.recipe.module.text):
+            return True
+
+        def allocated(recipe: Recipe) -> list[Function]:
+            stop, seconds = f"-stop-after={ALLOCATED}", contest.compile_seconds()
+            return read_mir(recipe.run(contest.llc, stop, seconds=seconds))
+
+        def sequences(functions: list[Function]) -> dict[str, object]:
+            return {
+                f.name: found for f in functions if (found := counted_sequence(f, contest.machine))
+            }
+
+        def vet(recipe: Recipe) -> None:
+            if not recipe.is_allocated and sequences(allocated(recipe)) != original:
+                raise ToolError("dropped, as it reorders accesses that a hand-written wait counts")
+
+        functions = allocated(contest.baseline.recipe)
+        if any(map(hides_loads, functions)):
+            contest.notes.append("inline asm loads into registers, so LLVM's allocation is kept")
+            return False
+        if original := sequences(functions):
+            contest.vet = vet
+        return True
+
+    def _search_before_allocation(self, deadline: Deadline) -> None:
+        contest = self.contest
         self.progress("trying LLVM's own options, and other strength reductions")
         early = deadline.share(0.3)
         options = [partial(self._try_option, option, early) for option in LLVM_OPTIONS]
@@ -50,8 +91,6 @@ class Plan:
                 contest.baseline
             ]
             _side_by_side(partial(self._free_bases, parent, self.xcnt, part) for parent in parents)
-        self.progress("ordering after register allocation")
-        self._reorder(POST_RA, Route.after_allocation, self._leaders(2), deadline)
 
     def _try_option(self, option: str, deadline: Deadline) -> None:
         contest, baseline = self.contest, self.contest.baseline
@@ -66,8 +105,9 @@ class Plan:
 
         def enter_all() -> None:
             for label, module in lsr_variants(baseline.recipe.module, deadline, self.lsr_order):
-                made = contest.enter(label, baseline, Recipe(module))
-                self.routes[made] = Route(contest, made)
+                enter = partial(contest.enter, label, baseline, Recipe(module))
+                if made := contest.attempt(label, enter):
+                    self.routes[made] = Route(contest, made)
 
         contest.attempt("LSR", enter_all)
 

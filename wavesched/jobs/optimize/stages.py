@@ -6,7 +6,7 @@ from functools import cached_property
 
 from wavesched.clock import Deadline
 from wavesched.errors import InternalError, ToolError
-from wavesched.jobs.optimize.candidates import Candidate, Contest, Recipe
+from wavesched.jobs.optimize.candidates import ALLOCATED, SCHEDULED, Candidate, Contest, Recipe
 from wavesched.jobs.optimize.caps import CapLadder
 from wavesched.jobs.optimize.reorder import Reordering
 from wavesched.llvm.dag import DUMP_OPTIONS, Independence, independence_in
@@ -15,7 +15,6 @@ from wavesched.llvm.mir import opcode_census, read_mir
 from wavesched.llvm.mir_edits import Edits, edited
 from wavesched.llvm.sameness import differences
 
-SCHEDULED, ALLOCATED = "machine-scheduler", "si-memory-legalizer"
 NO_LATER_SCHEDULER = "-enable-post-misched=0"
 PRE_RA, POST_RA = "our order before allocation", "our order after allocation"
 ENTRY_WAIT = "a wait before loops"

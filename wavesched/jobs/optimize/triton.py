@@ -11,9 +11,11 @@ from wavesched.ir.result import Record
 from wavesched.jobs.optimize import GRACE_SECONDS
 from wavesched.jobs.optimize.candidates import Candidate, Contest, Recipe
 from wavesched.jobs.optimize.stages import ENTRY_WAIT, PRE_RA, Route
+from wavesched.llvm.hand_waits import hides_loads
 from wavesched.llvm.hints import Hints
 from wavesched.llvm.kernel import ALTERNATIVES
 from wavesched.llvm.launch import launch_changes
+from wavesched.llvm.mir import read_mir
 from wavesched.llvm.module import Module
 from wavesched.llvm.process import COMPILE_SECONDS
 from wavesched.llvm.triton.compiler import TritonLlvm
@@ -69,6 +71,11 @@ def _search(contest: Contest, deadline: Deadline) -> None:
     """Our order comes first. LLVM's other strategies get the time that it leaves."""
     baseline = contest.baseline
     route = Route(contest, baseline)
+    functions = read_mir(route.scheduled)
+    if len(functions) > 1:
+        raise ToolError("a swap can lose the register saves of a function that is not inlined")
+    if any(map(hides_loads, functions)):
+        raise ToolError("inline asm loads into registers, which a new allocation could copy early")
 
     def reorder(parent: Candidate, part: Deadline) -> None:
         if not part.passed:
