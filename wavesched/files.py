@@ -82,9 +82,13 @@ def read_bytes(path: Path) -> bytes:
 def read_text(path: Path) -> str:
     """The file's text, without a byte-order mark and with plain newlines."""
     try:
-        return read_bytes(path).decode("utf-8-sig").replace("\r\n", "\n")
+        text = read_bytes(path).decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: byte {error.start} is not UTF-8; save it as UTF-8") from None
+    if "\0" in text:  # LLVM would take it for the end of the file
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{path}: line {line} has a NUL byte; expected UTF-8 text")
+    return text
 
 
 def read_data(path: Path) -> Any:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from input.samples import ALL_USES, KERNEL, LOOPS, NO_SEARCH, REGION, invoke, sample, use
-from support import EXAMPLES
+from support import EXAMPLES, run
 
 from wavesched.errors import InputError
 from wavesched.files import write_whole
@@ -45,6 +45,7 @@ def test_a_file_that_is_no_good_is_named(name):
     text, path = sample(own), Path(f"bad-{own}")
     wrong_kind = REGION if path.suffix != ".json" else KERNEL
     contents = [b"", b" \n", wrong_kind.read_bytes(), b"\x7fELF\x02\xff\0", text.encode("utf-16")]
+    contents.append(f"{text}\0{text}".encode())
     if path.suffix in (".json", ".ll"):  # the other formats may end after any line
         contents.append(text[: text.rindex("}")].encode())
 
@@ -53,6 +54,7 @@ def test_a_file_that_is_no_good_is_named(name):
         return status == 2 and str(path) in output
 
     assert is_refused()  # it is missing
+    assert use(name, Path("x" * 300 + path.suffix))[0] == 2
     for content in contents:
         path.write_bytes(content)
         assert is_refused(), content[:40]
@@ -107,6 +109,13 @@ def test_a_failed_write_leaves_the_old_file(monkeypatch):
     with pytest.raises(InputError, match=r"out\.s: No space"):
         write_whole(target, "new")
     assert [path.read_text() for path in Path().iterdir()] == ["old"]
+
+
+def test_accents_are_printed_in_any_locale():
+    Path("order.toml").write_text('name = "Zoë"\nkeys = ["insns"]', encoding="utf-8")
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = run("lsr", "rank", LOOPS, "--order", "order.toml", env=ascii_only, encoding="utf-8")
+    assert done.stdout.startswith("Order Zoë"), done.stderr
 
 
 def test_names_are_read_in_any_case():

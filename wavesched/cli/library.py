@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -33,8 +34,10 @@ class Library:
     @property
     def is_one_file(self) -> bool:
         """If so, it is worked on in this process, and nothing is stored."""
-        is_plain = len(self.paths) == 1 and not self.paths[0].is_dir()
-        return is_plain and not (self.cluster or self.results)
+        with suppress(OSError):  # the job will say what is wrong with the name
+            if self.paths[0].is_dir():
+                return False
+        return len(self.paths) == 1 and not (self.cluster or self.results)
 
     def runner(self, deadline: Deadline, progress: Callable[[str], None]) -> "Runner":
         from wavesched.jobs.library.runner import Runner

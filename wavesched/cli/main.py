@@ -1,6 +1,7 @@
 """The `wavesched` command."""
 
 import gc
+import io
 import signal
 import sys
 
@@ -35,6 +36,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, abort)
     signal.signal(signal.SIGINT, abort)
     gc.set_threshold(200_000, 20, 100)  # regions are millions of small objects, few in cycles
+    if isinstance(sys.stdout, io.TextIOWrapper):  # names in a report may be beyond the locale
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app()
     except InternalError as error:
