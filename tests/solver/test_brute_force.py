@@ -3,18 +3,22 @@
 import os
 import random
 
+import numpy as np
 import pytest
 from random_regions import brute_force, legal_orders, random_problem
 
 from wavesched import solve
 from wavesched.clock import Deadline
+from wavesched.lexicographic import minimise
 from wavesched.model.checker import check_schedule
 from wavesched.model.cost import describe
+from wavesched.solver.encoding.cycles import cycle_model
 from wavesched.solver.heuristics import heuristic_orders
 from wavesched.solver.incumbent import Incumbent
 from wavesched.solver.local_search import LocalSearch
 from wavesched.solver.proof import Effort, Prover
 from wavesched.solver.twins import twins_of
+from wavesched.solver.windows import Windows
 
 SEEDS = int(os.environ.get("WAVESCHED_TEST_SEEDS", "240"))
 BATCHES = [range(first, SEEDS, 4) for first in range(4)]
@@ -59,6 +63,25 @@ def test_cp_sat_never_bounds_above_the_optimum(seeds, with_twins):
         assert best.floor.cycles <= optimum.cycles, seed
         closed += best.is_optimal
     assert closed >= 0.8 * len(seeds)  # the model is a relaxation, but a tight one
+
+
+@pytest.mark.parametrize("seeds", BATCHES)
+def test_implied_and_dominance_rules_leave_the_models_optimum_alone(seeds):
+    def optimum(problem, windows, floor, twins):
+        encoded = cycle_model(problem, windows, floor, ceiling, twins, with_waits=True)
+        return minimise(
+            encoded.timeline.model, [encoded.cycles], Deadline.after(60), workers=1
+        ).bounds
+
+    for seed in seeds:
+        problem = random_problem(seed)
+        best = Incumbent.of(problem)
+        ceiling, slots = best.rank.cycles, np.array([cost.slots for cost in problem.costs])
+        bare = optimum(problem, Windows(0 * slots, slots, best.windows.distance), 0, [])
+        implied = optimum(problem, best.windows, 0, [])
+        assert bare <= implied == optimum(problem, best.windows, 0, twins_of(problem, best.tables))
+        if not problem.region.preceded_by:  # whose hazards only the heads carry into the model
+            assert bare == implied, seed
 
 
 @pytest.mark.parametrize("seeds", BATCHES)

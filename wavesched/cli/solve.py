@@ -132,7 +132,7 @@ def extract(
     phase: Phase = "pre-ra",
     function: FunctionName = None,
     region: RegionName = None,
-    time_limit: Annotated[float, typer.Option(hidden=True)] = DEFAULT_SECONDS,
+    _: Annotated[float, typer.Option("--time-limit", hidden=True)] = 0,  # there is no search
     llvm_option: LlvmOptions = None,
     as_json: Json = False,
 ) -> None:

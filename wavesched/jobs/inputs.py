@@ -40,11 +40,16 @@ class Input:
     warnings: list[str] = field(default_factory=list)
 
 
+def check_selection(selection: Selection) -> None:
+    """A misspelt keyword argument is an error, as it would be without `**selection`."""
+    for name in selection.keys() - Selection.__annotations__.keys():
+        raise TypeError(unknown("argument", name, Selection.__annotations__))
+
+
 def load_input(
     source: Source, selection: Selection, alternatives_by: Deadline | None = None
 ) -> Input:
-    for name in selection.keys() - Selection.__annotations__.keys():
-        raise TypeError(unknown("argument", name, Selection.__annotations__))
+    check_selection(selection)
     if isinstance(source, Region):
         loaded = _typed_region(source, "the region", selection)
     elif (path := Path(source)).suffix.lower() in IR_SUFFIXES or is_mir(path):

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from wavesched.errors import InternalError
-from wavesched.ir.region import POOLS, Pool, Region
+from wavesched.ir.region import Region
 from wavesched.ir.result import HeuristicResult, RegionResult, Status
-from wavesched.model.checker import check_result, check_schedule
+from wavesched.model.checker import check_result, check_schedule, insist
 from wavesched.model.timeline import timeline
 from wavesched.solver.search import Search
 
@@ -15,7 +14,7 @@ def infeasible(region: Region, conflict: list[str], status: Status = "infeasible
 
 
 def breaks_hard_limits(search: Search) -> bool:
-    peaks, limits = _peaks(search), search.best.problem.region.max_registers
+    peaks, limits = search.best.peaks, search.best.problem.region.max_registers
     return any(peaks[pool] > limit for pool, limit in limits.items())
 
 
@@ -26,7 +25,7 @@ def heuristic_results(search: Search) -> dict[str, HeuristicResult]:
     for name, order in search.heuristics.items():
         if order.tobytes() not in by_order:
             figures, schedule = timeline(problem, tables, order.tolist())
-            _insist(
+            insist(
                 problem.region, check_schedule(problem.region, problem.machine, schedule, figures)
             )
             by_order[order.tobytes()] = HeuristicResult(**dict(figures), schedule=schedule)
@@ -66,7 +65,7 @@ def result_of(search: Search, heuristics: dict[str, HeuristicResult]) -> RegionR
         heuristics=heuristics,
         schedule=schedule,
     )
-    _insist(problem.region, check_result(problem.region, problem.machine, result))
+    insist(problem.region, check_result(problem.region, problem.machine, result))
     return result
 
 
@@ -79,22 +78,11 @@ def _identity(region: Region) -> dict[str, Any]:
     }
 
 
-def _peaks(search: Search) -> dict[Pool, int]:
-    best = search.best
-    best.measure(best.order)
-    return dict(zip(POOLS, best.bench.pressure.peak.tolist(), strict=True))
-
-
 def _register_conflict(search: Search, limit: str) -> list[str]:
-    best, peaks = search.best, _peaks(search)
+    best, peaks = search.best, search.best.peaks
     verdict = "no order fits" if best.floor.excess else "time ran out before an order fitted"
     return [
         f"{limit} allows {cap} {pool} registers, and {verdict}: the best found needs {peaks[pool]}"
         for pool, cap in best.problem.caps.items()
         if peaks[pool] > cap
     ]
-
-
-def _insist(region: Region, violations: list[str]) -> None:
-    if violations:
-        raise InternalError(f"{region.name}: the checker rejected a schedule: {violations[0]}")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from wavesched.configs.machine import Machine
 from wavesched.ir.code import Lane, Op, lanes_of, unbundled
-from wavesched.ir.opcodes import MEMORY, Kind
+from wavesched.ir.opcodes import MEMORY, VMEM, Kind
 from wavesched.llvm.asm import read_assembly
 from wavesched.llvm.bodies import Body
 from wavesched.llvm.hints import is_hint
@@ -85,14 +85,13 @@ def _with_flags(line: str, is_first: Mapping[str, bool]) -> str:
 
 def order_survived(mir: str, assembly: str, machine: Machine) -> bool:
     """Whether each block's memory, matrix and transcendental work is in the assembly, in order."""
+    functions = read_assembly(assembly, machine.wave_size)
+    # Spills look like any other vector access, so where there are some, those cannot tell.
+    has_spills = any(function.facts.get("scratch_bytes") for function in functions)
+    telling = _LANDMARKS - VMEM if has_spills else _LANDMARKS
 
     def landmarks(ops: Iterable[Op]) -> str:
-        kept = (op for op in unbundled(ops) if op.kind in _LANDMARKS and not _is_spill(op))
-        return "".join(f"<{op.kind}>" for op in kept)
+        return "".join(f"<{op.kind}>" for op in unbundled(ops) if op.kind in telling)
 
-    finished = "".join(landmarks(f.ops()) for f in read_assembly(assembly, machine.wave_size))
+    finished = "".join(landmarks(function.ops()) for function in functions)
     return all(landmarks(block.ops) in finished for f in read_mir(mir) for block in f.blocks)
-
-
-def _is_spill(op: Op) -> bool:
-    return op.mnemonic.startswith("scratch_") or "addrspace 5" in op.memory or "Folded" in op.text

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from wavesched.ir.loops import TRIPS_PER_LEVEL
+from wavesched.ir.loops import TRIPS_PER_LEVEL, weight_at
 from wavesched.ir.score import KernelScore, LoopScore
 from wavesched.jobs.optimize.result import OptimizeResult
 from wavesched.report.tables import short, table
@@ -95,7 +95,7 @@ def numbered_loops(score: KernelScore) -> dict[LoopKey, LoopScore]:
 
 def hottest_first(score: KernelScore) -> list[tuple[LoopKey, LoopScore]]:
     loops = numbered_loops(score).items()
-    return sorted(loops, key=lambda entry: -entry[1].cycles * TRIPS_PER_LEVEL ** entry[1].depth)
+    return sorted(loops, key=lambda entry: -entry[1].cycles * weight_at(entry[1].depth))
 
 
 def _steps(result: OptimizeResult) -> Table:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from wavesched.ir.loops import TRIPS_PER_LEVEL
+from wavesched.ir.loops import TRIPS_PER_LEVEL, weight_at
 from wavesched.ir.result import Figures, Issue, RegionResult, SolveResult
 from wavesched.report.tables import ESTIMATE, short, table
 
@@ -32,7 +32,7 @@ def compare_report(result: SolveResult) -> RenderableType:
 
 
 def weighed_cycles(region: RegionResult, figures: Figures | None = None) -> int:
-    return int(((figures or region).cycles or 0) * TRIPS_PER_LEVEL**region.depth)
+    return int(((figures or region).cycles or 0) * weight_at(region.depth))
 
 
 def _summary(result: SolveResult) -> Table:
@@ -93,7 +93,7 @@ def _comparison(region: RegionResult) -> Table:
 def _totals(regions: list[RegionResult]) -> Table:
     title = f"All regions, each counted {TRIPS_PER_LEVEL} times per level of loop"
     totals = table(title, "order", "cycles", "gap to bound", "no-ops", "regions off target")
-    bound = sum((r.lower_bound or 0) * TRIPS_PER_LEVEL**r.depth for r in regions)
+    bound = sum((r.lower_bound or 0) * weight_at(r.depth) for r in regions)
     for name in ["wavesched", *dict.fromkeys(name for r in regions for name in r.heuristics)]:
         # Where a heuristic has no order for a region, the source order stands in.
         rows = [

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wavesched.ir.region import POOLS, Pool
 from wavesched.model.cost import Bench, Rank, new_bench, rank_of
 from wavesched.model.matching import slot_bound
 from wavesched.model.native import Ints
@@ -61,6 +62,11 @@ class Incumbent:
     @property
     def is_optimal(self) -> bool:
         return self.rank[:3] == self.floor[:3]
+
+    @property
+    def peaks(self) -> dict[Pool, int]:
+        self.measure(self.order)
+        return dict(zip(POOLS, self.bench.pressure.peak.tolist(), strict=True))
 
     def measure(self, order: Ints) -> Rank:
         return Rank(*rank_of(self.tables, self.bench, order))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wavesched.clock import DEFAULT_SECONDS, Deadline
-from wavesched.ir.loops import TRIPS_PER_LEVEL
+from wavesched.ir.loops import weight_at
 from wavesched.model.native import Ints
 from wavesched.model.problem import Problem
 from wavesched.solver.bounds import new_outlook
@@ -75,7 +75,7 @@ class Search:
         if best.is_optimal or is_infeasible:
             return 0
         gap = max(1, best.rank.cycles - best.floor.cycles) + 16 * (best.rank[:2] != best.floor[:2])
-        at_stake = gap * TRIPS_PER_LEVEL**best.problem.region.depth
+        at_stake = gap * weight_at(best.problem.region.depth)
         return float(at_stake**0.25 / GROWTH**self.rounds / (best.problem.size + 16))
 
     def step(self, deadline: Deadline, workers: int = 1) -> None:

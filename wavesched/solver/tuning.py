@@ -3,7 +3,7 @@
 import random
 
 from wavesched.clock import Deadline
-from wavesched.ir.loops import TRIPS_PER_LEVEL
+from wavesched.ir.loops import weight_at
 from wavesched.model.tables import with_memory_scaled
 from wavesched.solver.filling.orders import fill_slots
 from wavesched.solver.incumbent import Incumbent
@@ -29,10 +29,7 @@ class Tuning:
         best = self.best
         if self.idle_rounds >= PATIENCE or (best.is_optimal and self.rounds):
             return 0
-        gap = (
-            max(1, best.rank.cycles - best.floor.cycles)
-            * TRIPS_PER_LEVEL**best.problem.region.depth
-        )
+        gap = max(1, best.rank.cycles - best.floor.cycles) * weight_at(best.problem.region.depth)
         return float(gap**0.5 / GROWTH ** (2 * self.rounds) / self._work)
 
     @property

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
@@ -92,11 +93,6 @@ def _result(
     contest, baseline = plan.contest, plan.contest.baseline
     before, after = baseline.score, winner.score
     fair = [entry for entry in contest.entries if not contest.spoilt_functions(entry)]
-    options = [entry for entry in contest.ranking() if entry.step in LLVM_OPTIONS]
-    option = next((o for o in options if contest.standing(o) < contest.standing(baseline)), None)
-    gives_most = (
-        option and before.cycles - option.score.cycles >= (before.cycles - after.cycles) / 2 > 0
-    )
     pipelines = PipelineOutcome(
         mode=contest.pipelines,
         filled_before=sum(baseline.filled_slots.values()),
@@ -108,6 +104,7 @@ def _result(
         warnings.append(f"found no way to reach {contest.min_occupancy} waves without more scratch")
     reports = (plan.xcnt_reports.get(one) for one in reversed(winner.lineage))
     mir = winner.recipe.mir
+    survived = None if mir is None else order_survived(mir, winner.assembly, contest.machine)
     return OptimizeResult(
         file=str(baseline.recipe.module.path),
         cpu=contest.machine.target_id,
@@ -116,12 +113,8 @@ def _result(
         after=after,
         speedup=round(before.cycles / after.cycles, 4) if after.cycles else 1,
         steps=[Step(name=one.step, cycles=one.score.cycles) for one in winner.lineage[1:]],
-        llvm_option=Step(name=option.step, cycles=option.score.cycles)
-        if option and gives_most
-        else None,
-        order_survived=None
-        if mir is None
-        else order_survived(mir, winner.assembly, contest.machine),
+        llvm_option=_plain_option(contest, winner),
+        order_survived=survived,
         pipelines=pipelines if baseline.filled_slots else None,
         xcnt=next(filter(None, reports), None),
         timings=timings,
@@ -132,3 +125,13 @@ def _result(
         assembly=winner.assembly,
         baseline_assembly=baseline.assembly,
     )
+
+
+def _plain_option(contest: Contest, winner: Candidate) -> Step | None:
+    """The best of LLVM's own options, if it is acceptable and gives half of the gain or more."""
+    before = contest.baseline.score.cycles
+    acceptable = takewhile(lambda entry: entry is not contest.baseline, contest.ranking())
+    option = next((entry for entry in acceptable if entry.step in LLVM_OPTIONS), None)
+    if option and before - option.score.cycles >= (before - winner.score.cycles) / 2 > 0:
+        return Step(name=option.step, cycles=option.score.cycles)
+    return None

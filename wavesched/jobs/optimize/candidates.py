@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 
 from wavesched.configs.machine import Machine
 from wavesched.errors import InternalError, ToolError
-from wavesched.ir.loops import TRIPS_PER_LEVEL
+from wavesched.ir.loops import weight_at
 from wavesched.ir.score import KernelScore
 from wavesched.jobs.hazards import check_assembly, pad_assembly
 from wavesched.llvm.hints import Hints
@@ -62,7 +62,7 @@ class Candidate:
     @property
     def work(self) -> int:
         """Instructions run, which take their time even where other waves hide every stall."""
-        return sum(loop.instructions * TRIPS_PER_LEVEL**loop.depth for loop in self.score.loops)
+        return sum(loop.instructions * weight_at(loop.depth) for loop in self.score.loops)
 
     @property
     def merit(self) -> float:

@@ -13,7 +13,7 @@ from wavesched.ir.code import Function
 from wavesched.ir.xcnt_result import Method, XcntReport
 from wavesched.jobs.lsr_variants import lsr_variants
 from wavesched.jobs.optimize.candidates import ALLOCATED, Candidate, Contest, Recipe
-from wavesched.jobs.optimize.stages import POST_RA, PRE_RA, Route
+from wavesched.jobs.optimize.stages import NO_LATER_SCHEDULER, POST_RA, PRE_RA, Route
 from wavesched.jobs.xcnt import rewrite_xcnt
 from wavesched.llvm.hand_waits import counted_sequence, hides_loads
 from wavesched.llvm.kernel import ALTERNATIVES
@@ -23,7 +23,7 @@ from wavesched.lsr.orders import Order
 LLVM_OPTIONS = (
     *ALTERNATIVES["pre-ra"].values(),
     *ALTERNATIVES["post-ra"].values(),
-    "-enable-post-misched=0",
+    NO_LATER_SCHEDULER,
     "-disable-lsr",
     "-lsr-drop-solution",
 )
@@ -87,9 +87,7 @@ class Plan:
         if contest.machine.family.xcnt_cycles and self.xcnt != "off":
             self.progress("freeing reused address registers")
             part = deadline.share(0.3)
-            parents = [c for c in self._leaders(1) if c is not contest.baseline] + [
-                contest.baseline
-            ]
+            parents = dict.fromkeys([*self._leaders(1), contest.baseline])
             _side_by_side(partial(self._free_bases, parent, self.xcnt, part) for parent in parents)
 
     def _try_option(self, option: str, deadline: Deadline) -> None:

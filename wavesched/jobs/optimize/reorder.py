@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 
 from wavesched.clock import Deadline
 from wavesched.configs.machine import Machine
-from wavesched.errors import InternalError
-from wavesched.ir.region import POOLS, Pool
+from wavesched.ir.region import Pool
 from wavesched.llvm.bodies import Body, GroupsIn, bodies_of
 from wavesched.llvm.dag import Independence
 from wavesched.llvm.mir import read_mir
 from wavesched.llvm.mir_edits import Edits, edited
 from wavesched.llvm.regions import FunctionRegions
 from wavesched.llvm.writeback import reordering
-from wavesched.model.checker import check_schedule
+from wavesched.model.checker import check_schedule, insist
 from wavesched.model.cost import describe
 from wavesched.model.problem import Problem
 from wavesched.solver.incumbent import Incumbent
@@ -43,13 +42,12 @@ class Part:
     @property
     def vgprs(self) -> int:
         """The peak under the best order so far."""
-        return _peaks(self.best)["vgpr"]
+        return self.best.peaks["vgpr"]
 
     def edits(self, lines: list[str]) -> Edits:
         problem, order = self.best.problem, self.best.order.tolist()
         figures, schedule = describe(problem, self.best.tables, order)
-        if violations := check_schedule(problem.region, problem.machine, schedule, figures):
-            raise InternalError(f"the checker rejected a schedule: {violations[0]}")
+        insist(problem.region, check_schedule(problem.region, problem.machine, schedule, figures))
         return reordering(lines, self.cutter, self.body, order)
 
 
@@ -72,7 +70,7 @@ class Reordering:
             for body in bodies_of(cutter, groups_in):
                 if any(span.stop - span.start > 1 for span in body.spans):
                     best = Incumbent.of(Problem.of(body.region, machine), paired=False)
-                    self.parts.append(Part(cutter, body, best, _peaks(best)))
+                    self.parts.append(Part(cutter, body, best, best.peaks))
 
     def want_slots(self, wanted: Mapping[str, int]) -> None:
         """Fill this many group slots in each function. Its hottest pipelines make up the number."""
@@ -106,8 +104,3 @@ class Reordering:
                 self._edits[key] = part.edits(self.lines)
             edits |= self._edits[key]
         return edited(self.lines, edits)
-
-
-def _peaks(best: Incumbent) -> Caps:
-    best.measure(best.order)
-    return dict(zip(POOLS, best.bench.pressure.peak.tolist(), strict=True))

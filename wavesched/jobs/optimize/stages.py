@@ -36,10 +36,8 @@ class Route:
     def independence(self) -> Mapping[str, Independence]:
         """What the embedded LLVM knows of aliasing holds only if it selects what llc selects."""
         if self._independence is None:
-            options, seconds = (
-                (f"-stop-after={SCHEDULED}", *DUMP_OPTIONS),
-                self.contest.compile_seconds(),
-            )
+            options = f"-stop-after={SCHEDULED}", *DUMP_OPTIONS
+            seconds = self.contest.compile_seconds()
             dump = self.contest.llc.dump(self.root.recipe.module, *options, seconds=seconds)
             if opcode_census(dump.text) != opcode_census(self.scheduled):
                 raise ToolError(
@@ -82,9 +80,8 @@ class Route:
             variants[f"{POST_RA}, with {ENTRY_WAIT}"] = waiting
         restart = f"-start-after={ALLOCATED}"
         for step, variant in variants.items():
-            contest.enter(
-                step, parent, Recipe(parent.recipe.module, self._proved_same(mir, variant), restart)
-            )
+            recipe = Recipe(parent.recipe.module, self._proved_same(mir, variant), restart)
+            contest.enter(step, parent, recipe)
 
     def wait_before_loops(self, parent: Candidate) -> Candidate | None:
         """One of our orders with the waits added, if it has a loop."""

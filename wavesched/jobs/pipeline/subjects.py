@@ -9,7 +9,15 @@ from wavesched.errors import InputError
 from wavesched.files import errors_in
 from wavesched.ir.code import Function, Op, nodes_in
 from wavesched.ir.region import Region
-from wavesched.jobs.inputs import Selection, Source, is_mir, load_input, load_kernel, named
+from wavesched.jobs.inputs import (
+    Selection,
+    Source,
+    check_selection,
+    is_mir,
+    load_input,
+    load_kernel,
+    named,
+)
 from wavesched.jobs.pipeline.warnings import warnings_for
 from wavesched.llvm.describe import immediates
 from wavesched.llvm.hint_calls import (
@@ -51,6 +59,7 @@ class Subjects:
 
 def load_subjects(source: Source, selection: Selection, every_region: bool = False) -> Subjects:
     """The hinted regions, or with `every_region` the others too."""
+    check_selection(selection)
     path = None if isinstance(source, Region) else Path(source)
     if path is None or not (path.suffix.lower() in IR_SUFFIXES or is_mir(path)):
         typed = load_input(source, selection)

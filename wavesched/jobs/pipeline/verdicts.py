@@ -8,13 +8,13 @@ import numpy as np
 
 from wavesched.clock import Deadline
 from wavesched.configs.machine import Machine
-from wavesched.errors import InputError, InternalError
+from wavesched.errors import InputError
 from wavesched.ir.masks import mask_name
 from wavesched.ir.pipeline_result import GroupOutcome, Patterns, PipelineOutcome, Timing, Verdict
 from wavesched.jobs.pipeline.subjects import Subject
 from wavesched.jobs.pipeline.wording import clash_text, inversion_text, shortage_text
 from wavesched.jobs.results import breaks_hard_limits
-from wavesched.model.checker import check_schedule
+from wavesched.model.checker import check_schedule, insist
 from wavesched.model.matching import slot_bound
 from wavesched.model.patterns import Run, spelt
 from wavesched.model.pipelines import Pipeline, Seating, seated
@@ -227,10 +227,7 @@ class Inquiry:
     def _timing(self, order: list[int], optimal: bool = False) -> Timing:
         problem = self.problem
         figures, schedule = timeline(problem, tables_of(problem), order)
-        for violation in check_schedule(problem.region, problem.machine, schedule, figures):
-            raise InternalError(
-                f"{problem.region.name}: the checker rejected a schedule: {violation}"
-            )
+        insist(problem.region, check_schedule(problem.region, problem.machine, schedule, figures))
         return Timing(**dict(figures), optimal=optimal, schedule=schedule)
 
 

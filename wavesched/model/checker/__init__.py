@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from wavesched.configs.machine import Machine
+from wavesched.errors import InternalError
 from wavesched.ir.region import Pool, Region
 from wavesched.ir.result import Figures, Issue, RegionResult
 from wavesched.model.checker.figures import false_figures
@@ -47,6 +48,12 @@ def check_result(region: Region, machine: Machine, result: RegionResult) -> list
         if result.status == "optimal" and result.lower_bound < result.cycles:
             violations.append(f"optimal at {result.cycles}, but the bound is {result.lower_bound}")
     return violations
+
+
+def insist(region: Region, violations: list[str]) -> None:
+    """Stop one of our own schedules from being shown or written, if anything is wrong with it."""
+    if violations:
+        raise InternalError(f"{region.name}: the checker rejected a schedule: {violations[0]}")
 
 
 def _mismatched_ids(region: Region, schedule: Sequence[Issue]) -> Iterator[str]:
