@@ -1,5 +1,6 @@
 """What the commands that take many files share."""
 
+import logging
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -42,6 +43,8 @@ class Library:
     def runner(self, deadline: Deadline, progress: Callable[[str], None]) -> "Runner":
         from wavesched.jobs.library.runner import Runner
 
+        if self.cluster:  # Dask logs a lost scheduler with tracebacks; the rows say it in a line
+            logging.disable(logging.ERROR)
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         results = self.results or cache / "wavesched" / "results"
         return Runner(results, self.cluster, progress, deadline.cancelled)
