@@ -94,12 +94,22 @@ def _run(
 
     # The solve runs on its own thread so that this one can still take a Ctrl-C.
     statuses: list[cp_model.CpSolverStatus] = []
-    search = threading.Thread(target=lambda: statuses.append(solver.solve(model)), daemon=True)
+    search = threading.Thread(target=lambda: statuses.append(_solve(solver, model)), daemon=True)
     search.start()
     while search.is_alive():
         search.join(0.05)
         if deadline.passed:
             solver.stop_search()
+    if not statuses:
+        raise InternalError("CP-SAT failed")
     if statuses[0] == cp_model.MODEL_INVALID:
         raise InternalError(f"invalid CP-SAT model: {model.validate()}")
     return solver, statuses[0]
+
+
+def _solve(solver: cp_model.CpSolver, model: cp_model.CpModel) -> cp_model.CpSolverStatus:
+    try:
+        return solver.solve(model)
+    except IndexError:  # OR-Tools 9.15 can trip over a hint while it presolves
+        model.clear_hints()  # type: ignore[no-untyped-call]
+        return solver.solve(model)

@@ -21,7 +21,8 @@ from wavesched.solver.twins import twins_of
 from wavesched.solver.windows import Windows
 
 SEEDS = int(os.environ.get("WAVESCHED_TEST_SEEDS", "240"))
-BATCHES = [range(first, SEEDS, 4) for first in range(4)]
+ODD_SEEDS = [933]  # its hint makes CP-SAT's presolve throw
+BATCHES = [[*range(first, SEEDS, 4), *ODD_SEEDS] for first in range(4)]
 
 
 @pytest.mark.parametrize("seeds", BATCHES)
@@ -80,7 +81,8 @@ def test_implied_and_dominance_rules_leave_the_models_optimum_alone(seeds):
         bare = optimum(problem, Windows(0 * slots, slots, best.windows.distance), 0, [])
         implied = optimum(problem, best.windows, 0, [])
         assert bare <= implied == optimum(problem, best.windows, 0, twins_of(problem, best.tables))
-        if not problem.region.preceded_by:  # whose hazards only the heads carry into the model
+        # Only heads and tails bring in open hazards, and all that a bundle implies.
+        if not (problem.region.preceded_by or problem.bundles):
             assert bare == implied, seed
 
 
