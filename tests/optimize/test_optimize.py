@@ -21,6 +21,7 @@ GEMM = EXAMPLES / "gemm.ll"
 @pytest.fixture(autouse=True)
 def short_searches(llc, monkeypatch):
     """The work is cut by count, so the time limit can be one that is never reached."""
+    monkeypatch.setattr(plan, "TIME_FOR_SECOND_PASS", 1)
     monkeypatch.setattr(tuning, "PATIENCE", 2)
     monkeypatch.setattr(tuning, "WORK_PER_PAIR", 10)
 

@@ -18,16 +18,19 @@ PATIENCE = 3  # rounds in a row that may gain next to nothing
 class Tuning:
     """`repairs` counts how often this order has had to fit under a lower cap."""
 
-    def __init__(self, best: Incumbent, repairs: int) -> None:
+    def __init__(self, best: Incumbent, repairs: int, effort: int) -> None:
         self.best, self.rounds, self.idle_rounds = best, 0, int(repairs > 0)
-        self.search = LocalSearch(best, random.Random(repairs), with_memory_scaled(best.tables, 2))
+        self.search = LocalSearch(
+            best, random.Random(repairs + 100 * effort), with_memory_scaled(best.tables, 2)
+        )
+        self.patience = PATIENCE + 2 * effort
         # A good order just over its cap is worth mending before fresh ones can displace it.
         self.restart_round = int(repairs > 0)
 
     @property
     def promise(self) -> float:
         best = self.best
-        if self.idle_rounds >= PATIENCE or (best.is_optimal and self.rounds):
+        if self.idle_rounds >= self.patience or (best.is_optimal and self.rounds):
             return 0
         gap = max(1, best.rank.cycles - best.floor.cycles) * weight_at(best.problem.region.depth)
         return float(gap**0.5 / GROWTH ** (2 * self.rounds) / self._work)

@@ -10,6 +10,7 @@ from wavesched.model.values import occupancy_budget
 
 RESERVED_SGPRS = 8
 SPILL_STEP = 0.03  # the share of a cap to give up after a spill, times the attempt's number
+SLOW_TO_RETRY = 1000  # instructions
 DISAPPOINTMENT = 1.15  # finished cycles over predicted ones
 
 
@@ -48,6 +49,8 @@ class CapLadder:
         # Allocation adds to our count, or removes copies from it; LLVM's own order shows how much.
         added = min(start.vgprs - counted, budget["vgpr"] // 32) if start.vgprs else 0
         cap = budget["vgpr"] - added
+        if not part.depth and any(other.depth for other in self.parts):
+            cap -= cap // 12  # little is gained here, so it should never be what spoils a kernel
         has_waves = start.occupancy >= self.contest.waves_wanted(part.function)
         return caps | {"vgpr": max(cap, part.peaks["vgpr"] * has_waves)}
 
@@ -61,6 +64,10 @@ class CapLadder:
             own = [part for part in self.parts if part.function == function]
             budget, peak = self._budget(function), max((part.vgprs for part in own), default=0)
             over = made.score.functions[function].vgprs - budget.get("vector", budget["vgpr"])
+            # A large kernel has time for few attempts, so its steps must not fall short.
+            over += (over + 2) * (
+                over > 0 and sum(p.best.problem.size for p in own) > SLOW_TO_RETRY
+            )
             step = (over + self.attempt) // 2 if over > 0 else peak * SPILL_STEP * self.attempt + 1
             for part in own:
                 self._lower(part, peak - round(step))

@@ -28,7 +28,9 @@ LLVM_OPTIONS = (
     "-lsr-drop-solution",
 )
 XCNT = "xcnt rewrite"
-SMALL_KERNEL = 700  # instructions; there is time to reorder one more rewrite of it
+TIME_FOR_SECOND_PASS = 0.3  # the share of the time limit that must be left
+# In instructions. Below each there is time to reorder one more rewrite of the kernel.
+SMALL_KERNEL, LARGE_KERNEL = 700, 2500
 
 
 @dataclass
@@ -43,10 +45,24 @@ class Plan:
     def run(self, deadline: Deadline) -> None:
         contest = self.contest
         self.routes[contest.baseline] = Route(contest, contest.baseline)
-        if contest.attempt("reading hand-written waits", self._respect_hand_waits):
+        allowed = deadline.left
+        may_reallocate = contest.attempt("reading hand-written waits", self._respect_hand_waits)
+        if may_reallocate:
             self._search_before_allocation(deadline)
         self.progress("ordering after register allocation")
         self._reorder(POST_RA, Route.after_allocation, self._leaders(2), deadline)
+        if may_reallocate and deadline.left > allowed * TIME_FOR_SECOND_PASS:
+            self._search_again(deadline)
+
+    def _search_again(self, deadline: Deadline) -> None:
+        """Spend what is left on the most promising IR, with a longer search."""
+        self.progress("searching longer, with the time that is left")
+        leaders = self._leaders(1)
+        route = self._route_of(leaders[0])
+        route.effort += 1
+        self._reorder(PRE_RA, Route.before_allocation, [route.root], deadline.share(0.8))
+        parents = list(dict.fromkeys(leaders + self._leaders(2)))[-2:]
+        self._reorder(POST_RA, Route.after_allocation, parents, deadline)
 
     def _respect_hand_waits(self) -> bool:
         """Admit only code whose counted accesses keep LLVM's order. False if no other can."""
@@ -83,11 +99,11 @@ class Plan:
         _side_by_side([partial(self._try_lsr_variants, early), *options])
 
         self.progress("ordering before register allocation")
-        self._reorder(PRE_RA, Route.before_allocation, self._starts(), deadline.share(0.62))
+        self._reorder(PRE_RA, Route.before_allocation, self._starts(), deadline.share(0.7))
         if contest.machine.family.xcnt_cycles and self.xcnt != "off":
             self.progress("freeing reused address registers")
-            part = deadline.share(0.3)
-            parents = dict.fromkeys([*self._leaders(1), contest.baseline])
+            part, is_small = deadline.share(0.3), self._size < SMALL_KERNEL
+            parents = dict.fromkeys(self._leaders(1) + [contest.baseline] * is_small)
             _side_by_side(partial(self._free_bases, parent, self.xcnt, part) for parent in parents)
 
     def _try_option(self, option: str, deadline: Deadline) -> None:
@@ -123,6 +139,10 @@ class Plan:
 
         contest.attempt(XCNT, rewrite)
 
+    @property
+    def _size(self) -> int:
+        return sum(loop.instructions for loop in self.contest.baseline.score.loops)
+
     def _route_of(self, candidate: Candidate) -> Route:
         return next(self.routes[c] for c in reversed(candidate.lineage) if c in self.routes)
 
@@ -132,9 +152,9 @@ class Plan:
         distinct = {root.assembly: root for root in reversed(self.routes)}.values()
         others = [root for root in distinct if root is not baseline and root.work < baseline.work]
         best = self._route_of(self.contest.ranking()[0]).root
-        starts = dict.fromkeys([baseline, best, *sorted(others, key=lambda root: root.work)])
-        is_small = sum(loop.instructions for loop in baseline.score.loops) < SMALL_KERNEL
-        return list(starts)[: max(2 + is_small, core_count() // 2)]
+        starts = dict.fromkeys([best, baseline, *sorted(others, key=lambda root: root.work)])
+        affordable = 1 + sum(self._size < size for size in (SMALL_KERNEL, LARGE_KERNEL))
+        return list(starts)[: max(affordable, core_count() // 2)]
 
     def _leaders(self, count: int) -> list[Candidate]:
         """Reordering can mend speed and slots, but not occupancy or scratch."""

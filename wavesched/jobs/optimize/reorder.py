@@ -58,10 +58,11 @@ class Reordering:
         machine: Machine,
         independence: Mapping[str, Independence],
         groups_in: GroupsIn,
+        effort: int = 0,
     ) -> None:
         self.lines = mir.split("\n")
         self.parts: list[Part] = []
-        self._searches = 0
+        self._searches, self._effort = 0, effort
         self._edits: dict[tuple[Part, bytes], Edits] = {}
         for function in read_mir(mir):
             cutter = FunctionRegions(
@@ -93,7 +94,7 @@ class Reordering:
             if is_tighter := own != part.best.problem.caps:
                 part.best = part.best.under(replace(part.best.problem, caps=own))
             if not self._searches or (is_tighter and part.best.rank.excess):
-                tunings.append(Tuning(part.best, self._searches))
+                tunings.append(Tuning(part.best, self._searches, self._effort))
         self._searches += 1
         run_rounds(tunings, deadline, cores=cores)
 

@@ -27,6 +27,7 @@ class Route:
 
     contest: Contest
     root: Candidate
+    effort: int = 0  # each step up searches longer, and along another path
     _independence: Mapping[str, Independence] | None = field(default=None, init=False)
 
     @cached_property
@@ -55,7 +56,7 @@ class Route:
         reordering, written = self._reordering(mir), {mir}
         ladder, made = CapLadder(contest, reordering.parts, parent.score), parent
         for _ in range(MOST_ATTEMPTS):
-            reordering.search(deadline.share(0.5), cores, ladder.caps)
+            reordering.search(deadline.share(0.4), cores, ladder.caps)
             if (text := reordering.text()) not in written:
                 written.add(text)
                 restart = f"-start-after={SCHEDULED}"
@@ -63,7 +64,8 @@ class Route:
                 made = contest.enter(PRE_RA, parent, recipe.with_options(NO_LATER_SCHEDULER))
                 if ladder.slowed(made.score):  # perhaps by loads pending on entry, not by spills
                     made = min(made, self.wait_before_loops(made) or made, key=lambda c: c.merit)
-                if contest.machine.generation >= 11:  # LLVM's later scheduler lines up VOPD pairs
+                # LLVM's later scheduler is what lines up VOPD pairs.
+                if contest.machine.generation >= 11 and not contest.spoilt_functions(made):
                     contest.enter(f"{PRE_RA}, then LLVM's after it", parent, recipe)
             if deadline.passed or not ladder.tighten(made):
                 break
@@ -103,7 +105,7 @@ class Route:
     def _reordering(self, mir: str) -> Reordering:
         contest = self.contest
         groups_in = contest.hints.groups_in if contest.pipelines != "ignore" else lambda *_: []
-        reordering = Reordering(mir, contest.machine, self.independence(), groups_in)
+        reordering = Reordering(mir, contest.machine, self.independence(), groups_in, self.effort)
         if contest.pipelines == "keep":
             reordering.want_slots(contest.baseline.filled_slots)
         return reordering
