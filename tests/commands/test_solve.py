@@ -117,10 +117,10 @@ def test_no_time_still_gives_a_schedule_and_a_bound():
 
 
 def test_ctrl_c_gives_the_best_so_far(tmp_path):
-    nodes = [{"id": f"n{k}", "class": "valu"} for k in range(310)]
-    # Stalls are no wait states, which the bounds do not know, so this is never proved.
-    edges = [{"from": f"n{k}", "to": f"n{k + 1}", "latency": 30} for k in range(299)]
-    edges += [{"from": f"n{k}", "to": f"n{k + 2}", "wait_states": 15} for k in range(298)]
+    nodes = [{"id": k, "class": "valu"} for k in range(300)]
+    # The bounds take each stall for wait states, and this is too long to enumerate.
+    edges = [{"from": k, "to": k + 1, "latency": 1 if k % 3 else 10} for k in range(299)]
+    edges += [{"from": k, "to": k + 2, "wait_states": 4} for k in range(0, 298, 3)]
     hard, answer = tmp_path / "hard.json", tmp_path / "answer.json"
     hard.write_text(json.dumps({"cpu": "gfx942", "instructions": nodes, "edges": edges}))
     command = [sys.executable, "-m", "wavesched", "solve", hard, "--json", "--time-limit", "100"]
