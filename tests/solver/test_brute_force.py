@@ -69,7 +69,7 @@ def test_cp_sat_never_bounds_above_the_optimum(seeds, with_twins):
 @pytest.mark.parametrize("seeds", BATCHES)
 def test_implied_and_dominance_rules_leave_the_models_optimum_alone(seeds):
     def optimum(problem, windows, floor, twins):
-        encoded = cycle_model(problem, windows, floor, ceiling, twins, with_waits=True)
+        encoded = cycle_model(problem, windows, floor, ceiling, twins)
         return minimise(
             encoded.timeline.model, [encoded.cycles], Deadline.after(60), workers=1
         ).bounds

@@ -1,6 +1,6 @@
 """Puts CP-SAT to work on an incumbent: to improve its order, and to raise its floor."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from ortools.sat.python import cp_model
@@ -34,7 +34,6 @@ class Prover:
     twins: list[list[int]]
     with_registers: bool = False
     with_groups: bool = False
-    with_waits: bool = True
     exhausted: bool = False  # the model is solved, and the simulator still disagrees with it
 
     def settle_order(self, effort: Effort) -> None:
@@ -61,15 +60,20 @@ class Prover:
             best.raise_floor(**{name: bound})
 
     def settle_cycles(self, effort: Effort) -> None:
+        """Probe just above the floor, where domains are tightest; then search the whole gap."""
+        best, stride = self.best, 1
+        while best.floor.cycles < best.rank.cycles and not effort.deadline.passed:
+            ceiling = min(best.floor.cycles + stride, best.rank.cycles) - 1
+            if not self._minimise_cycles(ceiling, effort).infeasible:
+                break
+            best.raise_floor(cycles=ceiling + 1)
+            stride *= 2
+        if best.floor.cycles < best.rank.cycles and not (self.exhausted or effort.deadline.passed):
+            self._minimise_cycles(best.rank.cycles, replace(effort, work=effort.work / 4))
+
+    def _minimise_cycles(self, ceiling: int, effort: Effort) -> Outcome:
         best, target = self.best, self.best.rank
-        encoded = cycle_model(
-            best.problem,
-            best.windows,
-            best.floor.cycles,
-            target.cycles,
-            self.twins,
-            self.with_waits,
-        )
+        encoded = cycle_model(best.problem, best.windows, best.floor.cycles, ceiling, self.twins)
         timeline = encoded.timeline
         if self.with_registers:
             caps = best.problem.caps
@@ -77,18 +81,18 @@ class Prover:
         if self.with_groups:
             timeline.model.add(count_filled_slots(timeline) >= -target.unfilled)
         best.measure(best.order)
-        outcome = self._solve(timeline, encoded.cycles, best.bench.wave.times.tolist(), effort)
+        hint = best.bench.wave.times.tolist() if ceiling == target.cycles else None
+        outcome = self._solve(timeline, encoded.cycles, hint, effort)
         for bound in outcome.bounds:
-            best.raise_floor(cycles=bound)
+            best.raise_floor(cycles=min(bound, ceiling + 1))
         if outcome.values is not None:
             found = best.offer(timeline.order(outcome))
             parts = self.with_registers, self.with_groups
             self.with_registers |= found.excess > target.excess
             self.with_groups |= found.unfilled > target.unfilled and self._seats() <= MOST_SEATS
-            self.exhausted = bool(outcome.proved) and parts == (
-                self.with_registers,
-                self.with_groups,
-            )
+            is_complete = parts == (self.with_registers, self.with_groups)
+            self.exhausted = bool(outcome.proved) and is_complete
+        return outcome
 
     def _settle_seats(self, effort: Effort) -> bool:
         """Slots alone, which is far easier than with registers. False if those are in the way."""
@@ -104,13 +108,18 @@ class Prover:
         return sum(len(stage.candidates) for pipeline in pipelines for stage in pipeline.stages)
 
     def _solve(
-        self, timeline: Timeline, objective: cp_model.LinearExpr, times: list[int], effort: Effort
+        self,
+        timeline: Timeline,
+        objective: cp_model.LinearExpr,
+        times: list[int] | None,
+        effort: Effort,
     ) -> Outcome:
-        for family in self.twins:
-            for node, time in zip(family, sorted(times[twin] for twin in family), strict=True):
-                times[node] = time
-        timeline.hint(times)
-        complete_hint(timeline.model, effort.deadline)
+        if times is not None:
+            for family in self.twins:
+                for node, time in zip(family, sorted(times[twin] for twin in family), strict=True):
+                    times[node] = time
+            timeline.hint(times)
+            complete_hint(timeline.model, effort.deadline)
         parameters = {"max_deterministic_time": effort.work}
         return minimise(
             timeline.model,

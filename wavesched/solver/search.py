@@ -87,10 +87,11 @@ class Search:
             LocalSearch(best, self.random).run(work, deadline)
         if size <= (MOST_ENUMERATED_IN_LOOP if best.tables.loop else MOST_ENUMERATED):
             with self._credit("enumeration"):
-                self._enumerate(5000 * scale, deadline)
+                # On long regions it succeeds at once or not at all.
+                self._enumerate(5000 * (scale if size <= 100 else self.rounds + 1), deadline)
         if self.rounds >= FIRST_CP_SAT_ROUND and size <= MOST_ENCODED:
             with self._credit("cp-sat"):
-                self._prove(0.02 * scale, deadline, workers)
+                self._prove(0.06 * scale, deadline, workers)
         self.rounds += 1
 
     @cached_property

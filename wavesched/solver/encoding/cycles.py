@@ -28,7 +28,6 @@ def cycle_model(
     floor: int,
     ceiling: int,
     twins: Sequence[Sequence[int]],
-    with_waits: bool,
 ) -> CycleModel:
     """Schedules of `floor` to `ceiling` cycles. `floor` must be at least every head plus tail."""
     lengths = [cost.slots for cost in problem.costs]
@@ -39,7 +38,7 @@ def cycle_model(
     _end_in_time(timeline, cycles)
     complete = _queue_in_lds_pipe(timeline, cycles)
     _keep_distances(timeline, cycles, complete)
-    _issue_one_at_a_time(timeline, complete, with_waits)
+    _issue_one_at_a_time(timeline, complete)
     _share_units(timeline, cycles)
     _keep_bundles(timeline)
     order_twins(timeline, twins)
@@ -89,9 +88,7 @@ def _keep_distances(
             model.add(complete[d.source] + wait_slot <= target)
 
 
-def _issue_one_at_a_time(
-    timeline: Timeline, complete: dict[int, cp_model.LinearExprT], with_waits: bool
-) -> None:
+def _issue_one_at_a_time(timeline: Timeline, complete: dict[int, cp_model.LinearExprT]) -> None:
     """Defining: instructions, and the waits just before them, each have the issue port alone."""
     model = timeline.model
     slots = [
@@ -99,7 +96,7 @@ def _issue_one_at_a_time(
         for start, length in zip(timeline.start, timeline.length, strict=True)
         if length
     ]
-    for node, waits in require_waits(timeline, complete).items() if with_waits else ():
+    for node, waits in require_waits(timeline, complete).items():
         model.add(timeline.start[node] >= 1).only_enforce_if(waits)
         slots.append(
             model.new_optional_fixed_size_interval_var(timeline.start[node] - 1, 1, waits, "")
