@@ -38,6 +38,13 @@ def new_pressure(tables: Tables) -> Pressure:
     )
 
 
+def live_on_exit(tables: Tables) -> Ints:
+    """Lanes by file, which are the same in every order."""
+    value = tables.value
+    lanes = np.bincount(value[:, FILE], value[:, WIDTH] * value[:, LIVE_OUT], FILE_COUNT)
+    return lanes.astype(np.int64)
+
+
 @inner
 def over_caps(caps: Ints, sgprs: int, vgprs: int, agprs: int) -> int:
     return int(

@@ -9,13 +9,9 @@ from wavesched.ir.region import POOLS, Pool
 from wavesched.model.cost import Bench, Rank, new_bench, rank_of
 from wavesched.model.matching import slot_bound
 from wavesched.model.native import Ints
-from wavesched.model.pressure import over_caps
+from wavesched.model.pressure import live_on_exit, over_caps
 from wavesched.model.problem import Problem
 from wavesched.model.tables import (
-    FILE,
-    FILE_COUNT,
-    LIVE_OUT,
-    WIDTH,
     Tables,
     tables_of,
     with_targets,
@@ -86,7 +82,5 @@ class Incumbent:
 
 def least_excess(tables: Tables) -> int:
     """What is live on entry, or on exit, is so in every order."""
-    value = tables.value
-    on_exit = np.bincount(value[:, FILE], value[:, WIDTH] * value[:, LIVE_OUT], FILE_COUNT)
-    ends = tables.live_on_entry.tolist(), on_exit.astype(np.int64).tolist()
+    ends = tables.live_on_entry.tolist(), live_on_exit(tables).tolist()
     return max(over_caps(tables.caps, *live) for live in ends)

@@ -11,7 +11,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from wavesched.model.native import Ints, Words, compiled, inner
-from wavesched.model.pressure import over_caps
+from wavesched.model.pressure import live_on_exit, over_caps
 from wavesched.model.tables import (
     AGPR,
     BORN,
@@ -74,12 +74,11 @@ def list_schedule(
         known[end, :, BY_RANK] = listed
         known[end, listed, RANK] = np.arange(size)
     known[TOP, :, CLEAR_AT] = node[:-1, OPEN_STATES]
-    on_exit = np.bincount(value[:, FILE], value[:, WIDTH] * value[:, LIVE_OUT], FILE_COUNT)
     ends = _Ends(
         np.zeros((2, UNIT_FREE + tables.unit_count), np.int64),
         known,
         np.zeros((2, size // 64 + 1), np.uint64),
-        np.array([tables.live_on_entry, on_exit], np.int64),
+        np.array([tables.live_on_entry, live_on_exit(tables)], np.int64),
         np.zeros((2, len(value)), np.int64),
         np.zeros(FILE_COUNT, np.int64),
     )
