@@ -20,13 +20,13 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from hazard_oracle import CPUS, as_mir, compare, random_sequences
 
 from wavesched.configs.machine import load_machine
+from wavesched.formats.asm.reader import target_id_in
+from wavesched.formats.llvm_ir.reader import load_module
+from wavesched.formats.mir.reader import read_mir
 from wavesched.jobs.hazards import check_assembly, pad_assembly
-from wavesched.llvm.asm import target_id_in
-from wavesched.llvm.llc import find_llc
-from wavesched.llvm.mir import read_mir
-from wavesched.llvm.module import load_module
-from wavesched.llvm.process import run
-from wavesched.model.hazards import rules_for
+from wavesched.model.hazards.matcher import rules_for
+from wavesched.toolchain.llc import find_llc
+from wavesched.toolchain.process import run
 
 NOP = re.compile(r"^\t[sv]_nop\b.*\n", re.MULTILINE)
 

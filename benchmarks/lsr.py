@@ -20,11 +20,12 @@ from typing import NamedTuple
 
 from wavesched.clock import Deadline
 from wavesched.configs.machine import load_machine
+from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.jobs.lsr_rank import lsr_rank
-from wavesched.jobs.lsr_variants import lsr_variants
-from wavesched.llvm.llc import find_llc
-from wavesched.llvm.module import Module, load_module
-from wavesched.llvm.score import score_assembly
+from wavesched.model.timing.score import score_assembly
+from wavesched.toolchain.llc import find_llc
+from wavesched.toolchain.module import Module
+from wavesched.transforms.lsr.variants import lsr_variants
 
 SECONDS = 120
 NOT_LLVMS = {"alu_ops", "vgprs"}

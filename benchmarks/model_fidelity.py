@@ -15,11 +15,11 @@ from pathlib import Path
 from scorer import load_scorer
 
 from wavesched.configs.machine import load_machine
+from wavesched.formats.asm.reader import read_assembly
+from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.ir.loops import TRIPS_PER_LEVEL, loops_of
-from wavesched.jobs.optimize.reorder import Reordering
-from wavesched.llvm.asm import read_assembly
-from wavesched.llvm.llc import find_llc
-from wavesched.llvm.module import load_module
+from wavesched.toolchain.llc import find_llc
+from wavesched.transforms.reorder.search import Reordering
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from llvm_edges import compare_with_llvm

@@ -16,9 +16,9 @@ from pathlib import Path
 from wavesched import pipeline, regions
 from wavesched.clock import Deadline
 from wavesched.configs.machine import load_machine
-from wavesched.llvm.llc import find_llc
 from wavesched.model.problem import Problem
-from wavesched.solver.filling.assignment import Assignment
+from wavesched.solver.groups.assignment import AssignmentSearch
+from wavesched.toolchain.llc import find_llc
 
 CPU = "gfx942"
 CHAINS = (2, 3, 4, 5, 6, 20, 67, 100)
@@ -58,7 +58,7 @@ def run(*command):
 
 def assigned(region):
     problem = Problem.of(region, load_machine(CPU))
-    assignment = Assignment(problem, problem.pipelines, problem.source_order)
+    assignment = AssignmentSearch(problem, problem.pipelines, problem.source_order)
     assignment.settle(Deadline.after(GIVE_UP_SECONDS))
     return assignment
 

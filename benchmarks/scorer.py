@@ -9,7 +9,7 @@ import sys
 from types import SimpleNamespace
 
 from wavesched.configs.machine import load_machine
-from wavesched.llvm.score import score_assembly
+from wavesched.model.timing.score import score_assembly
 
 
 def load_scorer(path):

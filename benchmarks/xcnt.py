@@ -15,8 +15,8 @@ from rows import row_kernel
 from wavesched.clock import Deadline
 from wavesched.configs.machine import load_machine
 from wavesched.jobs.xcnt import rewrite_xcnt
-from wavesched.llvm.llc import find_llc
-from wavesched.llvm.module import Module
+from wavesched.toolchain.llc import find_llc
+from wavesched.toolchain.module import Module
 
 ROWS = (4, 8, 16, 32, 64)
 ACCESSES = ("load", "fill", "store", "copy")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 from wavesched.errors import ToolError
-from wavesched.llvm.llc import find_llc
+from wavesched.toolchain.llc import find_llc
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

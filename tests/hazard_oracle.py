@@ -10,11 +10,11 @@ from typing import NamedTuple
 from hazard_forms import forms_for
 
 from wavesched.configs.machine import load_machine, split_target_id
+from wavesched.formats.asm.reader import read_assembly
+from wavesched.formats.mir.reader import read_mir
 from wavesched.jobs.hazards import pad_assembly, pad_mir
-from wavesched.llvm.asm import read_assembly
-from wavesched.llvm.mir import read_mir
-from wavesched.llvm.process import run
-from wavesched.model.stream import Stream
+from wavesched.model.hazards.stream import Stream
+from wavesched.toolchain.process import run
 
 CPUS = [
     "gfx801", "gfx803", "gfx900", "gfx908", "gfx90a", "gfx942", "gfx942:xnack-", "gfx950",

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass, field
 
 from wavesched.configs.machine import load_machine
-from wavesched.llvm.dag import DUMP_OPTIONS, read_dags
-from wavesched.llvm.embedded import compile_embedded
+from wavesched.formats.logs.dag import DUMP_OPTIONS, read_dags
 from wavesched.llvm.kernel import compile_kernel
 from wavesched.llvm.orders import identity
-from wavesched.llvm.regions import FunctionRegions
 from wavesched.model.problem import Problem
+from wavesched.model.regions.function import FunctionRegions
+from wavesched.toolchain.embedded import compile_embedded
 
 # The generic scheduler builds the same DAGs, and visits each region once, in its source order.
 FIRST_STAGE_ONLY = ("-misched=converge",)
@@ -26,9 +26,9 @@ def compare_with_llvm(module):
     machine, comparison, ours = load_machine(module.target_id), Comparison(), {}
     kernel = compile_kernel(module, machine, "pre-ra")
     for function in kernel.functions:
-        cutter = FunctionRegions(function, machine)
+        regions = FunctionRegions(function, machine)
         for span, region in kernel.regions(function):
-            ours[function.name, *(_comparable(op.text) for op in cutter.draft(span).ops)] = region
+            ours[function.name, *(_comparable(op.text) for op in regions.draft(span).ops)] = region
     options = "-stop-after=machine-scheduler", *DUMP_OPTIONS, *FIRST_STAGE_ONLY
     for dag in read_dags(compile_embedded(module, *options).log):
         kept = [k for k, text in enumerate(dag.texts) if not re.match("SCHED_GROUP|IGLP", text)]

@@ -10,7 +10,7 @@ from wavesched.files import validate
 from wavesched.ir.region import Region
 from wavesched.model.cost import Rank, new_bench, rank_of
 from wavesched.model.problem import Problem, UnsatisfiableError
-from wavesched.model.tables import tables_of
+from wavesched.model.timing.tables import tables_of
 
 FEATURES = (
     "latencies",

@@ -10,16 +10,16 @@ from wavesched.errors import InputError, InternalError, ToolError, WaveschedErro
 
 if TYPE_CHECKING:
     from wavesched.ir.region import Region
-    from wavesched.ir.result import SolveResult
     from wavesched.jobs.check import check
     from wavesched.jobs.extract import extract, regions
     from wavesched.jobs.optimize import optimize
     from wavesched.jobs.pipeline import pipeline
     from wavesched.jobs.solve import compare, solve
+    from wavesched.results.schedule import SolveResult
 
 _HOMES = {
     "Region": "ir.region",
-    "SolveResult": "ir.result",
+    "SolveResult": "results.schedule",
     "check": "jobs.check",
     "compare": "jobs.solve",
     "extract": "jobs.extract",

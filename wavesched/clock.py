@@ -1,12 +1,13 @@
 """What a job has to spend: cores, and time limits that Ctrl-C ends early."""
 
+import math
 import os
 import signal
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 DEFAULT_SECONDS = 30.0
 CORES_VARIABLE = "WAVESCHED_CORES"
@@ -20,21 +21,25 @@ def core_count() -> int:
 
 @dataclass(frozen=True)
 class Deadline:
-    """A moment to stop at. Parts of a deadline share its `cancelled` flag."""
+    """A moment to stop at. Parts of a deadline share its two flags."""
 
     end: float
     cancelled: threading.Event = field(default_factory=threading.Event)
+    was_met: threading.Event = field(default_factory=threading.Event)  # some work stopped at it
 
     @classmethod
     def after(cls, seconds: float) -> "Deadline":
         return cls(time.monotonic() + seconds)
 
     @classmethod
-    def of(cls, limit: "float | Deadline") -> "Deadline":
-        return limit if isinstance(limit, Deadline) else cls.after(limit)
+    def of(cls, limit: "float | Deadline | None") -> "Deadline":
+        """With no limit, only Ctrl-C ends the work early."""
+        if isinstance(limit, Deadline):
+            return limit
+        return cls.after(math.inf if limit is None else limit)
 
     def extended(self, seconds: float) -> "Deadline":
-        return Deadline(self.end + seconds, self.cancelled)
+        return replace(self, end=self.end + seconds)
 
     @property
     def left(self) -> float:
@@ -42,11 +47,18 @@ class Deadline:
 
     @property
     def passed(self) -> bool:
+        """Ask only before work that is still to do, since a yes counts as work cut short."""
+        if self.left == 0:
+            self.was_met.set()
         return self.left == 0
+
+    @property
+    def cut_short(self) -> bool:
+        return self.was_met.is_set()
 
     def within(self, seconds: float) -> "Deadline":
         """The earlier of this deadline and `seconds` from now."""
-        return Deadline(min(self.end, time.monotonic() + seconds), self.cancelled)
+        return replace(self, end=min(self.end, time.monotonic() + seconds))
 
     def share(self, fraction: float) -> "Deadline":
         return self.within(self.left * fraction)

@@ -6,7 +6,7 @@ from peers import Task
 from wavesched import Region
 from wavesched.configs.machine import load_machine
 from wavesched.model.problem import Problem
-from wavesched.model.tables import lag_of
+from wavesched.model.timing.tables import lag_of
 
 
 def reduced(region, name):

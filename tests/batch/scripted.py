@@ -8,8 +8,8 @@ from pathlib import Path
 from wavesched.clock import core_count
 from wavesched.errors import InputError
 from wavesched.files import read_text
-from wavesched.ir.result import Record
 from wavesched.jobs.library.runner import Job
+from wavesched.results.record import Record
 
 
 class Echo(Record):

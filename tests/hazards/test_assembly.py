@@ -3,8 +3,8 @@
 import pytest
 from support import KERNELS
 
-from wavesched.llvm.asm import read_assembly
-from wavesched.llvm.module import load_module
+from wavesched.formats.asm.reader import read_assembly
+from wavesched.formats.llvm_ir.reader import load_module
 
 
 @pytest.mark.parametrize(

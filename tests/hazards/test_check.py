@@ -6,8 +6,8 @@ from support import KERNELS
 
 from wavesched.configs.machine import load_machine
 from wavesched.errors import InputError
+from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.jobs.hazards import check_assembly, check_mir, pad_assembly, pad_mir
-from wavesched.llvm.module import load_module
 
 GFX942 = load_machine("gfx942")
 WRITE_S0 = "v_readfirstlane_b32 s0, v0"

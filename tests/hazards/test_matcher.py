@@ -5,11 +5,11 @@ from hazard_oracle import as_mir, random_sequences
 
 from wavesched.configs.machine import load_machine
 from wavesched.errors import InputError
-from wavesched.ir.code import Op, lanes_of
+from wavesched.formats.asm.reader import read_assembly
+from wavesched.formats.mir.reader import read_mir
+from wavesched.ir.code import Op, reg_units_of
 from wavesched.ir.opcodes import EMITS_NOTHING, Kind
-from wavesched.llvm.asm import read_assembly
-from wavesched.llvm.mir import read_mir
-from wavesched.model.hazards import open_hazards, rules_for
+from wavesched.model.hazards.matcher import open_hazards, rules_for
 
 GFX942 = load_machine("gfx942")
 
@@ -46,8 +46,8 @@ def test_every_pair_that_is_left_out_is_implied(cpu):
     rules = rules_for(load_machine(cpu))
     ops = list(read_mir(as_mir(random_sequences(cpu, 1, lengths=(150,), seed=3)))[0].ops())
     stated = {(a, b): need.wait_states for a, b, need in rules.pairs(ops)}
-    written = [set(lanes_of(op.defs)) for op in ops]
-    touched = [set(lanes_of(op.defs + op.uses)) for op in ops]
+    written = [set(reg_units_of(op.defs)) for op in ops]
+    touched = [set(reg_units_of(op.defs + op.uses)) for op in ops]
     left_out = 0
     for first, earlier in enumerate(ops):
         apart = {}  # the fewest wait states between `earlier` and each op that depends on it

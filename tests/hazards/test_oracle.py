@@ -6,7 +6,7 @@ from hazard_oracle import CPUS, as_mir, compare, random_sequences
 
 from wavesched.configs.machine import load_machine
 from wavesched.jobs.hazards import check_mir
-from wavesched.llvm.process import run
+from wavesched.toolchain.process import run
 
 READ_FIRST_LANE = f"$sgpr0 = V_READFIRSTLANE_B32 $vgpr0, {X}"
 LOAD_WITH_S0 = f"$vgpr1 = BUFFER_LOAD_DWORD_OFFSET $sgpr4_sgpr5_sgpr6_sgpr7, $sgpr0, 0, 0, 0, {X}"

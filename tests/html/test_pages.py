@@ -7,10 +7,10 @@ import pytest
 from support import EXAMPLES, KERNELS
 
 from wavesched.configs.machine import load_machine
-from wavesched.llvm.embedded import compile_embedded
-from wavesched.llvm.module import load_module
-from wavesched.llvm.score import score_assembly
-from wavesched.llvm.timelines import finished_schedules
+from wavesched.formats.llvm_ir.reader import load_module
+from wavesched.model.timing.finished_timeline import finished_schedules
+from wavesched.model.timing.score import score_assembly
+from wavesched.toolchain.embedded import compile_embedded
 
 HOSTILE = '</script><img src=x onerror="window.hit=1"><!--{{7*7}}&amp;'
 NO_SEARCH = "--time-limit", 0

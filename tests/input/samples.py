@@ -9,9 +9,9 @@ from support import EXAMPLES, KERNELS, ROOT
 import wavesched
 from wavesched.cli.main import app
 from wavesched.errors import InputError, ToolError, one_line
+from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.jobs.extract import region_json
-from wavesched.llvm.embedded import compile_embedded
-from wavesched.llvm.module import load_module
+from wavesched.toolchain.embedded import compile_embedded
 
 KERNEL = KERNELS / "pipeline_missed.ll"
 REGION = EXAMPLES / "pipeline_impossible.json"

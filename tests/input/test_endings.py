@@ -12,7 +12,7 @@ import pytest
 from support import EXAMPLES, KERNELS, eventually, has_ended
 
 from wavesched.errors import ToolError
-from wavesched.llvm import process
+from wavesched.toolchain import process
 
 COMMAND = [sys.executable, "-m", "wavesched"]
 KERNEL = KERNELS / "nops_fillable.ll"

@@ -9,12 +9,12 @@ from support import EXAMPLES, KERNELS, error_of, run, run_json
 
 from wavesched.clock import Deadline
 from wavesched.errors import InputError
+from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.jobs.lsr_inputs import measure
 from wavesched.jobs.lsr_rank import lsr_extract, lsr_rank
 from wavesched.jobs.lsr_tune import Settings, lsr_tune, try_file
-from wavesched.jobs.lsr_variants import lsr_variants
-from wavesched.llvm.module import load_module
 from wavesched.lsr.orders import load_order
+from wavesched.transforms.lsr.variants import lsr_variants
 
 SHARED_OFFSET = KERNELS / "lsr_shared_offset.ll"
 ROWS = EXAMPLES / "lsr_rows.ll"

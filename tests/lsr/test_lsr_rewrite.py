@@ -12,16 +12,16 @@ import pytest
 
 from wavesched.clock import Deadline
 from wavesched.configs.machine import load_machine
-from wavesched.llvm.lsr import expand
-from wavesched.llvm.lsr.check import Prover
-from wavesched.llvm.lsr.extract import extract
-from wavesched.llvm.lsr.rewrite import rewrite
-from wavesched.llvm.lsr.stages import assembly_of
-from wavesched.llvm.module import load_module
+from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.lsr.cost import Charge, Prices
 from wavesched.lsr.orders import Rules, load_order
 from wavesched.lsr.selection import Selector
 from wavesched.lsr.target import target_of
+from wavesched.transforms.lsr import expand
+from wavesched.transforms.lsr.check import RecurrenceProver
+from wavesched.transforms.lsr.extract import extract
+from wavesched.transforms.lsr.rewrite import rewrite
+from wavesched.transforms.lsr.stages import assembly_of
 
 LOOPS = Path(__file__).with_name("loops.ll")
 WORDS = 2**15
@@ -78,7 +78,7 @@ def original_behaviour():
 
 def random_plan(rng):
     return {
-        loop.header: tuple(map(rng.choice, Prover(loop).provable_formulae()))
+        loop.header: tuple(map(rng.choice, RecurrenceProver(loop).provable_formulae()))
         for loop in kernel().loops
         if loop.data.name != "divides"
     }
@@ -121,7 +121,7 @@ def test_a_formula_that_is_off_by_one_is_refused():
     loop = loop_named("wraps")
     for u, use in enumerate(loop.data.uses):
         wrong = use.formulae[0].model_copy(update={"unfolded_offset": 1})
-        assert bool(Prover(loop).obstacle(u, wrong)) == bool(loop.sites[u])
+        assert bool(RecurrenceProver(loop).obstacle(u, wrong)) == bool(loop.sites[u])
 
 
 @pytest.mark.parametrize(("name", "safe"), [("counted", True), ("streams", False)])
@@ -130,7 +130,7 @@ def test_an_exit_test_is_scaled_only_where_it_cannot_wrap(name, safe):
     u, test = next((u, use) for u, use in enumerate(loop.data.uses) if use.kind == "icmp_zero")
     [counter] = test.formulae[0].operands
     scaled = test.formulae[0].model_copy(update={"registers": (), "scaled": counter, "scale": 4})
-    assert (Prover(loop).obstacle(u, scaled) is None) == safe
+    assert (RecurrenceProver(loop).obstacle(u, scaled) is None) == safe
 
 
 def test_a_division_that_may_trap_keeps_llvms_choice():

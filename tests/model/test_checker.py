@@ -7,9 +7,9 @@ from random_regions import legal_orders, random_problem
 from support import best_of, edge, region
 
 from wavesched.configs.machine import load_machine
-from wavesched.ir.result import Issue, RegionResult
-from wavesched.model.checker import check_result
-from wavesched.model.checker.order import order_violations
+from wavesched.results.schedule import Issue, RegionResult
+from wavesched.verify.schedule import check_result
+from wavesched.verify.schedule.order import order_violations
 
 GFX942 = load_machine("gfx942")
 
@@ -95,7 +95,9 @@ def test_a_false_figure_is_rejected(claim, complaint):
 def test_the_checker_accepts_no_order_that_the_dag_forbids_but_for_unread_writes():
     for seed in range(150):
         problem = random_problem(seed, most=5)
-        written = [lane for one in problem.region.ops for r in one.defs for lane in r.lanes()]
+        written = [
+            reg_unit for one in problem.region.ops for r in one.defs for reg_unit in r.reg_units()
+        ]
         accepted = [
             list(order)
             for order in permutations(range(problem.size))

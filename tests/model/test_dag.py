@@ -4,7 +4,7 @@ import pytest
 from llvm_edges import compare_with_llvm
 from support import EXAMPLES, KERNELS
 
-from wavesched.llvm.module import load_module
+from wavesched.formats.llvm_ir.reader import load_module
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,11 @@ from support import EXAMPLES, KERNELS, error_of, run_json
 
 import wavesched
 from wavesched.configs.machine import load_machine
+from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.jobs.hazards import check_assembly
 from wavesched.jobs.optimize import plan, stages
-from wavesched.jobs.optimize.reorder import Reordering
-from wavesched.llvm.module import load_module
-from wavesched.solver import tuning
+from wavesched.solver import heuristic_search as tuning
+from wavesched.transforms.reorder.search import Reordering
 
 GEMM = EXAMPLES / "gemm.ll"
 

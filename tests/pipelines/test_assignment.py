@@ -11,17 +11,17 @@ from random_regions import legal_orders
 from wavesched import compare, solve
 from wavesched.clock import Deadline
 from wavesched.ir.region import Region
-from wavesched.model.cost import new_bench
-from wavesched.model.matching import slot_bound
-from wavesched.model.pipelines import seated
-from wavesched.model.slots import filled_slots
-from wavesched.model.tables import tables_of
-from wavesched.solver.filling import fill_slots
-from wavesched.solver.filling.assignment import Assignment
-from wavesched.solver.filling.board import Board
-from wavesched.solver.filling.conflicts import smallest_clash
-from wavesched.solver.filling.reach import Reach
-from wavesched.solver.filling.sweep import sweep
+from wavesched.model.cost import new_scratch
+from wavesched.model.groups.matching import slot_bound
+from wavesched.model.groups.pipelines import seated
+from wavesched.model.groups.slots import filled_slots
+from wavesched.model.timing.tables import tables_of
+from wavesched.solver.groups import fill_slots
+from wavesched.solver.groups.assignment import AssignmentSearch
+from wavesched.solver.groups.board import Board
+from wavesched.solver.groups.conflicts import smallest_clash
+from wavesched.solver.groups.reach import Reach
+from wavesched.solver.groups.sweep import sweep
 from wavesched.solver.incumbent import Incumbent
 
 
@@ -30,12 +30,12 @@ def forever():
 
 
 def started(problem, pipelines=None):
-    return Assignment(problem, pipelines or problem.pipelines, problem.source_order)
+    return AssignmentSearch(problem, pipelines or problem.pipelines, problem.source_order)
 
 
 def most_slots(problem):
     tables = tables_of(problem)
-    row = new_bench(tables).row
+    row = new_scratch(tables).row
     return max(filled_slots(tables, row, np.array(order)) for order in legal_orders(problem))
 
 
@@ -93,13 +93,13 @@ def test_a_seating_holds_as_many_as_the_counting_function_counts():
         problem = random_problem(seed, size=60, density=0.02)
         order = problem.nearest_legal(random.Random(seed).sample(range(60), 60))
         tables = tables_of(problem)
-        seatings = [pipeline.seating(order) for pipeline in problem.pipelines]
-        counted = filled_slots(tables, new_bench(tables).row, np.array(order))
-        assert sum(map(seated, seatings)) == counted
-        for pipeline, seating in zip(problem.pipelines, seatings, strict=True):
-            members = [node for stage in seating for node in stage]
+        assignments = [pipeline.assignment(order) for pipeline in problem.pipelines]
+        counted = filled_slots(tables, new_scratch(tables).row, np.array(order))
+        assert sum(map(seated, assignments)) == counted
+        for pipeline, assignment in zip(problem.pipelines, assignments, strict=True):
+            members = [node for stage in assignment for node in stage]
             assert members == sorted(set(members), key=order.index)
-            for stage, some in zip(pipeline.stages, seating, strict=True):
+            for stage, some in zip(pipeline.stages, assignment, strict=True):
                 assert len(some) <= stage.size
                 assert set(some) <= set(stage.candidates)
 
@@ -107,7 +107,7 @@ def test_a_seating_holds_as_many_as_the_counting_function_counts():
 def test_two_hundred_candidates_are_proved_without_cp_sat():
     best = Incumbent.of(problem_of(chains(67)))
     fill_slots(best, forever())
-    assert best.rank.unfilled == best.floor.unfilled == -199
+    assert best.rank.unfilled == best.lower_bounds.unfilled == -199
 
 
 def test_a_clash_is_minimal():

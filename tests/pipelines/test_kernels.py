@@ -9,12 +9,12 @@ from support import EXAMPLES, KERNELS, error_of, run, run_json
 
 from wavesched import pipeline, regions
 from wavesched.configs.machine import load_machine
-from wavesched.llvm.embedded import compile_embedded
-from wavesched.llvm.hints import hints_of
-from wavesched.llvm.igrouplp import LOG_OPTION, read_applications
-from wavesched.llvm.module import load_module
+from wavesched.formats.llvm_ir.reader import load_module
+from wavesched.formats.logs.igrouplp import LOG_OPTION, read_applications
+from wavesched.llvm.strategies import hints_of
 from wavesched.model.problem import Problem
-from wavesched.solver.filling.greedy import Greedy
+from wavesched.solver.groups.greedy import Greedy
+from wavesched.toolchain.embedded import compile_embedded
 
 MISSED = KERNELS / "pipeline_missed.ll"
 ALTERNATING = [group("ds_read"), group("mfma")] * 4
@@ -108,7 +108,7 @@ def test_the_greedy_assignment_is_llvms(tmp_path):
     hinted, dropped = [region for region in regions(path) if region.groups], 0
     for region in hinted:
         greedy = Greedy.of(Problem.of(region, load_machine("gfx942")))
-        stages = {sync: iter(seating) for sync, seating in greedy.seatings.items()}
+        stages = {sync: iter(assignment) for sync, assignment in greedy.assignments.items()}
         assert [next(stages[one.sync]) for one in region.groups] in logged, region.name
         dropped += greedy.dropped > 0
     assert (len(hinted), dropped > 10) == (40, True)

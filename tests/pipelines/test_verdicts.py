@@ -5,8 +5,8 @@ from pipelines.hinted import random_problem, typed
 from random_regions import legal_orders
 
 from wavesched import InputError, Region, pipeline
-from wavesched.model.patterns import Run, folded, smoothed, spelt
-from wavesched.model.pipelines import pipelines_of
+from wavesched.model.groups.patterns import Run, folded, smoothed, spelt
+from wavesched.model.groups.pipelines import pipelines_of
 
 
 def counts(outcome):

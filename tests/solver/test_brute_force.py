@@ -10,15 +10,15 @@ from random_regions import brute_force, legal_orders, random_problem
 from wavesched import solve
 from wavesched.clock import Deadline
 from wavesched.lexicographic import minimise
-from wavesched.model.checker import check_schedule
 from wavesched.model.cost import describe
 from wavesched.solver.encoding.cycles import cycle_model
 from wavesched.solver.heuristics import heuristic_orders
 from wavesched.solver.incumbent import Incumbent
 from wavesched.solver.local_search import LocalSearch
 from wavesched.solver.proof import Effort, Prover
-from wavesched.solver.twins import twins_of
+from wavesched.solver.symmetry import symmetric_nodes_of
 from wavesched.solver.windows import Windows
+from wavesched.verify.schedule import check_schedule
 
 SEEDS = int(os.environ.get("WAVESCHED_TEST_SEEDS", "240"))
 ODD_SEEDS = [933]  # its hint makes CP-SAT's presolve throw
@@ -34,8 +34,8 @@ def test_solve_proves_the_optimum(seeds, always):
         (result,) = solve(problem.region).regions
         found = result.over_cap, -(result.filled_slots or 0), result.cycles
         assert (result.status, found) == ("optimal", optimum[:3]), seed
-        assert Incumbent.of(problem).floor[:3] <= optimum[:3], seed
-        assert Incumbent.of(problem).floor.cycles <= optimum.cycles, seed
+        assert Incumbent.of(problem).lower_bounds[:3] <= optimum[:3], seed
+        assert Incumbent.of(problem).lower_bounds.cycles <= optimum.cycles, seed
 
 
 @pytest.mark.parametrize("seeds", BATCHES)
@@ -54,22 +54,22 @@ def test_cp_sat_never_bounds_above_the_optimum(seeds, with_twins):
     for seed in seeds:
         problem = random_problem(seed)
         optimum, best = brute_force(problem), Incumbent.of(problem)
-        prover = Prover(best, twins_of(problem, best.tables) if with_twins else [])
+        prover = Prover(best, symmetric_nodes_of(problem, best.tables) if with_twins else [])
         effort = Effort(10, 1, Deadline.after(60))
         for _ in range(2):
             prover.settle_order(effort)
-        assert best.rank[:2] == best.floor[:2] == optimum[:2], seed
+        assert best.rank[:2] == best.lower_bounds[:2] == optimum[:2], seed
         for _ in range(3):
             prover.settle_cycles(effort)
-        assert best.floor.cycles <= optimum.cycles, seed
+        assert best.lower_bounds.cycles <= optimum.cycles, seed
         closed += best.is_optimal
     assert closed >= 0.8 * len(seeds)  # the model is a relaxation, but a tight one
 
 
 @pytest.mark.parametrize("seeds", BATCHES)
 def test_implied_and_dominance_rules_leave_the_models_optimum_alone(seeds):
-    def optimum(problem, windows, floor, twins):
-        encoded = cycle_model(problem, windows, floor, ceiling, twins)
+    def optimum(problem, windows, lower_bound, symmetric_nodes):
+        encoded = cycle_model(problem, windows, lower_bound, ceiling, symmetric_nodes)
         return minimise(
             encoded.timeline.model, [encoded.cycles], Deadline.after(60), workers=1
         ).bounds
@@ -80,7 +80,11 @@ def test_implied_and_dominance_rules_leave_the_models_optimum_alone(seeds):
         ceiling, slots = best.rank.cycles, np.array([cost.slots for cost in problem.costs])
         bare = optimum(problem, Windows(0 * slots, slots, best.windows.distance), 0, [])
         implied = optimum(problem, best.windows, 0, [])
-        assert bare <= implied == optimum(problem, best.windows, 0, twins_of(problem, best.tables))
+        assert (
+            bare
+            <= implied
+            == optimum(problem, best.windows, 0, symmetric_nodes_of(problem, best.tables))
+        )
         # Only heads and tails bring in open hazards, and all that a bundle implies.
         if not (problem.region.preceded_by or problem.bundles):
             assert bare == implied, seed
@@ -91,7 +95,7 @@ def test_the_checker_accepts_every_order_that_the_solver_can_make(seeds):
     for seed in seeds:
         problem = random_problem(seed)
         best = Incumbent.of(problem)
-        best.floor = best.floor._replace(cycles=0)
+        best.lower_bounds = best.lower_bounds._replace(cycles=0)
         LocalSearch(best, random.Random(seed)).run(5000, Deadline.after(60))
         orders = [best.order, *heuristic_orders(problem, best.tables).values()]
         legal = list(legal_orders(problem))

@@ -1,7 +1,7 @@
 import pytest
 
 from wavesched.errors import ToolError
-from wavesched.llvm.code_object import find_linker
+from wavesched.toolchain.linker import find_linker
 
 
 @pytest.fixture(scope="session")

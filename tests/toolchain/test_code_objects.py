@@ -9,8 +9,8 @@ import pytest
 from support import EXAMPLES, run_manual
 
 from wavesched import InputError, ToolError, optimize
-from wavesched.llvm.code_object import find_linker
-from wavesched.llvm.llc import Llc
+from wavesched.toolchain.linker import find_linker
+from wavesched.toolchain.llc import Llc
 
 GEMM = EXAMPLES / "gemm.ll"
 SHARED_OBJECT, AMDGPU = 3, 224  # in an ELF header

@@ -6,11 +6,11 @@ import pytest
 
 from wavesched import ToolError
 from wavesched.configs.machine import load_machine
+from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.jobs.optimize.candidates import Contest, Recipe
 from wavesched.jobs.optimize.output import Emitter
-from wavesched.llvm.hints import Hints
-from wavesched.llvm.launch import launched_like
-from wavesched.llvm.module import load_module
+from wavesched.model.groups.hints import Hints
+from wavesched.verify.launch import launched_like
 
 # Two kernels with different padding; one has dynamic LDS, and one calls what is defined below it.
 KERNELS = """

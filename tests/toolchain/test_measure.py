@@ -8,11 +8,11 @@ from support import EXAMPLES, KERNELS, run, run_json
 
 from wavesched import InputError, ToolError
 from wavesched.configs.machine import load_machine
+from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.jobs.optimize.candidates import Contest, Recipe
 from wavesched.jobs.optimize.measure import WHOLE_RUN, Harness, fastest
 from wavesched.jobs.optimize.output import Emitter
-from wavesched.llvm.hints import Hints
-from wavesched.llvm.module import load_module
+from wavesched.model.groups.hints import Hints
 
 GEMM = EXAMPLES / "gemm.ll"
 

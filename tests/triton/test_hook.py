@@ -11,9 +11,9 @@ from wavesched import InputError, ToolError
 from wavesched.configs.machine import load_machine
 from wavesched.jobs.hazards import check_assembly
 from wavesched.jobs.optimize import triton as job
-from wavesched.jobs.optimize.reorder import Reordering
-from wavesched.llvm.score import score_assembly
-from wavesched.llvm.triton.compiler import TritonLlvm
+from wavesched.model.timing.score import score_assembly
+from wavesched.toolchain.triton.compiler import TritonLlvm
+from wavesched.transforms.reorder.search import Reordering
 from wavesched.triton import hook
 
 # The real worker, ended by a count of rounds instead of the clock, so that load changes nothing.

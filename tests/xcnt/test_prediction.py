@@ -5,12 +5,12 @@ import random
 import pytest
 
 from wavesched.configs.machine import load_machine
+from wavesched.formats.mir.reader import read_mir
+from wavesched.formats.waits import wait_counts
 from wavesched.jobs.hazards import check_assembly
-from wavesched.llvm.mir import read_mir
-from wavesched.llvm.process import run
-from wavesched.llvm.waits import wait_counts
-from wavesched.model.xcnt import must_wait, predict_waits
+from wavesched.model.timing.xcnt import must_wait, predict_waits
 from wavesched.report.hazards import hazard_report
+from wavesched.toolchain.process import run
 
 GFX1250 = load_machine("gfx1250")
 SIZE = "0, 0, implicit $exec :: ({} (s32), addrspace 1)"

@@ -12,10 +12,10 @@ from wavesched.clock import Deadline
 from wavesched.configs.machine import load_machine
 from wavesched.errors import InputError, InternalError
 from wavesched.jobs.xcnt import rewrite_xcnt
-from wavesched.llvm.module import Module
-from wavesched.llvm.restart import restartable
-from wavesched.llvm.xcnt import accesses
 from wavesched.report.xcnt import xcnt_report
+from wavesched.toolchain.mir_repairs import restartable
+from wavesched.toolchain.module import Module
+from wavesched.transforms.xcnt import accesses
 
 GFX1250 = load_machine("gfx1250")
 

@@ -7,13 +7,13 @@ import pytest
 from wavesched.clock import Deadline
 from wavesched.configs.machine import load_machine
 from wavesched.errors import InternalError
-from wavesched.llvm.mir import read_mir
-from wavesched.llvm.xcnt.check import check_rewrite
-from wavesched.llvm.xcnt.emit import apply_edits, edits_for
-from wavesched.llvm.xcnt.registers import allocatable_pairs
-from wavesched.llvm.xcnt.timeline import Timeline
-from wavesched.model.xcnt_plan import Policy
-from wavesched.solver.xcnt import best_plan
+from wavesched.formats.mir.reader import read_mir
+from wavesched.transforms.xcnt.check import check_rewrite
+from wavesched.transforms.xcnt.emit import apply_edits, edits_for
+from wavesched.transforms.xcnt.plan import Policy
+from wavesched.transforms.xcnt.registers import allocatable_pairs
+from wavesched.transforms.xcnt.solver import best_plan
+from wavesched.transforms.xcnt.timeline import AccessTimeline
 
 GFX1250 = load_machine("gfx1250")
 BASE = "renamable $sgpr6_sgpr7"
@@ -37,7 +37,7 @@ def rewrite(*lines, choices=("rename",), pairs=None, spare_vgprs=0):
     text = mir_of(*lines)
     (function,) = read_mir(text)
     pairs = allocatable_pairs(function, text.split("\n"), GFX1250) if pairs is None else pairs
-    timeline = Timeline(function, GFX1250, pairs, window=64)
+    timeline = AccessTimeline(function, GFX1250, pairs, window=64)
     policy = Policy(frozenset(choices), spare_vgprs, kill_distance=16)
     plan = best_plan(timeline.problem, policy, Deadline.after(10))
     edited = apply_edits(text.split("\n"), [edits_for(plan, timeline)])

@@ -88,9 +88,9 @@ def optimize(
     with running(time_limit) as (deadline, progress):
         from wavesched.jobs.library.optimize import LibraryOptimization, optimize_library
         from wavesched.jobs.optimize import optimize
-        from wavesched.jobs.optimize.result import OptimizeResult
         from wavesched.report.library import optimize_library_report
         from wavesched.report.optimize import optimize_report
+        from wavesched.results.optimize import OptimizeResult
 
         result: OptimizeResult | LibraryOptimization
         if library.is_one_file:

@@ -33,6 +33,10 @@ TimeLimit = Annotated[
     float,
     typer.Option(min=0, max=1e7, metavar="SECONDS", help="For the whole command, per input file."),
 ]
+Effort = Annotated[
+    float,
+    typer.Option(min=0, max=1000, help="How much work to do, as a multiple of the default."),
+]
 LlvmOptions = Annotated[
     list[str] | None,
     typer.Option(
@@ -64,7 +68,7 @@ def check_html(html: Path | None, inputs: Sequence[Path], output: Path | None = 
 
 
 @contextmanager
-def running(seconds: float) -> Iterator[tuple[Deadline, Callable[[str], None]]]:
+def running(seconds: float | None) -> Iterator[tuple[Deadline, Callable[[str], None]]]:
     """A job's deadline, which Ctrl-C brings forward, and where it reports progress."""
     last_shown = time.monotonic() + QUIET_SECONDS
 
@@ -76,10 +80,10 @@ def running(seconds: float) -> Iterator[tuple[Deadline, Callable[[str], None]]]:
             print(message, file=sys.stderr, flush=True)
             last_shown = time.monotonic()
 
-    if math.isnan(seconds):
+    if seconds is not None and math.isnan(seconds):
         raise typer.BadParameter("not a number", param_hint="--time-limit")
     try:
-        with Deadline.after(seconds).cancel_on_interrupt() as deadline:
+        with Deadline.of(seconds).cancel_on_interrupt() as deadline:
             _RUNNING.append(deadline)
             yield deadline, progress
     finally:

@@ -81,7 +81,7 @@ class Rule(Document):
         return self
 
 
-class Unchecked(Document):
+class UncheckedFamily(Document):
     """A family of hazards that no rule describes."""
 
     near: str | None = None  # no-ops near such instructions may be there for it
@@ -97,7 +97,7 @@ class RuleSet(Document):
     clauses: dict[str, str] = Field({})
     rules: dict[str, Rule] = Field({})
     overrides: dict[str, WaitStates | tuple[Case, ...]] = Field({})  # put before inherited lines
-    unchecked: dict[str, Unchecked] = Field({})
+    unchecked: dict[str, UncheckedFamily] = Field({})
 
     def cases(self, rule: str) -> tuple[Case, ...]:
         """A rule's table, which is empty if an override of 0 has switched the rule off."""

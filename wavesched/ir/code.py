@@ -9,19 +9,19 @@ from typing import NamedTuple
 
 from wavesched.ir.opcodes import Kind
 
-Lane = tuple[str, int]  # one 32-bit part of a register
+RegUnit = tuple[str, int]  # one 32-bit part of a register
 
 
 class Register(NamedTuple):
-    """A run of 32-bit lanes: `v[4:7]` is ("v", 4, 4), and `%9.sub1` is ("%9", 1, 1)."""
+    """A run of 32-bit reg units: `v[4:7]` is ("v", 4, 4), and `%9.sub1` is ("%9", 1, 1)."""
 
     name: str  # "v", "a", "s", "ttmp", a special register such as "vcc", or a virtual one
     first: int
     width: int
     file: str  # "vgpr", "agpr", "sgpr" or "special"
 
-    def lanes(self) -> tuple[Lane, ...]:
-        return _lanes(self)
+    def reg_units(self) -> tuple[RegUnit, ...]:
+        return _reg_units(self)
 
     def overlaps(self, other: "Register") -> bool:
         return (
@@ -48,12 +48,12 @@ MAX_REGISTER_NUMBER = 1023
 
 
 @lru_cache(maxsize=1 << 17)
-def _lanes(register: Register) -> tuple[Lane, ...]:
+def _reg_units(register: Register) -> tuple[RegUnit, ...]:
     return tuple((register.name, register.first + offset) for offset in range(register.width))
 
 
-def lanes_of(registers: Iterable[Register]) -> Iterator[Lane]:
-    return chain.from_iterable(map(_lanes, registers))
+def reg_units_of(registers: Iterable[Register]) -> Iterator[RegUnit]:
+    return chain.from_iterable(map(_reg_units, registers))
 
 
 @cache
@@ -86,7 +86,7 @@ class Op:
     memory: str = ""  # MIR's memory operands
     members: tuple["Op", ...] = ()  # what a bundle or an inline asm statement holds
     clobbers: tuple[Register, ...] = ()  # the physical `defs` that nothing reads
-    resets: tuple[Register, ...] = ()  # registers whose lanes outside `defs` become undefined
+    resets: tuple[Register, ...] = ()  # registers whose reg units outside `defs` become undefined
     text: str = ""
     line: int = 0  # counted from 1
 

@@ -1,44 +1,44 @@
-"""Which register lanes hold a value that is still needed, at the ends of each block."""
+"""Which reg units hold a value that is still needed, at the ends of each block."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from wavesched.ir.code import Function, Lane, Op, lanes_of, unbundled
+from wavesched.ir.code import Function, Op, RegUnit, reg_units_of, unbundled
 
 
 @dataclass(frozen=True)
 class Liveness:
-    """Per block. A lane of a virtual register that no path has written is not live."""
+    """Per block. A reg unit of a virtual register that no path has written is not live."""
 
-    live_in: list[set[Lane]]
-    live_out: list[set[Lane]]
+    live_in: list[set[RegUnit]]
+    live_out: list[set[RegUnit]]
 
 
-def live_before(ops: Sequence[Op], live_after: Iterable[Lane]) -> set[Lane]:
+def live_before(ops: Sequence[Op], live_after: Iterable[RegUnit]) -> set[RegUnit]:
     live = set(live_after)
     for op in reversed(unbundled(ops)):
-        live.difference_update(lanes_of(op.defs + op.resets))
-        live.update(lanes_of(op.uses))
+        live.difference_update(reg_units_of(op.defs + op.resets))
+        live.update(reg_units_of(op.uses))
     return live
 
 
-def written_after(ops: Iterable[Op], written_before: Iterable[Lane]) -> set[Lane]:
+def written_after(ops: Iterable[Op], written_before: Iterable[RegUnit]) -> set[RegUnit]:
     written = set(written_before)
     for op in unbundled(ops):
-        written.difference_update(lanes_of(op.resets))
-        written.update(lanes_of(op.defs))
+        written.difference_update(reg_units_of(op.resets))
+        written.update(reg_units_of(op.defs))
     return written
 
 
-def holding_values(live: set[Lane], written: set[Lane]) -> set[Lane]:
-    """The live lanes, less the virtual ones that are read without ever being written."""
-    return {lane for lane in live if lane in written or lane[0][0] != "%"}
+def holding_values(live: set[RegUnit], written: set[RegUnit]) -> set[RegUnit]:
+    """The live reg units, less the virtual ones that are read without ever being written."""
+    return {reg_unit for reg_unit in live if reg_unit in written or reg_unit[0][0] != "%"}
 
 
 def liveness_of(function: Function) -> Liveness:
     blocks = function.blocks
     touched = [
-        {lane for op in unbundled(block.ops) for lane in lanes_of(op.defs + op.resets)}
+        {reg_unit for op in unbundled(block.ops) for reg_unit in reg_units_of(op.defs + op.resets)}
         for block in blocks
     ]
     predecessors = function.predecessors()
@@ -54,15 +54,15 @@ def liveness_of(function: Function) -> Liveness:
 
 
 def _flow(
-    made: list[set[Lane]],
-    killed: list[set[Lane]],
+    made: list[set[RegUnit]],
+    killed: list[set[RegUnit]],
     sources: list[list[int]],
     targets: list[list[int]],
-    wanted: list[set[Lane]] | None,
-) -> tuple[list[set[Lane]], list[set[Lane]]]:
+    wanted: list[set[RegUnit]] | None,
+) -> tuple[list[set[RegUnit]], list[set[RegUnit]]]:
     """Solve a union data-flow problem: what enters and what leaves each block."""
-    entering: list[set[Lane]] = [set() for _ in made]
-    leaving = [set(lanes) for lanes in made]
+    entering: list[set[RegUnit]] = [set() for _ in made]
+    leaving = [set(reg_units) for reg_units in made]
     backward = wanted is None
     pending = dict.fromkeys(range(len(made)) if backward else reversed(range(len(made))))
     while pending:

@@ -5,12 +5,13 @@ from typing import Unpack
 
 from wavesched.errors import InputError, unknown
 from wavesched.files import read_model
-from wavesched.ir.result import Record, SolveResult
 from wavesched.jobs.inputs import Selection, Source, load_input
-from wavesched.model.checker import check_result
+from wavesched.results.record import Record
+from wavesched.results.schedule import SolveResult
+from wavesched.verify.schedule import check_result
 
 
-class Violation(Record):
+class BrokenRule(Record):
     region: str
     message: str
 
@@ -19,7 +20,7 @@ class CheckResult(Record):
     valid: bool
     checked: list[str]
     unscheduled: list[str]  # results without a schedule: that none exists is not checked
-    violations: list[Violation]
+    violations: list[BrokenRule]
 
 
 def check(
@@ -44,7 +45,7 @@ def check(
             f"{result if isinstance(result, str | Path) else 'the result'}: regions: empty"
         )
     violations = [
-        Violation(region=region.name, message=message)
+        BrokenRule(region=region.name, message=message)
         for region, one in pairs
         for message in check_result(region, loaded.machine, one)
     ]

@@ -11,8 +11,17 @@ from pathlib import Path
 from wavesched.configs.machine import Machine, load_machine, split_target_id
 from wavesched.errors import InputError
 from wavesched.files import check_writable, errors_in, read_text, write_whole
+from wavesched.formats.asm.reader import inline_asm_ops, read_assembly, target_id_in
+from wavesched.formats.llvm_ir.reader import IR_SUFFIXES, target_id_of
+from wavesched.formats.mir.reader import read_mir
+from wavesched.formats.nops import NopWriter
+from wavesched.formats.waits import wait_counts
 from wavesched.ir.code import Function, Op
-from wavesched.ir.hazard_result import (
+from wavesched.ir.opcodes import Kind
+from wavesched.ir.traits import UNKNOWN_TARGET
+from wavesched.model.hazards.check import HazardCheck
+from wavesched.model.hazards.matcher import rules_for
+from wavesched.results.hazards import (
     HazardResult,
     Place,
     SpareNop,
@@ -20,15 +29,6 @@ from wavesched.ir.hazard_result import (
     Unchecked,
     Violation,
 )
-from wavesched.ir.opcodes import Kind
-from wavesched.ir.traits import UNKNOWN_TARGET
-from wavesched.llvm.asm import inline_asm_ops, read_assembly, target_id_in
-from wavesched.llvm.mir import read_mir
-from wavesched.llvm.module import IR_SUFFIXES, target_id_of
-from wavesched.llvm.nops import NopWriter
-from wavesched.llvm.waits import wait_counts
-from wavesched.model.hazard_check import HazardCheck
-from wavesched.model.hazards import rules_for
 
 
 def check_file(
@@ -150,7 +150,7 @@ def _check(functions: Sequence[Function], machine: Machine) -> HazardResult:
 
 
 def _xcnt_waits(function: Function, machine: Machine) -> list[TranslationWait]:
-    from wavesched.model.xcnt import predict_waits  # slow to import, and few CPUs need it
+    from wavesched.model.timing.xcnt import predict_waits  # slow to import, and few CPUs need it
 
     return [
         TranslationWait(

@@ -9,13 +9,14 @@ from wavesched.clock import Deadline
 from wavesched.configs.machine import Machine, load_machine
 from wavesched.errors import InputError, unknown
 from wavesched.files import errors_in, read_model, read_text
+from wavesched.formats.llvm_ir.reader import IR_SUFFIXES, load_module, target_id_of
+from wavesched.formats.logs.dag import independence_of
+from wavesched.formats.logs.dumped_dags import DumpedDags
+from wavesched.formats.logs.triton_dump import dags_in_dump
+from wavesched.formats.mir.reader import read_mir
 from wavesched.ir.region import Phase, Region
-from wavesched.llvm.dag import independence_of
-from wavesched.llvm.dumped_dags import DumpedDags
 from wavesched.llvm.kernel import Kernel, compile_kernel
-from wavesched.llvm.mir import read_mir
-from wavesched.llvm.module import IR_SUFFIXES, Module, load_module, target_id_of
-from wavesched.llvm.triton.dump import dags_in_dump
+from wavesched.toolchain.module import Module
 
 Source = str | Path | Region
 

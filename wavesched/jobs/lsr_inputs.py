@@ -8,14 +8,12 @@ from wavesched.clock import Deadline
 from wavesched.configs.machine import Machine, load_machine
 from wavesched.errors import InputError, ToolError
 from wavesched.files import errors_in, read_model
-from wavesched.llvm.lsr.check import Prover
-from wavesched.llvm.lsr.extract import Kernel, extract
-from wavesched.llvm.lsr.scev import Unsupported
-from wavesched.llvm.lsr.stages import assembly_of
-from wavesched.llvm.module import IR_SUFFIXES, Module, explain_failure, load_module
+from wavesched.formats.llvm_ir.reader import IR_SUFFIXES, explain_failure, load_module
 from wavesched.lsr.data import LoopFile
 from wavesched.lsr.ranking import Compiled
-from wavesched.lsr.trials import Searchable
+from wavesched.toolchain.module import Module
+from wavesched.transforms.lsr.extract import LsrKernel, extract
+from wavesched.transforms.lsr.stages import assembly_of
 
 
 def load_source(path: Path, cpu: str | None, llvm_options: Sequence[str]) -> Module | LoopFile:
@@ -36,7 +34,7 @@ def machine_of(loops: LoopFile) -> Machine | None:
     return load_machine(loops.cpu) if loops.cpu else None
 
 
-def kernel_of(module: Module, deadline: Deadline) -> Kernel | None:
+def kernel_of(module: Module, deadline: Deadline) -> LsrKernel | None:
     """None if time runs out."""
     try:
         return extract(module, deadline)
@@ -46,20 +44,9 @@ def kernel_of(module: Module, deadline: Deadline) -> Kernel | None:
         raise explain_failure(module, error) from None
 
 
-def rewritable_loops(kernel: Kernel) -> dict[str, Searchable]:
-    """By header, each loop that can be rewritten, with the formulae that are proved safe."""
-    loops = {}
-    for loop in kernel.loops:
-        try:
-            loops[loop.header] = Searchable(loop.data, Prover(loop).provable_formulae())
-        except Unsupported:
-            continue
-    return loops
-
-
 def measure(module: Module, deadline: Deadline, header: str = "") -> Compiled:
     """Compile and score a module. `header` names a loop whose own size is wanted too."""
-    from wavesched.llvm.score import score_assembly  # loads the simulator, which is slow
+    from wavesched.model.timing.score import score_assembly  # loads the simulator, which is slow
 
     assembly = assembly_of(module, deadline)
     score = score_assembly(assembly, load_machine(module.target_id))

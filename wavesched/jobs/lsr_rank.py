@@ -5,14 +5,15 @@ from pathlib import Path
 
 from wavesched.clock import DEFAULT_SECONDS, Deadline
 from wavesched.errors import InputError, ToolError, unknown
+from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.jobs.lsr_inputs import kernel_of, load_source, machine_of, measure
-from wavesched.llvm.lsr.extract import Kernel
-from wavesched.llvm.lsr.rewrite import rewrite
-from wavesched.llvm.module import Module, load_module
 from wavesched.lsr.data import LLVM, NO_TIME, UNTOUCHED, LoopFile, Skipped
 from wavesched.lsr.orders import Order, default_order, load_order
 from wavesched.lsr.ranking import RankedLoop, Ranking, Solution, rank_loop
 from wavesched.lsr.target import target_of
+from wavesched.toolchain.module import Module
+from wavesched.transforms.lsr.extract import LsrKernel
+from wavesched.transforms.lsr.rewrite import rewrite
 
 
 def lsr_extract(
@@ -71,7 +72,7 @@ def lsr_rank(
     return Ranking(file=str(path), cpu=source.cpu, order=order, loops=ranked, skipped=skipped)
 
 
-def _loops_of(module: Module, kernel: Kernel | None) -> LoopFile:
+def _loops_of(module: Module, kernel: LsrKernel | None) -> LoopFile:
     if kernel:
         return kernel.as_file()
     unread = Skipped(name="every loop", reason=NO_TIME)
@@ -90,7 +91,7 @@ def _only(function: str, loops: LoopFile, path: Path) -> LoopFile:
 
 
 def _compile_all(
-    kernel: Kernel, loops: list[RankedLoop], deadline: Deadline, progress: Callable[[str], None]
+    kernel: LsrKernel, loops: list[RankedLoop], deadline: Deadline, progress: Callable[[str], None]
 ) -> None:
     """Every loop's first solution comes before any loop's second, in case time runs out."""
     turns = [(n, loop, s) for loop in loops for n, s in enumerate(loop.solutions)]
@@ -102,7 +103,7 @@ def _compile_all(
             solution.not_applied = NO_TIME if deadline.passed else str(error)
 
 
-def _compile(kernel: Kernel, header: str, solution: Solution, deadline: Deadline) -> None:
+def _compile(kernel: LsrKernel, header: str, solution: Solution, deadline: Deadline) -> None:
     """Only this loop changes: the others keep LLVM's choice."""
     if deadline.passed:
         raise ToolError(NO_TIME)

@@ -10,17 +10,19 @@ from wavesched.clock import DEFAULT_SECONDS, Deadline
 from wavesched.configs.machine import load_machine, machine_files
 from wavesched.errors import ToolError
 from wavesched.files import check_writable, write_whole
-from wavesched.ir.result import Record
+from wavesched.formats.llvm_ir.reader import IR_SUFFIXES, explain_failure
 from wavesched.jobs.library.discovery import find_files
 from wavesched.jobs.library.runner import Job, Row, Runner
-from wavesched.jobs.lsr_inputs import load_source, machine_of, measure, rewritable_loops
-from wavesched.llvm.lsr.extract import extract
-from wavesched.llvm.lsr.rewrite import rewrite
-from wavesched.llvm.module import IR_SUFFIXES, Module, explain_failure
+from wavesched.jobs.lsr_inputs import load_source, machine_of, measure
 from wavesched.lsr.data import NO_TIME, Choice, Loop, LoopFile
 from wavesched.lsr.target import target_of
-from wavesched.lsr.trials import Outcome, Trials, measured_trials, solved_trials
+from wavesched.lsr.trials import TrialOutcome, Trials, measured_trials, solved_trials
 from wavesched.lsr.tuning import Tuning, summarise
+from wavesched.results.record import Record
+from wavesched.toolchain.module import Module
+from wavesched.transforms.lsr.extract import extract
+from wavesched.transforms.lsr.rewrite import rewrite
+from wavesched.transforms.lsr.variants import rewritable_loops
 
 Metric = Literal["cycles", "instructions"]
 
@@ -103,12 +105,12 @@ def _compiled_trials(module: Module, metric: Metric, deadline: Deadline) -> Tria
         return Trials(kernel=str(module.path), problem="it has no loop that can be rewritten")
 
     @cache
-    def outcome(variant: Module) -> Outcome:
+    def outcome(variant: Module) -> TrialOutcome:
         code = measure(variant, deadline)
         value = code.cycles if metric == "cycles" else code.loop_instructions
-        return Outcome(value=max(1, value), occupancy=code.occupancy, vgprs=code.vgprs)
+        return TrialOutcome(value=max(1, value), occupancy=code.occupancy, vgprs=code.vgprs)
 
-    def score(choices: tuple[Choice, ...]) -> Outcome | None:
+    def score(choices: tuple[Choice, ...]) -> TrialOutcome | None:
         if deadline.passed:
             return None
         try:

@@ -3,10 +3,10 @@
 from typing import Any
 
 from wavesched.ir.region import Region
-from wavesched.ir.result import HeuristicResult, RegionResult, Status
-from wavesched.model.checker import check_result, check_schedule, insist
-from wavesched.model.timeline import timeline
+from wavesched.model.timing.timeline import timeline
+from wavesched.results.schedule import HeuristicResult, RegionResult, Status
 from wavesched.solver.search import Search
+from wavesched.verify.schedule import check_result, check_schedule, insist
 
 
 def infeasible(region: Region, conflict: list[str], status: Status = "infeasible") -> RegionResult:
@@ -39,26 +39,26 @@ def heuristic_results(search: Search) -> dict[str, HeuristicResult]:
 def result_of(search: Search, heuristics: dict[str, HeuristicResult]) -> RegionResult:
     best, problem = search.best, search.best.problem
     if breaks_hard_limits(search):
-        status: Status = "infeasible" if best.floor.excess else "unknown"
+        status: Status = "infeasible" if best.lower_bounds.excess else "unknown"
         return infeasible(problem.region, _register_conflict(search, "max_registers"), status)
     for name, heuristic in heuristics.items():
         heuristic.meets_constraints = best.measure(search.heuristics[name])[:2] == best.rank[:2]
     figures, schedule = timeline(problem, best.tables, best.order.tolist())
     slots = sum(pipeline.slots for pipeline in problem.pipelines)
     conflict = _register_conflict(search, "the occupancy target")
-    if -best.floor.unfilled < slots:
+    if -best.lower_bounds.unfilled < slots:
         conflict.append(
-            f"at most {-best.floor.unfilled} of {slots} group slots can be filled in order"
+            f"at most {-best.lower_bounds.unfilled} of {slots} group slots can be filled in order"
         )
     result = RegionResult(
         **_identity(problem.region),
         **dict(figures),
         status="optimal" if best.is_optimal else "feasible",
-        lower_bound=best.floor.cycles,
+        lower_bound=best.lower_bounds.cycles,
         seconds=round(search.seconds, 4),
         closed_by=best.closed_by,
         slots=slots,
-        most_slots=-best.floor.unfilled,
+        most_slots=-best.lower_bounds.unfilled,
         register_cap=dict(problem.caps.items()),
         over_cap=best.rank.excess,
         conflict=conflict,
@@ -80,7 +80,7 @@ def _identity(region: Region) -> dict[str, Any]:
 
 def _register_conflict(search: Search, limit: str) -> list[str]:
     best, peaks = search.best, search.best.peaks
-    verdict = "no order fits" if best.floor.excess else "time ran out before an order fitted"
+    verdict = "no order fits" if best.lower_bounds.excess else "time ran out before an order fitted"
     return [
         f"{limit} allows {cap} {pool} registers, and {verdict}: the best found needs {peaks[pool]}"
         for pool, cap in best.problem.caps.items()

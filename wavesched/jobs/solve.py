@@ -7,10 +7,10 @@ from typing import Unpack
 from wavesched.clock import DEFAULT_SECONDS, Deadline
 from wavesched.files import errors_in
 from wavesched.ir.region import Region
-from wavesched.ir.result import RegionResult, SolveResult
 from wavesched.jobs.inputs import Input, Selection, Source, load_input
 from wavesched.jobs.results import breaks_hard_limits, heuristic_results, infeasible, result_of
 from wavesched.model.problem import Problem, UnsatisfiableError
+from wavesched.results.schedule import RegionResult, SolveResult
 from wavesched.solver.rounds import run_rounds
 from wavesched.solver.search import Search
 from wavesched.solver.warm_up import warm_up

@@ -10,9 +10,13 @@ from typing import get_args
 from wavesched.clock import Deadline
 from wavesched.configs.machine import Machine
 from wavesched.errors import InputError, ToolError, unknown
+from wavesched.formats.asm.reader import read_assembly
+from wavesched.formats.mir.reader import read_mir
+from wavesched.formats.waits import wait_counts
 from wavesched.ir.code import Function
 from wavesched.ir.loops import loops_of
-from wavesched.ir.xcnt_result import (
+from wavesched.model.timing.xcnt import predict_waits
+from wavesched.results.xcnt import (
     AccessOutcome,
     Action,
     KernelOutcome,
@@ -20,21 +24,17 @@ from wavesched.ir.xcnt_result import (
     XcntFigures,
     XcntReport,
 )
-from wavesched.llvm.asm import read_assembly
-from wavesched.llvm.llc import Llc
-from wavesched.llvm.mir import read_mir
-from wavesched.llvm.module import Module
-from wavesched.llvm.restart import restartable
-from wavesched.llvm.waits import wait_counts
-from wavesched.llvm.xcnt.accesses import Access
-from wavesched.llvm.xcnt.check import check_rewrite
-from wavesched.llvm.xcnt.emit import Edits, apply_edits, edits_for
-from wavesched.llvm.xcnt.registers import allocatable_pairs, stated_limit
-from wavesched.llvm.xcnt.timeline import Timeline
-from wavesched.model.xcnt import predict_waits
-from wavesched.model.xcnt_plan import ADDRESS_VGPRS, Choice, Plan, Policy
-from wavesched.solver.xcnt import best_plan
-from wavesched.solver.xcnt_greedy import greedy_plan
+from wavesched.toolchain.llc import Llc
+from wavesched.toolchain.mir_repairs import restartable
+from wavesched.toolchain.module import Module
+from wavesched.transforms.xcnt.accesses import BaseAccess
+from wavesched.transforms.xcnt.check import check_rewrite
+from wavesched.transforms.xcnt.emit import Edits, apply_edits, edits_for
+from wavesched.transforms.xcnt.greedy import greedy_plan
+from wavesched.transforms.xcnt.plan import ADDRESS_VGPRS, Choice, Policy, XcntPlan
+from wavesched.transforms.xcnt.registers import allocatable_pairs, stated_limit
+from wavesched.transforms.xcnt.solver import best_plan
+from wavesched.transforms.xcnt.timeline import AccessTimeline
 
 # One pass after `virtregrewriter,0`, from where llc 22 crashes on a function that spills SGPRs.
 _SGPRS_ALLOCATED = "stack-slot-coloring,0"
@@ -133,7 +133,7 @@ class _Job:
 @dataclass
 class _Candidate:
     figures: XcntFigures
-    plan: Plan = field(default_factory=Plan)
+    plan: XcntPlan = field(default_factory=XcntPlan)
     edits: Edits = field(default_factory=Edits)
     checked: int = 0
 
@@ -151,7 +151,7 @@ class _Search:
         pairs = allocatable_pairs(function, job.lines, job.machine)
         limit = stated_limit(job.module.text, "sgpr")
         pairs = [pair for pair in pairs if limit is None or pair + 2 <= limit]
-        self.timeline = Timeline(function, job.machine, pairs, job.window)
+        self.timeline = AccessTimeline(function, job.machine, pairs, job.window)
         self.obstacle = ""  # what kept plans from being made, or from being used
         if not function.facts.get("isEntryFunction"):
             self.obstacle = "it is not in a kernel, and more registers would cost the callers"
@@ -213,7 +213,7 @@ class _Search:
                 policy = replace(policy, choices=policy.choices - {"convert"}, spare_vgprs=0)
         return self.original
 
-    def _judged(self, plan: Plan) -> _Candidate | None:
+    def _judged(self, plan: XcntPlan) -> _Candidate | None:
         edits = edits_for(plan, self.timeline)
         if not edits:
             return self.original
@@ -251,7 +251,7 @@ class _Search:
                     detail=detail,
                 )
 
-    def _why_kept(self, access: Access, best: _Candidate, method: Method) -> str:
+    def _why_kept(self, access: BaseAccess, best: _Candidate, method: Method) -> str:
         if best is self.original and self.obstacle:
             return self.obstacle
         reasons = []

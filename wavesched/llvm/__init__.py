@@ -1,1 +1,1 @@
-"""All contact with LLVM: running it, reading what it prints, and writing MIR and IR back."""
+"""What LLVM's own schedulers make of a kernel."""

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from wavesched.configs.machine import Machine
+from wavesched.formats.mir.reader import read_mir
 from wavesched.ir.code import Op, nodes_in
 from wavesched.ir.region import Group
-from wavesched.llvm.embedded import compile_embedded
-from wavesched.llvm.hint_calls import hint_calls
-from wavesched.llvm.hints import barriers_in
-from wavesched.llvm.mir import read_mir
-from wavesched.llvm.module import Module
-from wavesched.llvm.regions import FunctionRegions
 from wavesched.llvm.trail import landmarks
+from wavesched.model.groups.hints import barriers_in
+from wavesched.model.regions.function import FunctionRegions
+from wavesched.toolchain.embedded import compile_embedded
+from wavesched.toolchain.hint_calls import hint_calls
+from wavesched.toolchain.module import Module
 
 _ENDS_REGION = re.compile(
     r"\s*(br|ret|switch|unreachable)\b|[^;]*\bcall\b[^;@]*"
@@ -23,7 +23,7 @@ _DOES_WORK = re.compile(r"[^;]*\b(load|store|call)\b")
 
 
 @dataclass(frozen=True)
-class Site:
+class HintSite:
     """Lines of IR, counted from 0."""
 
     before: int  # the new barriers go above this one
@@ -44,7 +44,7 @@ def barrier_call(group: Group) -> str:
 
 def site_of(
     module: Module, machine: Machine, function_name: str, ops: Sequence[Op], seconds: float
-) -> Site | None:
+) -> HintSite | None:
     """Compiles a copy with an empty group on each likely line, to see which reach the region."""
     lines = module.text.split("\n")
     own = {call.line for call in hint_calls(module.text) if call.name != "sched_barrier"}
@@ -60,10 +60,10 @@ def site_of(
     probed = replace(module, text="\n".join(lines))
     mir = compile_embedded(probed, "-stop-before=machine-scheduler", seconds=seconds).text
     (function,) = (one for one in read_mir(mir) if one.name == function_name)
-    cutter = FunctionRegions(function, machine)
+    regions = FunctionRegions(function, machine)
     wanted = landmarks(nodes_in(ops))
-    for run in map(cutter.ops_in, sorted(cutter.spans, key=lambda span: -span.depth)):
+    for run in map(regions.ops_in, sorted(regions.spans, key=lambda span: -span.depth)):
         probes = {group.sync for group in barriers_in(run)}
         if probes and landmarks(nodes_in(run)) == wanted:
-            return Site(max(probes), frozenset(probes & own))
+            return HintSite(max(probes), frozenset(probes & own))
     return None

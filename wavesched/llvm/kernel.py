@@ -7,19 +7,21 @@ from dataclasses import dataclass, field
 from wavesched.clock import Deadline, core_count
 from wavesched.configs.machine import Machine
 from wavesched.errors import ToolError
+from wavesched.formats.llvm_ir.reader import explain_failure
+from wavesched.formats.logs.dag import DUMP_OPTIONS, Independence, independence_in
+from wavesched.formats.logs.dumped_dags import DumpedDags
+from wavesched.formats.mir.reader import read_mir
 from wavesched.ir.code import Function
 from wavesched.ir.region import Phase, Region
-from wavesched.llvm.dag import DUMP_OPTIONS, Independence, independence_in
-from wavesched.llvm.dumped_dags import DumpedDags
-from wavesched.llvm.embedded import compile_embedded
-from wavesched.llvm.hint_calls import STALE_COUNTERS, one_gemm_strategy_each, screened
-from wavesched.llvm.hints import SCHEDULER, Hints, hints_of, is_hint
-from wavesched.llvm.mir import read_mir
-from wavesched.llvm.module import Module, explain_failure
 from wavesched.llvm.orders import ScheduledFunction
-from wavesched.llvm.regions import FunctionRegions, Span, node_id
-from wavesched.model.checker.figures import peak_registers
+from wavesched.llvm.strategies import SCHEDULER, hints_of
+from wavesched.model.groups.hints import Hints, is_hint
+from wavesched.model.regions.function import FunctionRegions, Span, node_id
 from wavesched.model.values import occupancy_budget
+from wavesched.toolchain.embedded import compile_embedded
+from wavesched.toolchain.hint_calls import STALE_COUNTERS, one_gemm_strategy_each, screened
+from wavesched.toolchain.module import Module
+from wavesched.verify.schedule.figures import peak_registers
 
 _STRATEGIES = (
     "max-ilp",
@@ -50,7 +52,7 @@ class Kernel:
 
     def regions(self, function: Function) -> Iterator[tuple[Span, Region]]:
         """Every region of a function, the empty ones included."""
-        cutter = FunctionRegions(
+        regions = FunctionRegions(
             function, self.machine, self.independence.get(function.name, Independence()), self.hints
         )
         after = {
@@ -61,15 +63,15 @@ class Kernel:
         }
         finders = {label: ScheduledFunction(same) for label, same in after.items()}
         waves = after.get("llvm", function).facts.get("occupancy")
-        for span in cutter.spans:
-            draft, block = cutter.draft(span), function.blocks[span.block].name
-            if any(map(is_hint, ops := cutter.ops_in(span))):
+        for span in regions.spans:
+            draft, block = regions.draft(span), function.blocks[span.block].name
+            if any(map(is_hint, ops := regions.ops_in(span))):
                 exact = self.dags.memory_order(function.name, ops)
                 draft.edges = draft.edges if exact is None else exact
             orders = {label: finder.order_of(block, draft.ops) for label, finder in finders.items()}
             named = {label: list(map(node_id, order)) for label, order in orders.items()}
-            region = cutter.region(span, draft, orders=named)
-            if waves and cutter.phase == "pre-ra":
+            region = regions.region(span, draft, orders=named)
+            if waves and regions.phase == "pre-ra":
                 self._keep_occupancy(region, waves, orders.get("llvm", range(len(draft.ops))))
             yield span, region
 

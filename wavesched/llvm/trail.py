@@ -12,14 +12,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from wavesched.errors import ToolError
+from wavesched.formats.llvm_ir.reader import explain_failure
+from wavesched.formats.mir.reader import read_mir
 from wavesched.ir.code import Block, Function, Op, unbundled
 from wavesched.ir.opcodes import MEMORY, Kind
 from wavesched.ir.region import Phase
-from wavesched.llvm.embedded import compile_embedded
-from wavesched.llvm.hints import is_hint, read_hinted_assembly
-from wavesched.llvm.mir import read_mir
-from wavesched.llvm.module import Module, explain_failure
 from wavesched.llvm.orders import ScheduledFunction, identity
+from wavesched.model.groups.hints import is_hint, read_hinted_assembly
+from wavesched.toolchain.embedded import compile_embedded
+from wavesched.toolchain.module import Module
 
 INITIAL, REENTRY, POST_RA = "initial", "pre-ra re-entry", "post-ra"
 ALLOCATION, LATE = "register allocation", "late passes"
@@ -34,7 +35,7 @@ _GONE = -1
 
 
 @dataclass(frozen=True)
-class Step:
+class Snapshot:
     """The module after one phase."""
 
     phase: str
@@ -47,7 +48,7 @@ class Trail:
     """The late steps of one compile."""
 
     assembly: str
-    steps: list[Step]
+    steps: list[Snapshot]
 
     @classmethod
     def of(cls, module: Module, phase: Phase) -> "Trail":
@@ -57,14 +58,14 @@ class Trail:
         except ToolError as error:
             raise explain_failure(module, error) from None
         steps = [
-            Step(ALLOCATION, _dumped(output.log, "Before"), reorders=False),
-            Step(POST_RA, _dumped(output.log, "After"), reorders=True),
-            Step(LATE, read_hinted_assembly(output.text), reorders=False),
+            Snapshot(ALLOCATION, _dumped(output.log, "Before"), reorders=False),
+            Snapshot(POST_RA, _dumped(output.log, "After"), reorders=True),
+            Snapshot(LATE, read_hinted_assembly(output.text), reorders=False),
         ]
         return cls(output.text, [step for step in steps if step.functions])
 
     def orders(
-        self, scheduled: Step, function: Function, block: Block, ops: Sequence[Op]
+        self, scheduled: Snapshot, function: Function, block: Block, ops: Sequence[Op]
     ) -> Iterator[tuple[str, list[int]]]:
         """After each phase, the order of those of `ops` that are left."""
         place_of = {op: place for place, op in enumerate(unbundled(block.ops))}

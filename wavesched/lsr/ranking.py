@@ -4,12 +4,12 @@ from itertools import pairwise
 from typing import Literal
 
 from wavesched.clock import Deadline
-from wavesched.ir.result import Record
 from wavesched.lsr.cost import Prices
 from wavesched.lsr.data import UNTOUCHED, Choice, Cost, Loop, Register, Skipped, UseKind
 from wavesched.lsr.orders import Key, Order
 from wavesched.lsr.selection import Selector
 from wavesched.lsr.target import Target
+from wavesched.results.record import Record
 
 
 class Compiled(Record):

@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple, TypeVar
 from pydantic import Field
 
 from wavesched.clock import Deadline
-from wavesched.ir.result import Record
 from wavesched.lsr.cost import Prices
 from wavesched.lsr.data import LLVM, NO_TIME, UNTOUCHED, Choice, Cost, Loop
 from wavesched.lsr.every_order import OutOfTime, optima
@@ -17,11 +16,12 @@ from wavesched.lsr.orders import Order, Rules, shipped_orders
 from wavesched.lsr.ranking import known_solutions
 from wavesched.lsr.selection import Selector
 from wavesched.lsr.target import Target
+from wavesched.results.record import Record
 
 Picks = TypeVar("Picks", bound=Hashable)  # what an order picks in each loop of a kernel
 
 
-class Outcome(Record):
+class TrialOutcome(Record):
     value: float  # lower is better
     occupancy: int | None = None
     vgprs: int | None = None
@@ -32,7 +32,7 @@ class Trials(Record):
     kernel: str
     problem: str | None = None  # why it has no outcomes, and takes no part
     bad_input: bool = False
-    outcomes: list[Outcome] = Field(default_factory=list)  # the first is the baseline
+    outcomes: list[TrialOutcome] = Field(default_factory=list)  # the first is the baseline
     searched: list[int] = Field(default_factory=list)  # the outcome of each searched order
     shipped: dict[str, int] = Field(default_factory=dict)
     unscored: int = 0  # solutions that failed or that time ran out for; they count as the baseline
@@ -57,8 +57,8 @@ def solved_trials(
     kernel: str,
     loops: Sequence[Searchable],
     target: Target,
-    baseline: Outcome,
-    score: Callable[[tuple[Choice, ...]], Outcome | None],
+    baseline: TrialOutcome,
+    score: Callable[[tuple[Choice, ...]], TrialOutcome | None],
     deadline: Deadline,
 ) -> Trials:
     """Solve each loop under every order. `score` rates one solution per loop, or gives up."""
@@ -99,7 +99,9 @@ def measured_trials(kernel: str, loops: Sequence[Loop], target: Target | None) -
     if not by_loop:
         return Trials(kernel=kernel, problem='no candidate has a "measured" value', bad_input=True)
     totals = [sum(values) for values in zip(*by_loop, strict=True)]
-    return _scored(kernel, totals, Outcome(value=baseline), lambda total: Outcome(value=total))
+    return _scored(
+        kernel, totals, TrialOutcome(value=baseline), lambda total: TrialOutcome(value=total)
+    )
 
 
 def _known_costs(loop: Loop, target: Target | None, rules: Rules) -> list[Cost]:
@@ -108,7 +110,10 @@ def _known_costs(loop: Loop, target: Target | None, rules: Rules) -> list[Cost]:
 
 
 def _scored(
-    kernel: str, picks: list[Picks], baseline: Outcome, score: Callable[[Picks], Outcome | None]
+    kernel: str,
+    picks: list[Picks],
+    baseline: TrialOutcome,
+    score: Callable[[Picks], TrialOutcome | None],
 ) -> Trials:
     """`picks` follows the searched orders, then the shipped ones, which are scored first."""
     names = list(shipped_orders())

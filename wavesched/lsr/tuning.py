@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from wavesched.errors import InputError
-from wavesched.ir.result import Record
 from wavesched.lsr.orders import Key, Order, shipped_orders
-from wavesched.lsr.trials import Outcome, Trials, searched_orders
+from wavesched.lsr.trials import TrialOutcome, Trials, searched_orders
+from wavesched.results.record import Record
 
 SIGNIFICANCE = 0.05
 _SIGN_FLIPS = 20_000
@@ -36,14 +36,14 @@ class Comparison(Record):
     occupancy_drops: list[str]  # where the winner has fewer waves
 
 
-class Row(Record):
+class KernelRow(Record):
     kernel: str
     problem: str | None
     solutions: int = 0
     unscored: int = 0
-    baseline: Outcome | None = None
-    winner: Outcome | None = None
-    shipped: dict[str, Outcome] = Field(default_factory=dict)
+    baseline: TrialOutcome | None = None
+    winner: TrialOutcome | None = None
+    shipped: dict[str, TrialOutcome] = Field(default_factory=dict)
 
 
 class Validation(Record):
@@ -65,7 +65,7 @@ class Tuning(Record):
     verdict: str
     cross_validation: Validation | None
     against: list[Comparison]
-    kernels: list[Row]
+    kernels: list[KernelRow]
 
 
 def summarise(trials: Sequence[Trials], metric: str, count: int = 10) -> Tuning:
@@ -123,7 +123,7 @@ def _log_ratios(trials: Trials) -> Floats:
     """Losing waves is charged in proportion, since one wave's cycles do not show it."""
     base = trials.outcomes[0]
 
-    def ratio(outcome: Outcome) -> float:
+    def ratio(outcome: TrialOutcome) -> float:
         lost = (base.occupancy or 1) / (outcome.occupancy or 1)
         return outcome.value / base.value * max(1, lost)
 
@@ -176,10 +176,10 @@ def _compare(usable: Sequence[Trials], best: int, name: str) -> Comparison:
     return Comparison(order=name, score=score, wins=wins, losses=losses, occupancy_drops=drops)
 
 
-def _row(trials: Trials, best: int) -> Row:
+def _row(trials: Trials, best: int) -> KernelRow:
     if not trials.outcomes:
-        return Row(kernel=trials.kernel, problem=trials.problem)
-    return Row(
+        return KernelRow(kernel=trials.kernel, problem=trials.problem)
+    return KernelRow(
         kernel=trials.kernel,
         problem=None,
         solutions=len(trials.outcomes) - 1,

@@ -7,14 +7,14 @@ import numpy as np
 
 from wavesched.ir.opcodes import COUNTERS
 from wavesched.ir.region import FILES, POOLS
-from wavesched.ir.result import Figures, Issue, Stall
-from wavesched.model import simulator
+from wavesched.model.groups.slots import filled_slots, new_row
 from wavesched.model.native import Ints, Words, compiled
 from wavesched.model.pressure import Pressure, excess, new_pressure, trace
 from wavesched.model.problem import Problem
-from wavesched.model.simulator import Wave, new_wave, simulate
-from wavesched.model.slots import filled_slots, new_row
-from wavesched.model.tables import IS_WAIT, SGPR, VECTOR, Tables
+from wavesched.model.timing import simulator
+from wavesched.model.timing.simulator import Wave, new_wave, simulate
+from wavesched.model.timing.tables import IS_WAIT, SGPR, VECTOR, Tables
+from wavesched.results.schedule import Figures, Issue, Stall
 
 SGPRS_PER_VGPR = 1024  # in the last objective, vector registers come first
 
@@ -28,7 +28,7 @@ class Rank(NamedTuple):
     registers: int
 
 
-class Bench(NamedTuple):
+class Scratch(NamedTuple):
     """Working memory for measuring orders. One thread uses it at a time."""
 
     wave: Wave
@@ -36,28 +36,28 @@ class Bench(NamedTuple):
     row: Words
 
 
-def new_bench(tables: Tables) -> Bench:
-    return Bench(new_wave(tables), new_pressure(tables), new_row(tables))
+def new_scratch(tables: Tables) -> Scratch:
+    return Scratch(new_wave(tables), new_pressure(tables), new_row(tables))
 
 
 @compiled
-def rank_of(tables: Tables, bench: Bench, order: Ints) -> tuple[int, int, int, int]:
-    trace(tables, bench.pressure, order)
+def rank_of(tables: Tables, scratch: Scratch, order: Ints) -> tuple[int, int, int, int]:
+    trace(tables, scratch.pressure, order)
     return (
-        excess(tables, bench.pressure),
-        -min(filled_slots(tables, bench.row, order), tables.slots_wanted),
-        simulate(tables, bench.wave, order),
-        bench.pressure.peak[VECTOR] * SGPRS_PER_VGPR + bench.pressure.peak[SGPR],
+        excess(tables, scratch.pressure),
+        -min(filled_slots(tables, scratch.row, order), tables.slots_wanted),
+        simulate(tables, scratch.wave, order),
+        scratch.pressure.peak[VECTOR] * SGPRS_PER_VGPR + scratch.pressure.peak[SGPR],
     )
 
 
 def describe(problem: Problem, tables: Tables, order: Sequence[int]) -> tuple[Figures, list[Issue]]:
     """An order's figures, and its schedule with the cause of each stall."""
-    bench, nodes = new_bench(tables), np.array(order, np.int64)
-    cycles = rank_of(tables, bench, nodes)[2]
-    padding, times = bench.wave.padding.tolist(), bench.wave.times.tolist()
-    is_wait, live = tables.node[:, IS_WAIT].tolist(), bench.pressure.live.tolist()
-    peaks = dict(zip(POOLS, bench.pressure.peak.tolist(), strict=True))
+    scratch, nodes = new_scratch(tables), np.array(order, np.int64)
+    cycles = rank_of(tables, scratch, nodes)[2]
+    padding, times = scratch.wave.padding.tolist(), scratch.wave.times.tolist()
+    is_wait, live = tables.node[:, IS_WAIT].tolist(), scratch.pressure.live.tolist()
+    peaks = dict(zip(POOLS, scratch.pressure.peak.tolist(), strict=True))
     files = [(column, file) for column, file in enumerate(FILES) if peaks[file]]
     schedule = []
     for position, node in enumerate(order):
@@ -79,7 +79,7 @@ def describe(problem: Problem, tables: Tables, order: Sequence[int]) -> tuple[Fi
         cycles=cycles,
         nops=sum(issue.nops or 0 for issue in schedule),
         waits=sum(issue.wait for issue in schedule),
-        filled_slots=filled_slots(tables, bench.row, nodes) if problem.pipelines else None,
+        filled_slots=filled_slots(tables, scratch.row, nodes) if problem.pipelines else None,
         registers={file: peaks[file] for _, file in files},
         occupancy=occupancy if files else None,
     )

@@ -4,13 +4,19 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from wavesched.configs.machine import Machine
-from wavesched.ir.code import Lane, Register, lanes_of
+from wavesched.ir.code import Register, RegUnit, reg_units_of
 from wavesched.ir.masks import held_mask, mask_name, matches
 from wavesched.ir.opcodes import VMEM, Counter, Kind
 from wavesched.ir.region import Region
-from wavesched.model.hazards import Need, rules_for
-from wavesched.model.timing import ORDERS_MEMORY, Cost, awaited_uses, is_pinned, touches_memory
-from wavesched.model.xcnt import held_registers, must_wait
+from wavesched.model.hazards.matcher import Need, rules_for
+from wavesched.model.timing.costs import (
+    ORDERS_MEMORY,
+    IssueCost,
+    awaited_uses,
+    is_pinned,
+    touches_memory,
+)
+from wavesched.model.timing.xcnt import held_registers, must_wait
 
 Key = tuple[int, int, bool]  # source node, target node, carried into the next iteration
 
@@ -34,7 +40,7 @@ class Dependence:
         return f"{self.reason} {str(self.register or '').removeprefix('%')}".strip()
 
 
-def dependences_of(region: Region, machine: Machine, costs: list[Cost]) -> list[Dependence]:
+def dependences_of(region: Region, machine: Machine, costs: list[IssueCost]) -> list[Dependence]:
     builder = _Builder(region, machine, costs)
     if region.has_registers:
         builder.add_register_flow()
@@ -48,7 +54,7 @@ def dependences_of(region: Region, machine: Machine, costs: list[Cost]) -> list[
     return list(builder.found.values())
 
 
-def latencies_of(region: Region, machine: Machine, costs: list[Cost]) -> list[Dependence]:
+def latencies_of(region: Region, machine: Machine, costs: list[IssueCost]) -> list[Dependence]:
     """All that delays finished code, whose waits and no-ops are instructions of its own."""
     builder = _Builder(region, machine, costs)
     builder.add_result_latencies()
@@ -57,7 +63,7 @@ def latencies_of(region: Region, machine: Machine, costs: list[Cost]) -> list[De
 
 @dataclass
 class _LaneHistory:
-    """The accesses to one lane that a later access may have to follow, as steps."""
+    """The accesses to one reg unit that a later access may have to follow, as steps."""
 
     writer: int = -1
     readers: list[int] = field(default_factory=list)
@@ -67,7 +73,7 @@ class _LaneHistory:
 class _Builder:
     """A loop body is walked twice. A step is a node, plus the region's size the second time."""
 
-    def __init__(self, region: Region, machine: Machine, costs: list[Cost]) -> None:
+    def __init__(self, region: Region, machine: Machine, costs: list[IssueCost]) -> None:
         self.region, self.machine, self.costs = region, machine, costs
         self.ops = region.ops
         self.size = len(self.ops)
@@ -103,48 +109,54 @@ class _Builder:
             dependence.latency = max(dependence.latency, source.latency)
 
     def add_result_latencies(self) -> None:
-        writer_of: dict[Lane, int] = {}
+        writer_of: dict[RegUnit, int] = {}
         for step, op in enumerate(self.walk):
-            written = lanes_of(r for r in op.defs if r.file != "special")
-            for writer in {writer_of.get(lane, -1) for lane in (*lanes_of(op.uses), *written)}:
+            written = reg_units_of(r for r in op.defs if r.file != "special")
+            for writer in {
+                writer_of.get(reg_unit, -1) for reg_unit in (*reg_units_of(op.uses), *written)
+            }:
                 if not self.costs[writer % self.size].counters:
                     self.await_result(self.link_steps(writer, step, "needs its result"))
-            writer_of.update(dict.fromkeys(lanes_of(op.defs), step))
+            writer_of.update(dict.fromkeys(reg_units_of(op.defs), step))
 
     def add_register_flow(self) -> None:
-        """True, anti and output dependences, lane by lane."""
-        history: dict[Lane, _LaneHistory] = defaultdict(_LaneHistory)
+        """True, anti and output dependences, reg unit by reg unit."""
+        history: dict[RegUnit, _LaneHistory] = defaultdict(_LaneHistory)
         for step, op in enumerate(self.walk):
-            read: set[Lane] = set()
+            read: set[RegUnit] = set()
             awaited = awaited_uses(op)
             for register in op.uses:
-                read.update(lanes := register.lanes())
-                for writer in {history[lane].writer for lane in lanes} - {-1}:
+                read.update(reg_units := register.reg_units())
+                for writer in {history[reg_unit].writer for reg_unit in reg_units} - {-1}:
                     dependence = self.link_steps(writer, step, "reads", register)
                     self.await_result(dependence if register in awaited else None)
             is_load = self.costs[step % self.size].counters
-            dead = set(lanes_of(op.clobbers)) if op.clobbers and not is_load else set()
+            dead = set(reg_units_of(op.clobbers)) if op.clobbers and not is_load else set()
             for register in op.defs:
                 self._write(step, register, history, dead)
-                read -= set(register.lanes()) - dead
-            for lane in read:
-                history[lane].readers.append(step)
+                read -= set(register.reg_units()) - dead
+            for reg_unit in read:
+                history[reg_unit].readers.append(step)
 
     def _write(
-        self, step: int, register: Register, history: dict[Lane, _LaneHistory], dead: set[Lane]
+        self,
+        step: int,
+        register: Register,
+        history: dict[RegUnit, _LaneHistory],
+        dead: set[RegUnit],
     ) -> None:
         """Dead writes may pass one another, but none may land between a write and its reads."""
         earlier: set[int] = set()
         writers: set[int] = set()
-        for lane in register.lanes():
-            past = history[lane]
+        for reg_unit in register.reg_units():
+            past = history[reg_unit]
             earlier.update(past.readers)
             writers.add(past.writer)
-            if lane in dead:
+            if reg_unit in dead:
                 past.clobberers.append(step)
             else:
                 earlier.update(past.clobberers)
-                history[lane] = _LaneHistory(step)
+                history[reg_unit] = _LaneHistory(step)
         for access in earlier:
             self.link_steps(access, step, "overwrites", register)
         for writer in writers - {-1}:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wavesched.model.native import Ints, inner, outlined
-from wavesched.model.tables import (
+from wavesched.model.timing.tables import (
     AGPR,
     BORN,
     FILE,

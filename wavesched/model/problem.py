@@ -10,8 +10,8 @@ from wavesched.configs.machine import Machine
 from wavesched.errors import InputError
 from wavesched.ir.region import Pool, Region
 from wavesched.model.dependences import Dependence, dependences_of, latencies_of
-from wavesched.model.pipelines import Pipeline, pipelines_of
-from wavesched.model.timing import Cost, costs_of
+from wavesched.model.groups.pipelines import Pipeline, pipelines_of
+from wavesched.model.timing.costs import IssueCost, costs_of
 from wavesched.model.values import Value, register_caps, values_of
 
 
@@ -29,7 +29,7 @@ class Problem:
 
     region: Region
     machine: Machine
-    costs: list[Cost]
+    costs: list[IssueCost]
     dependences: list[Dependence]
     values: list[Value]
     pipelines: list[Pipeline]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from wavesched.configs.machine import Machine
 from wavesched.errors import InputError
-from wavesched.ir.code import Lane, lanes_of
+from wavesched.ir.code import RegUnit, reg_units_of
 from wavesched.ir.region import FILES, POOLS, Pool, Region
 
 ENTRY = -1  # stands for the writer of a value that is live on entry
@@ -13,7 +13,7 @@ ENTRY = -1  # stands for the writer of a value that is live on entry
 
 @dataclass(frozen=True, slots=True)
 class Value:
-    """Lanes of one file that are born together and die together."""
+    """Reg units of one file that are born together and die together."""
 
     file: str
     width: int
@@ -28,28 +28,30 @@ def values_of(region: Region) -> list[Value]:
     stated_in, stated_out = region.resolve(region.live_in), region.resolve(region.live_out)
     mentioned = [stated_in, stated_out, *(op.defs + op.uses for op in ops)]
     file_of = {r.name: r.file for registers in mentioned for r in registers}
-    undefined = set(lanes_of(region.resolve(region.undefined)))
+    undefined = set(reg_units_of(region.resolve(region.undefined)))
 
-    current: dict[Lane, tuple[int, list[int]]] = {lane: (ENTRY, []) for lane in lanes_of(stated_in)}
+    current: dict[RegUnit, tuple[int, list[int]]] = {
+        reg_unit: (ENTRY, []) for reg_unit in reg_units_of(stated_in)
+    }
     on_entry = set(current)
     widths: Counter[tuple[str, int, tuple[int, ...], bool]] = Counter()
     for node, op in enumerate(ops):
-        for lane in set(lanes_of(op.uses)):
-            if lane not in current and lane not in undefined:
-                current[lane] = (ENTRY, [])
-                on_entry.add(lane)
-            if lane in current:
-                current[lane][1].append(node)
-        for lane in set(lanes_of(op.defs)):
-            if lane in current:
-                writer, readers = current[lane]
-                widths[file_of[lane[0]], writer, tuple(readers), False] += 1
-            current[lane] = (node, [])
-    on_exit = set(lanes_of(stated_out)) | (on_entry if region.loop else set())
-    for lane in on_exit - current.keys() - undefined:
-        current[lane] = (ENTRY, [])
-    for lane, (writer, readers) in current.items():
-        widths[file_of[lane[0]], writer, tuple(readers), lane in on_exit] += 1
+        for reg_unit in set(reg_units_of(op.uses)):
+            if reg_unit not in current and reg_unit not in undefined:
+                current[reg_unit] = (ENTRY, [])
+                on_entry.add(reg_unit)
+            if reg_unit in current:
+                current[reg_unit][1].append(node)
+        for reg_unit in set(reg_units_of(op.defs)):
+            if reg_unit in current:
+                writer, readers = current[reg_unit]
+                widths[file_of[reg_unit[0]], writer, tuple(readers), False] += 1
+            current[reg_unit] = (node, [])
+    on_exit = set(reg_units_of(stated_out)) | (on_entry if region.loop else set())
+    for reg_unit in on_exit - current.keys() - undefined:
+        current[reg_unit] = (ENTRY, [])
+    for reg_unit, (writer, readers) in current.items():
+        widths[file_of[reg_unit[0]], writer, tuple(readers), reg_unit in on_exit] += 1
     for file, count in region.live_through.items():
         widths[file, ENTRY, (), True] += count
     return [

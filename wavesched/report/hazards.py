@@ -1,6 +1,6 @@
 """The text report of `hazards`. Findings start with `file:line:`, as a compiler's do."""
 
-from wavesched.ir.hazard_result import HazardResult, TranslationWait, Unchecked, Violation
+from wavesched.results.hazards import HazardResult, TranslationWait, Unchecked, Violation
 
 _MOST_LISTED_LINES = 5
 

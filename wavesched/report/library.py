@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from wavesched.ir.result import RegionResult
 from wavesched.jobs.library.compare import LibraryComparison
 from wavesched.jobs.library.optimize import LibraryOptimization
 from wavesched.jobs.library.runner import Row
 from wavesched.report.schedules import compare_report, weighed_cycles
 from wavesched.report.tables import table
+from wavesched.results.schedule import RegionResult
 
 
 def compare_library_report(result: LibraryComparison) -> RenderableType:

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from wavesched.lsr.orders import Order
 from wavesched.lsr.ranking import Placed, RankedLoop, Ranking, Solution
-from wavesched.lsr.trials import Outcome
+from wavesched.lsr.trials import TrialOutcome
 from wavesched.lsr.tuning import Tuning
 from wavesched.report.tables import short, table
 
@@ -129,7 +129,7 @@ def tune_report(tuning: Tuning) -> RenderableType:
 
 
 def _kernels(tuning: Tuning) -> Iterator[RenderableType]:
-    def change(outcome: Outcome, base: Outcome) -> str:
+    def change(outcome: TrialOutcome, base: TrialOutcome) -> str:
         waves = f" ({outcome.occupancy} waves)" * (outcome.occupancy != base.occupancy)
         return f"{outcome.value / base.value - 1:+.1%}{waves}"
 

@@ -6,10 +6,10 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 
 from wavesched.ir.loops import TRIPS_PER_LEVEL, weight_at
-from wavesched.ir.score import KernelScore, LoopScore
-from wavesched.jobs.optimize.result import OptimizeResult
 from wavesched.report.tables import short, table
 from wavesched.report.xcnt import xcnt_report
+from wavesched.results.optimize import OptimizeResult
+from wavesched.results.score import KernelScore, LoopScore
 
 LoopKey = tuple[str, int, int]
 

@@ -6,9 +6,9 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from wavesched.ir.pipeline_result import PipelineOutcome, PipelineResult, Suggestion, Timing
-from wavesched.model.patterns import LETTERS
+from wavesched.model.groups.patterns import LETTERS
 from wavesched.report.tables import ESTIMATE, short, table
+from wavesched.results.pipeline import OrderFigures, PipelineOutcome, PipelineResult, Suggestion
 
 _STYLES = {"honoured": "green", "missed": "red", "impossible": "yellow", "unknown": "dim"}
 LONGEST_PATTERN = 400
@@ -86,7 +86,7 @@ def _details(outcome: PipelineOutcome, llvm: str) -> Iterator[RenderableType]:
     yield from (f"note: {line}" for line in outcome.notes)
 
 
-def _cycles(timing: Timing | None) -> str:
+def _cycles(timing: OrderFigures | None) -> str:
     return "" if timing is None else f"{'optimal ' * timing.optimal}{timing.cycles}"
 
 

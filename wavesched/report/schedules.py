@@ -6,8 +6,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 
 from wavesched.ir.loops import TRIPS_PER_LEVEL, weight_at
-from wavesched.ir.result import Figures, Issue, RegionResult, SolveResult
 from wavesched.report.tables import ESTIMATE, short, table
+from wavesched.results.schedule import Figures, Issue, RegionResult, SolveResult
 
 LISTED_REGIONS = 24  # the hottest; --json has them all
 DETAILED_REGIONS = 4  # how many of a kernel's regions get a table of their own

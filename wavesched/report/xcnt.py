@@ -5,8 +5,8 @@ from collections import Counter
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from wavesched.ir.xcnt_result import KernelOutcome, XcntFigures, XcntReport
 from wavesched.report.tables import short, table
+from wavesched.results.xcnt import KernelOutcome, XcntFigures, XcntReport
 
 
 def xcnt_report(report: XcntReport) -> RenderableType:

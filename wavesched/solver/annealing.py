@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wavesched.model.cost import Bench
+from wavesched.model.cost import Scratch
+from wavesched.model.groups.slots import filled_slots, same_pattern
 from wavesched.model.native import Ints, compiled, inner
 from wavesched.model.pressure import retrace, trace
-from wavesched.model.simulator import (
+from wavesched.model.timing.simulator import (
     ISSUE_STALL,
     NOPS,
     STALLED_BY,
@@ -23,8 +24,7 @@ from wavesched.model.simulator import (
     advance,
     estimate,
 )
-from wavesched.model.slots import filled_slots, same_pattern
-from wavesched.model.tables import (
+from wavesched.model.timing.tables import (
     BUNDLE_NEXT,
     OTHER,
     PINNED,
@@ -57,26 +57,26 @@ class Pass(NamedTuple):
     temperature: float
     strictness: float  # what one lane over a cap at one position costs; an empty slot costs more
     most_slots: int
-    floor: int  # stop on reaching this many cycles
+    lower_bound: int  # stop on reaching this many cycles
     stressed: bool
     seed: int
 
 
 @compiled
 def anneal(
-    tables: Tables, bench: Bench, stress: Tables, stress_wave: Wave, walk: Walk, plan: Pass
+    tables: Tables, scratch: Scratch, stress: Tables, stress_wave: Wave, walk: Walk, plan: Pass
 ) -> bool:
-    """Walk on from row ORDER, keeping the best order in row BEST. True if it reached the floor."""
+    """Walk on from row ORDER, keeping the best order in row BEST. True at the lower bound."""
     np.random.seed(plan.seed)
-    rows, order, wave = walk.rows, walk.rows[ORDER], bench.wave
+    rows, order, wave = walk.rows, walk.rows[ORDER], scratch.wave
     for position in range(len(order)):
         rows[PLACE, order[position]], rows[MARK, position] = position, -1
     _enter(tables, wave, walk, plan, False)
     if plan.stressed:
         _enter(stress, stress_wave, walk, plan, True)
     limited = min(tables.caps[0], tables.caps[1], tables.caps[2], tables.caps[3]) < UNLIMITED
-    over = trace(tables, bench.pressure, order) if limited else 0
-    empty = max(0, plan.most_slots - filled_slots(tables, bench.row, order))
+    over = trace(tables, scratch.pressure, order) if limited else 0
+    empty = max(0, plan.most_slots - filled_slots(tables, scratch.row, order))
     slot_price = 8 * plan.strictness
     energy, stalls = math.inf, 0
 
@@ -86,12 +86,12 @@ def anneal(
         if move and first == last:
             continue
         limit = energy - plan.temperature * math.log(np.random.random() + 1e-300)
-        new_over = over + (retrace(tables, bench.pressure, order, first, last) if limited else 0)
+        new_over = over + (retrace(tables, scratch.pressure, order, first, last) if limited else 0)
         cycles, cost, new_empty = 0, math.inf, empty
         if plan.most_slots and not same_pattern(tables, order, rows[ACCEPTED], first, last):
-            new_empty = max(0, plan.most_slots - filled_slots(tables, bench.row, order))
+            new_empty = max(0, plan.most_slots - filled_slots(tables, scratch.row, order))
         room = limit - plan.strictness * new_over - slot_price * new_empty
-        if room >= plan.floor or (room > 0 and plan.horizon < len(order)):
+        if room >= plan.lower_bound or (room > 0 and plan.horizon < len(order)):
             cycles = _cycles(tables, wave, walk, plan, False, int(min(room, UNLIMITED)) + 1)
             cost = cycles + NOP_WEIGHT * _count_nops(wave, order, plan)
         if plan.stressed and cost <= room:
@@ -100,7 +100,7 @@ def anneal(
             for position in range(first, last):
                 order[position] = rows[ACCEPTED, position]
             if limited:
-                retrace(tables, bench.pressure, order, first, last)
+                retrace(tables, scratch.pressure, order, first, last)
             continue
 
         over, empty = new_over, new_empty
@@ -112,7 +112,7 @@ def anneal(
             walk.record[0], walk.record[1], walk.record[2] = over, empty, cost
             for position in range(plan.start, plan.stop):
                 rows[BEST, position] = order[position]
-            if over == empty == 0 and plan.horizon == len(order) and cycles <= plan.floor:
+            if over == empty == 0 and plan.horizon == len(order) and cycles <= plan.lower_bound:
                 return True
     return False
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from wavesched.model.native import Ints, compiled, inner
 from wavesched.model.problem import Problem
-from wavesched.model.simulator import (
+from wavesched.model.timing.simulator import (
     END_POSITION,
     NOW,
     POSITION,
@@ -17,7 +17,7 @@ from wavesched.model.simulator import (
     Wave,
     new_wave,
 )
-from wavesched.model.tables import (
+from wavesched.model.timing.tables import (
     AWAITS,
     BUSY,
     CARRIED,
@@ -43,7 +43,7 @@ from wavesched.solver.windows import Windows
 HEAD, TAIL, PLACED, EARLIEST, CHAIN_LENGTH, CHAIN_END, CHAIN_BEFORE, WAIT_RELEASE = range(8)
 
 
-class Outlook(NamedTuple):
+class BoundState(NamedTuple):
     node: Ints
     topological: Ints
     by_tail: (
@@ -54,12 +54,12 @@ class Outlook(NamedTuple):
     written_waits: bool  # an explicit wait may do an inserted one's job in its own slot
 
 
-def new_outlook(problem: Problem, tables: Tables, windows: Windows) -> Outlook:
+def new_bound_state(problem: Problem, tables: Tables, windows: Windows) -> BoundState:
     size, node = problem.size, tables.node[:-1]
     known = np.zeros((size, WAIT_RELEASE + 1), np.int64)
     known[:, HEAD], known[:, TAIL] = windows.head, windows.tail
     after_work = [node[:, SLOTS], *[node[:, BUSY]] * tables.unit_count] - windows.tail
-    return Outlook(
+    return BoundState(
         known,
         np.array(problem.source_order, np.int64),
         np.argsort(after_work, kind="stable"),
@@ -70,7 +70,7 @@ def new_outlook(problem: Problem, tables: Tables, windows: Windows) -> Outlook:
 
 
 def lower_bound(problem: Problem, tables: Tables, windows: Windows) -> int:
-    once = bound_after(tables, new_outlook(problem, tables, windows), new_wave(tables))
+    once = bound_after(tables, new_bound_state(problem, tables, windows), new_wave(tables))
     if not tables.loop:
         return once
     # An iteration takes no less than a lone run of the body, nor than its work on any unit.
@@ -93,44 +93,44 @@ def _recurrences(problem: Problem, windows: Windows) -> list[int]:
 
 
 @compiled
-def bound_after(tables: Tables, outlook: Outlook, wave: Wave) -> int:
+def bound_after(tables: Tables, bound_state: BoundState, wave: Wave) -> int:
     """A bound on one pass over the region, once the nodes marked PLACED have issued on `wave`."""
-    node, known, state = tables.node, outlook.node, wave.state
+    node, known, state = tables.node, bound_state.node, wave.state
     bound, deepest = state[NOW], -1
-    for i in outlook.topological:
+    for i in bound_state.topological:
         if not known[i, PLACED]:
-            _look_ahead(tables, outlook, wave, i)
+            _look_ahead(tables, bound_state, wave, i)
             bound = max(bound, known[i, EARLIEST] + known[i, TAIL])
             if deepest < 0 or known[i, CHAIN_LENGTH] > known[deepest, CHAIN_LENGTH]:
                 deepest = i
     waits = 0
-    consumer = known[deepest, CHAIN_END] if deepest >= 0 and not outlook.written_waits else -1
+    consumer = known[deepest, CHAIN_END] if deepest >= 0 and not bound_state.written_waits else -1
     while consumer >= 0:
-        outlook.waits[waits] = consumer
+        bound_state.waits[waits] = consumer
         waits, consumer = waits + 1, known[consumer, CHAIN_BEFORE]
 
-    for resource in range(len(outlook.by_tail)):
-        outlook.busy[0, 0] = 0
+    for resource in range(len(bound_state.by_tail)):
+        bound_state.busy[0, 0] = 0
         for rank in range(len(known)):
-            i = outlook.by_tail[resource, rank]
+            i = bound_state.by_tail[resource, rank]
             if known[i, PLACED] or (resource and node[i, UNIT] != resource - 1):
                 continue
             work = node[i, BUSY if resource else SLOTS]
-            while waits and known[outlook.waits[waits - 1], TAIL] >= known[i, TAIL] - work:
-                waits, consumer = waits - 1, outlook.waits[waits - 1]
-                end = reserve(outlook.busy, known[consumer, WAIT_RELEASE], 1)
+            while waits and known[bound_state.waits[waits - 1], TAIL] >= known[i, TAIL] - work:
+                waits, consumer = waits - 1, bound_state.waits[waits - 1]
+                end = reserve(bound_state.busy, known[consumer, WAIT_RELEASE], 1)
                 bound = max(bound, end + known[consumer, TAIL])
             if work:
-                end = reserve(outlook.busy, known[i, EARLIEST], work)
+                end = reserve(bound_state.busy, known[i, EARLIEST], work)
                 bound = max(bound, end - work + known[i, TAIL])
         waits = 0
     return int(bound)
 
 
 @inner
-def _look_ahead(tables: Tables, outlook: Outlook, wave: Wave, i: int) -> None:
+def _look_ahead(tables: Tables, bound_state: BoundState, wave: Wave, i: int) -> None:
     """Work out the earliest issue of node `i`, and the longest chain of waits up to it."""
-    node, known, state, timed = tables.node, outlook.node, wave.state, tables.timed
+    node, known, state, timed = tables.node, bound_state.node, wave.state, tables.timed
     now, ring = state[NOW], wave.done.shape[1] - 1
     earliest, length, chain_end = max(now, known[i, HEAD]), 0, -1
     if node[i, UNIT] >= 0:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wavesched.model.cost import SGPRS_PER_VGPR, Bench, new_bench, rank_of
+from wavesched.model.cost import SGPRS_PER_VGPR, Scratch, new_scratch, rank_of
+from wavesched.model.groups.slots import ALL_ONES, offer
 from wavesched.model.native import Ints, Words, compiled, inner
-from wavesched.model.simulator import (
+from wavesched.model.timing.simulator import (
     CLAUSE_ROLES,
     CLAUSE_START,
     END_POSITION,
@@ -30,8 +31,7 @@ from wavesched.model.simulator import (
     mix_pending,
     new_wave,
 )
-from wavesched.model.slots import ALL_ONES, offer
-from wavesched.model.tables import (
+from wavesched.model.timing.tables import (
     AGPR,
     AWAITS,
     BORN,
@@ -61,7 +61,7 @@ from wavesched.model.tables import (
     WIDTH,
     Tables,
 )
-from wavesched.solver.bounds import PLACED, Outlook, bound_after
+from wavesched.solver.bounds import PLACED, BoundState, bound_after
 
 # Columns of Tree.level, which has a row per depth.
 NEXT_CHOICE, LIVE = 0, 1
@@ -81,7 +81,7 @@ class Tree(NamedTuple):
     readers_left: Ints
     seen: Ints  # a hash table of (state, earliest clock)
     wave: Wave
-    bench: Bench
+    scratch: Scratch
 
 
 def new_tree(tables: Tables, preferred: Ints, twin_before: Ints, table_bits: int) -> Tree:
@@ -100,21 +100,21 @@ def new_tree(tables: Tables, preferred: Ints, twin_before: Ints, table_bits: int
         tables.value[:, READERS].copy(),
         np.zeros((1 << table_bits, 2), np.int64),
         wave,
-        new_bench(tables),
+        new_scratch(tables),
     )
 
 
 @compiled
 def explore(
     tables: Tables,
-    outlook: Outlook,
+    bound_state: BoundState,
     tree: Tree,
-    floor: tuple[int, int, int, int],
+    lower_bounds: tuple[int, int, int, int],
     best: tuple[int, int, int, int],
     by_registers: bool,
     steps: int,
 ) -> bool:
-    """Search on for an order that ranks between `floor` and `best`. True if `tree.order` is one.
+    """Search on for a rank between `lower_bounds` and `best`. True if `tree.order` has one.
 
     Unless `by_registers`, the last objective is left out.
     """
@@ -122,26 +122,26 @@ def explore(
     for _ in range(steps):
         if depth < 0:
             break
-        i = _next_choice(tables, outlook, tree, depth) if depth < size else -1
+        i = _next_choice(tables, bound_state, tree, depth) if depth < size else -1
         if i < 0:
             depth -= 1
             if depth >= 0:
-                _mark(tables, outlook, tree, tree.order[depth], -1)
+                _mark(tables, bound_state, tree, tree.order[depth], -1)
             continue
-        _issue(tables, outlook, tree, depth, i)
+        _issue(tables, bound_state, tree, depth, i)
         depth += 1
         excess = 0
         for pool in range(POOL_COUNT):
             excess += max(0, level[depth, PEAK + pool] - tables.caps[pool])
         registers = level[depth, PEAK + VECTOR] * SGPRS_PER_VGPR + level[depth, PEAK + SGPR]
-        unfilled = max(floor[1], -_most_slots(tables, outlook, tree, depth))
-        hope = (max(excess, floor[0]), unfilled, 0, registers if by_registers else best[3])
-        is_open = hope < best and not _was_seen(tables, outlook, tree, depth, by_registers)
+        unfilled = max(lower_bounds[1], -_most_slots(tables, bound_state, tree, depth))
+        hope = (max(excess, lower_bounds[0]), unfilled, 0, registers if by_registers else best[3])
+        is_open = hope < best and not _was_seen(tables, bound_state, tree, depth, by_registers)
         if is_open and (hope[0], hope[1]) == (best[0], best[1]):
-            cycles = max(floor[2], bound_after(tables, outlook, tree.wave))
+            cycles = max(lower_bounds[2], bound_after(tables, bound_state, tree.wave))
             is_open = (cycles, hope[3]) < (best[2], best[3])
         level[depth, NEXT_CHOICE] = 0 if is_open else size
-        if is_open and depth == size and rank_of(tables, tree.bench, tree.order) < best:
+        if is_open and depth == size and rank_of(tables, tree.scratch, tree.order) < best:
             tree.depth[0] = depth
             return True
     tree.depth[0] = depth
@@ -149,22 +149,22 @@ def explore(
 
 
 @inner
-def _next_choice(tables: Tables, outlook: Outlook, tree: Tree, depth: int) -> int:
+def _next_choice(tables: Tables, bound_state: BoundState, tree: Tree, depth: int) -> int:
     mate = tables.node[tree.order[depth - 1], BUNDLE_NEXT] if depth else -1
     for choice in range(tree.level[depth, NEXT_CHOICE], len(tree.order)):
         i, twin = tree.preferred[choice, 0], tree.preferred[choice, 1]
-        is_ready = not tree.waiting[i] and not outlook.node[i, PLACED]
-        if is_ready and mate in (-1, i) and (twin < 0 or outlook.node[twin, PLACED]):
+        is_ready = not tree.waiting[i] and not bound_state.node[i, PLACED]
+        if is_ready and mate in (-1, i) and (twin < 0 or bound_state.node[twin, PLACED]):
             tree.level[depth, NEXT_CHOICE] = choice + 1
             return int(i)
     return -1
 
 
 @inner
-def _mark(tables: Tables, outlook: Outlook, tree: Tree, i: int, change: int) -> None:
+def _mark(tables: Tables, bound_state: BoundState, tree: Tree, i: int, change: int) -> None:
     """Place a node (+1) or take it back (-1)."""
     node = tables.node
-    outlook.node[i, PLACED] += change
+    bound_state.node[i, PLACED] += change
     for edge in range(node[i, SUCCESSORS_AT], node[i + 1, SUCCESSORS_AT]):
         tree.waiting[tables.successors[edge, OTHER]] -= change
     for use in range(node[i, USES_AT], node[i + 1, USES_AT]):
@@ -172,7 +172,7 @@ def _mark(tables: Tables, outlook: Outlook, tree: Tree, i: int, change: int) -> 
 
 
 @inner
-def _issue(tables: Tables, outlook: Outlook, tree: Tree, depth: int, i: int) -> None:
+def _issue(tables: Tables, bound_state: BoundState, tree: Tree, depth: int, i: int) -> None:
     node, state, here, below = (
         tables.node,
         tree.wave.state,
@@ -180,7 +180,7 @@ def _issue(tables: Tables, outlook: Outlook, tree: Tree, depth: int, i: int) -> 
         tree.level[depth + 1],
     )
     tree.order[depth] = i
-    _mark(tables, outlook, tree, i, 1)
+    _mark(tables, bound_state, tree, i, 1)
     for entry in range(len(state)):
         state[entry] = here[WAVE_STATE + entry]
     advance(tables, tree.wave, tree.order, depth, depth + 1, 0)
@@ -204,21 +204,21 @@ def _issue(tables: Tables, outlook: Outlook, tree: Tree, depth: int, i: int) -> 
 
 
 @inner
-def _most_slots(tables: Tables, outlook: Outlook, tree: Tree, depth: int) -> int:
+def _most_slots(tables: Tables, bound_state: BoundState, tree: Tree, depth: int) -> int:
     """The prefix fills the slots up to some point, and the other nodes at best all the rest."""
     total = 0
     for pipeline in range(len(tables.pipeline_words) - 1):
         candidates = filled = reachable = best = 0
         first, last = tables.pipeline_words[pipeline], tables.pipeline_words[pipeline + 1]
         for i in range(len(tree.order)):
-            for word in range(first, first if outlook.node[i, PLACED] else last):
+            for word in range(first, first if bound_state.node[i, PLACED] else last):
                 if tables.slot_masks[i, word]:
                     candidates += 1
                     break
         for word in range(last - 1, first - 1, -1):
             wanted, taken = np.uint64(0), ~tree.slot_rows[depth, word]
             for i in range(len(tree.order)):
-                if not outlook.node[i, PLACED]:
+                if not bound_state.node[i, PLACED]:
                     wanted |= tables.slot_masks[i, word]
             for slot in range(63, -1, -1):
                 bit = np.uint64(1) << np.uint64(slot)
@@ -229,7 +229,9 @@ def _most_slots(tables: Tables, outlook: Outlook, tree: Tree, depth: int) -> int
 
 
 @inner
-def _was_seen(tables: Tables, outlook: Outlook, tree: Tree, depth: int, by_registers: bool) -> bool:
+def _was_seen(
+    tables: Tables, bound_state: BoundState, tree: Tree, depth: int, by_registers: bool
+) -> bool:
     """Whether this state was reached before, no later. If not, it is remembered."""
     if tables.loop:
         return False
@@ -241,12 +243,12 @@ def _was_seen(tables: Tables, outlook: Outlook, tree: Tree, depth: int, by_regis
     for word in range(tree.slot_rows.shape[1]):
         digest = mix(digest, np.int64(tree.slot_rows[depth, word]))  # type: ignore[arg-type]
     for i in range(len(tree.order)):
-        if outlook.node[i, PLACED]:
+        if bound_state.node[i, PLACED]:
             continue
         ready, clear_at, valu_clear_at = 0, node[i, OPEN_STATES], node[i, OPEN_VALU_STATES]
         for edge in range(node[i, TIMED_AT], node[i + 1, TIMED_AT]):
             j = timed[edge, SOURCE]
-            if not outlook.node[j, PLACED]:
+            if not bound_state.node[j, PLACED]:
                 continue
             ready = max(ready, trace[j, TIME] + timed[edge, EDGE_LATENCY])
             clear_at = max(clear_at, trace[j, END_POSITION] + timed[edge, WAIT_STATES])

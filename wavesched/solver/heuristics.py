@@ -4,7 +4,7 @@ import numpy as np
 
 from wavesched.model.native import Ints
 from wavesched.model.problem import Problem
-from wavesched.model.tables import Tables
+from wavesched.model.timing.tables import Tables
 from wavesched.solver.listing import Direction, list_schedule
 from wavesched.solver.windows import Windows, critical_paths
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from wavesched.ir.region import POOLS, Pool
-from wavesched.model.cost import Bench, Rank, new_bench, rank_of
-from wavesched.model.matching import slot_bound
+from wavesched.model.cost import Rank, Scratch, new_scratch, rank_of
+from wavesched.model.groups.matching import slot_bound
 from wavesched.model.native import Ints
 from wavesched.model.pressure import live_on_exit, over_caps
 from wavesched.model.problem import Problem
-from wavesched.model.tables import (
+from wavesched.model.timing.tables import (
     Tables,
     tables_of,
     with_targets,
@@ -22,33 +22,41 @@ from wavesched.solver.windows import Windows, critical_paths, windows_of
 
 @dataclass(eq=False)
 class Incumbent:
-    """Each entry of `floor` holds for every order that is as good as this one before that entry."""
+    """Each of `lower_bounds` holds for every order that is as good as this in those before it."""
 
     problem: Problem
     tables: Tables
     windows: Windows
-    bench: Bench
+    scratch: Scratch
     order: Ints
     rank: Rank
-    floor: Rank
+    lower_bounds: Rank
     closed_by: str | None = None
 
     @classmethod
     def of(cls, problem: Problem, paired: bool = True) -> "Incumbent":
-        """Without `paired`, the floor rests on plain critical paths, which are quicker to find."""
+        """Without `paired`, the bounds rest on plain critical paths, which are quicker to find."""
         tables = tables_of(problem)
         windows = (windows_of if paired else critical_paths)(problem, tables)
         return cls._start(problem, tables, windows, np.array(problem.source_order, np.int64))
 
     @classmethod
     def _start(cls, problem: Problem, tables: Tables, windows: Windows, order: Ints) -> "Incumbent":
-        bench, most_slots = (
-            new_bench(tables),
+        scratch, most_slots = (
+            new_scratch(tables),
             min(slot_bound(*problem.pipelines), tables.slots_wanted),
         )
-        floor = Rank(least_excess(tables), -most_slots, lower_bound(problem, tables, windows), 0)
+        lower_bounds = Rank(
+            least_excess(tables), -most_slots, lower_bound(problem, tables, windows), 0
+        )
         return cls(
-            problem, tables, windows, bench, order, Rank(*rank_of(tables, bench, order)), floor
+            problem,
+            tables,
+            windows,
+            scratch,
+            order,
+            Rank(*rank_of(tables, scratch, order)),
+            lower_bounds,
         )
 
     def under(self, problem: Problem) -> "Incumbent":
@@ -57,15 +65,15 @@ class Incumbent:
 
     @property
     def is_optimal(self) -> bool:
-        return self.rank[:3] == self.floor[:3]
+        return self.rank[:3] == self.lower_bounds[:3]
 
     @property
     def peaks(self) -> dict[Pool, int]:
         self.measure(self.order)
-        return dict(zip(POOLS, self.bench.pressure.peak.tolist(), strict=True))
+        return dict(zip(POOLS, self.scratch.pressure.peak.tolist(), strict=True))
 
     def measure(self, order: Ints) -> Rank:
-        return Rank(*rank_of(self.tables, self.bench, order))
+        return Rank(*rank_of(self.tables, self.scratch, order))
 
     def offer(self, order: Ints | Sequence[int]) -> Rank:
         """Keep a legal order if it is better. Returns its rank."""
@@ -75,9 +83,11 @@ class Incumbent:
             self.order, self.rank = nodes, rank
         return rank
 
-    def raise_floor(self, **entries: int) -> None:
-        higher = {name: max(value, getattr(self.floor, name)) for name, value in entries.items()}
-        self.floor = self.floor._replace(**higher)
+    def raise_lower_bounds(self, **entries: int) -> None:
+        higher = {
+            name: max(value, getattr(self.lower_bounds, name)) for name, value in entries.items()
+        }
+        self.lower_bounds = self.lower_bounds._replace(**higher)
 
 
 def least_excess(tables: Tables) -> int:

@@ -12,7 +12,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from wavesched.model.native import Ints, Words, compiled, inner
 from wavesched.model.pressure import live_on_exit, over_caps
-from wavesched.model.tables import (
+from wavesched.model.timing.tables import (
     AGPR,
     BORN,
     BUNDLE_NEXT,

@@ -8,8 +8,8 @@ import numpy as np
 
 from wavesched.clock import Deadline
 from wavesched.model.native import Ints
-from wavesched.model.simulator import ISSUE_STALL, NOPS, WAITS_ON, new_wave, simulate
-from wavesched.model.tables import BUNDLE_PREVIOUS, LATENCY, SGPR, VECTOR, Tables
+from wavesched.model.timing.simulator import ISSUE_STALL, NOPS, WAITS_ON, new_wave, simulate
+from wavesched.model.timing.tables import BUNDLE_PREVIOUS, LATENCY, SGPR, VECTOR, Tables
 from wavesched.solver.annealing import (
     ACCEPTED,
     BEST,
@@ -59,10 +59,10 @@ class LocalSearch:
 
     def _stalled_position(self) -> int:
         best = self.best
-        simulate(best.tables, best.bench.wave, best.order)
-        losses = best.bench.wave.padding[best.order][:, [NOPS, WAITS_ON, ISSUE_STALL]]
+        simulate(best.tables, best.scratch.wave, best.order)
+        losses = best.scratch.wave.padding[best.order][:, [NOPS, WAITS_ON, ISSUE_STALL]]
         stalled = np.flatnonzero(losses.any(axis=1))
-        if best.rank[:2] > best.floor[:2] or not len(stalled):
+        if best.rank[:2] > best.lower_bounds[:2] or not len(stalled):
             return self.random.randrange(len(best.order))
         return int(self.random.choice(stalled))
 
@@ -85,7 +85,9 @@ class LocalSearch:
         moves = 2 + work // stages // ((horizon - start) * (1 + best.tables.loop) + 16)
         hottest = self.random.choice((0.15, 0.3, 0.6, 1.2))
         # A lenient start lets the walk cross a cap, or empty a slot, on its way to a better order.
-        leniency = self.random.choice((0.05, 1.0, HARD if best.rank[:2] == best.floor[:2] else 0.3))
+        leniency = self.random.choice(
+            (0.05, 1.0, HARD if best.rank[:2] == best.lower_bounds[:2] else 0.3)
+        )
         for stage in range(stages):
             progress = stage / (stages - 1)
             plan = Pass(
@@ -95,12 +97,15 @@ class LocalSearch:
                 moves,
                 hottest * (0.08 / hottest) ** progress,
                 min(HARD, leniency * 1000 ** (progress**2)),
-                -best.floor.unfilled,
-                best.floor.cycles if horizon == len(best.order) else 0,
+                -best.lower_bounds.unfilled,
+                best.lower_bounds.cycles if horizon == len(best.order) else 0,
                 self.stress is not None,
                 self.random.getrandbits(31),
             )
-            if anneal(best.tables, best.bench, stress, stress_wave, walk, plan) or deadline.passed:
+            if (
+                anneal(best.tables, best.scratch, stress, stress_wave, walk, plan)
+                or deadline.passed
+            ):
                 break
         self._adopt(rows[BEST])
 
@@ -115,7 +120,7 @@ class LocalSearch:
         best = self.best
         rank = best.measure(order)
         cost = rank.cycles + min(
-            0.99, NOP_WEIGHT / 100 * int(best.bench.wave.padding[:, NOPS].sum())
+            0.99, NOP_WEIGHT / 100 * int(best.scratch.wave.padding[:, NOPS].sum())
         )
         if self.stress is not None:
             cost += STRESS_WEIGHT * simulate(self.stress, new_wave(self.stress), order)
@@ -128,10 +133,10 @@ def shed_registers(best: Incumbent, rng: random.Random, work: int, deadline: Dea
         while not deadline.passed:
             before = best.measure(best.order)
             caps = best.tables.caps.copy()
-            caps[VECTOR] = min(caps[VECTOR], best.bench.pressure.peak[VECTOR])
-            caps[pool] = min(caps[pool], best.bench.pressure.peak[pool] - 1)
+            caps[VECTOR] = min(caps[VECTOR], best.scratch.pressure.peak[VECTOR])
+            caps[pool] = min(caps[pool], best.scratch.pressure.peak[pool] - 1)
             tables = best.tables._replace(caps=caps)
-            trial = replace(best, tables=tables, floor=before._replace(excess=0))
+            trial = replace(best, tables=tables, lower_bounds=before._replace(excess=0))
             trial.rank = trial.measure(trial.order)
             if least_excess(tables) > before.excess:
                 break

@@ -1,4 +1,4 @@
-"""Puts CP-SAT to work on an incumbent: to improve its order, and to raise its floor."""
+"""Puts CP-SAT to work on an incumbent: to improve its order, and to raise its lower bounds."""
 
 from dataclasses import dataclass, replace
 
@@ -12,8 +12,8 @@ from wavesched.solver.encoding.groups import count_filled_slots
 from wavesched.solver.encoding.orders import order_model
 from wavesched.solver.encoding.registers import limit_registers
 from wavesched.solver.encoding.timeline import Timeline
-from wavesched.solver.filling.assignment import Assignment
-from wavesched.solver.filling.orders import schedule_along
+from wavesched.solver.groups.assignment import AssignmentSearch
+from wavesched.solver.groups.orders import schedule_along
 from wavesched.solver.incumbent import Incumbent
 
 MOST_SEATS = 20_000  # pairs of a stage and a candidate
@@ -31,7 +31,7 @@ class Prover:
     """Starts from the loosest model, and adds the parts that its solutions turn out to need."""
 
     best: Incumbent
-    twins: list[list[int]]
+    symmetric_nodes: list[list[int]]
     with_registers: bool = False
     with_groups: bool = False
     exhausted: bool = False  # the model is solved, and the simulator still disagrees with it
@@ -39,41 +39,45 @@ class Prover:
     def settle_order(self, effort: Effort) -> None:
         """Work on the objectives that come before cycles."""
         best = self.best
-        if best.rank.excess == best.floor.excess and self._settle_seats(effort):
+        if best.rank.excess == best.lower_bounds.excess and self._settle_seats(effort):
             return
-        timeline = order_model(best.problem, best.windows, self.twins)
+        timeline = order_model(best.problem, best.windows, self.symmetric_nodes)
         model = timeline.model
         over = {pool: model.new_int_var(0, best.rank.excess, "") for pool in best.problem.caps}
         excess = cp_model.LinearExpr.sum(list(over.values()))
         limit_registers(timeline, {p: cap + over[p] for p, cap in best.problem.caps.items()})
         objective, name = excess, "excess"
-        if best.rank.excess == best.floor.excess:
+        if best.rank.excess == best.lower_bounds.excess:
             if self._seats() > MOST_SEATS:
                 return
             objective, name = -count_filled_slots(timeline), "unfilled"
             model.add(excess <= best.rank.excess)
-        model.add(objective >= getattr(best.floor, name))
+        model.add(objective >= getattr(best.lower_bounds, name))
         outcome = self._solve(timeline, objective, np.argsort(best.order).tolist(), effort)
         if outcome.values is not None:
             best.offer(timeline.order(outcome))
         for bound in outcome.bounds:
-            best.raise_floor(**{name: bound})
+            best.raise_lower_bounds(**{name: bound})
 
     def settle_cycles(self, effort: Effort) -> None:
-        """Probe just above the floor, where domains are tightest; then search the whole gap."""
+        """Probe just above the bound, where domains are tightest; then search the whole gap."""
         best, stride = self.best, 1
-        while best.floor.cycles < best.rank.cycles and not effort.deadline.passed:
-            ceiling = min(best.floor.cycles + stride, best.rank.cycles) - 1
+        while best.lower_bounds.cycles < best.rank.cycles and not effort.deadline.passed:
+            ceiling = min(best.lower_bounds.cycles + stride, best.rank.cycles) - 1
             if not self._minimise_cycles(ceiling, effort).infeasible:
                 break
-            best.raise_floor(cycles=ceiling + 1)
+            best.raise_lower_bounds(cycles=ceiling + 1)
             stride *= 2
-        if best.floor.cycles < best.rank.cycles and not (self.exhausted or effort.deadline.passed):
+        if best.lower_bounds.cycles < best.rank.cycles and not (
+            self.exhausted or effort.deadline.passed
+        ):
             self._minimise_cycles(best.rank.cycles, replace(effort, work=effort.work / 4))
 
     def _minimise_cycles(self, ceiling: int, effort: Effort) -> Outcome:
         best, target = self.best, self.best.rank
-        encoded = cycle_model(best.problem, best.windows, best.floor.cycles, ceiling, self.twins)
+        encoded = cycle_model(
+            best.problem, best.windows, best.lower_bounds.cycles, ceiling, self.symmetric_nodes
+        )
         timeline = encoded.timeline
         if self.with_registers:
             caps = best.problem.caps
@@ -81,10 +85,10 @@ class Prover:
         if self.with_groups:
             timeline.model.add(count_filled_slots(timeline) >= -target.unfilled)
         best.measure(best.order)
-        hint = best.bench.wave.times.tolist() if ceiling == target.cycles else None
+        hint = best.scratch.wave.times.tolist() if ceiling == target.cycles else None
         outcome = self._solve(timeline, encoded.cycles, hint, effort)
         for bound in outcome.bounds:
-            best.raise_floor(cycles=min(bound, ceiling + 1))
+            best.raise_lower_bounds(cycles=min(bound, ceiling + 1))
         if outcome.values is not None:
             found = best.offer(timeline.order(outcome))
             parts = self.with_registers, self.with_groups
@@ -97,11 +101,11 @@ class Prover:
     def _settle_seats(self, effort: Effort) -> bool:
         """Slots alone, which is far easier than with registers. False if those are in the way."""
         best = self.best
-        assignment = Assignment(best.problem, best.problem.pipelines, best.order.tolist())
-        assignment.joint_bound = -best.floor.unfilled
+        assignment = AssignmentSearch(best.problem, best.problem.pipelines, best.order.tolist())
+        assignment.joint_bound = -best.lower_bounds.unfilled
         assignment.settle(effort.deadline, effort.work, effort.workers)
-        best.raise_floor(unfilled=-assignment.bound)
-        return schedule_along(best, assignment.seatings, effort.deadline)
+        best.raise_lower_bounds(unfilled=-assignment.bound)
+        return schedule_along(best, assignment.assignments, effort.deadline)
 
     def _seats(self) -> int:
         pipelines = self.best.problem.pipelines
@@ -115,7 +119,7 @@ class Prover:
         effort: Effort,
     ) -> Outcome:
         if times is not None:
-            for family in self.twins:
+            for family in self.symmetric_nodes:
                 for node, time in zip(family, sorted(times[twin] for twin in family), strict=True):
                     times[node] = time
             timeline.hint(times)

@@ -14,15 +14,15 @@ from wavesched.clock import DEFAULT_SECONDS, Deadline
 from wavesched.ir.loops import weight_at
 from wavesched.model.native import Ints
 from wavesched.model.problem import Problem
-from wavesched.solver.bounds import new_outlook
+from wavesched.solver.bounds import new_bound_state
 from wavesched.solver.enumeration import explore, new_tree
-from wavesched.solver.filling.greedy import GREEDY, greedy_order
-from wavesched.solver.filling.orders import fill_slots, schedule_along
+from wavesched.solver.groups.greedy import GREEDY, greedy_order
+from wavesched.solver.groups.orders import fill_slots, schedule_along
 from wavesched.solver.heuristics import DIRECTIONS, by_criticality, heuristic_orders
 from wavesched.solver.incumbent import Incumbent
 from wavesched.solver.listing import list_schedule
 from wavesched.solver.local_search import LocalSearch, shed_registers
-from wavesched.solver.twins import twins_of
+from wavesched.solver.symmetry import symmetric_nodes_of
 
 if TYPE_CHECKING:
     from wavesched.solver.proof import Prover
@@ -64,17 +64,21 @@ class Search:
             best.offer(order)
         if pipelines := best.problem.pipelines:
             fill_slots(best, deadline)
-            schedule_along(best, [p.seating(best.order.tolist()) for p in pipelines], deadline)
+            schedule_along(best, [p.assignment(best.order.tolist()) for p in pipelines], deadline)
         offer_list_schedules(best)
 
     @property
     def promise(self) -> float:
         """Hot regions with wide gaps go first, but cheap rounds soon overtake dear ones."""
         best = self.best
-        is_infeasible = best.floor.excess and best.problem.caps == best.problem.region.max_registers
+        is_infeasible = (
+            best.lower_bounds.excess and best.problem.caps == best.problem.region.max_registers
+        )
         if best.is_optimal or is_infeasible:
             return 0
-        gap = max(1, best.rank.cycles - best.floor.cycles) + 16 * (best.rank[:2] != best.floor[:2])
+        gap = max(1, best.rank.cycles - best.lower_bounds.cycles) + 16 * (
+            best.rank[:2] != best.lower_bounds[:2]
+        )
         at_stake = gap * weight_at(best.problem.region.depth)
         return float(at_stake**0.25 / GROWTH**self.rounds / (best.problem.size + 16))
 
@@ -104,7 +108,7 @@ class Search:
         """Take over what a search with the same signature has found."""
         if other is not self:
             self.best.offer(other.best.order)
-            self.best.raise_floor(**other.best.floor._asdict())
+            self.best.raise_lower_bounds(**other.best.lower_bounds._asdict())
             self.best.closed_by = other.best.closed_by or "bounds" if self.best.is_optimal else None
 
     def polish(self, deadline: Deadline) -> None:
@@ -126,7 +130,7 @@ class Search:
 
     @cached_property
     def _twins(self) -> list[list[int]]:
-        return twins_of(self.best.problem, self.best.tables)
+        return symmetric_nodes_of(self.best.problem, self.best.tables)
 
     @cached_property
     def _prover(self) -> "Prover":
@@ -142,15 +146,15 @@ class Search:
         for family in self._twins:
             twin_before[family[1:]] = family[:-1]
         tree = new_tree(best.tables, best.order, twin_before, min(21, steps.bit_length()))
-        outlook = new_outlook(best.problem, best.tables, best.windows)
+        bound_state = new_bound_state(best.problem, best.tables, best.windows)
         while steps > 0 and tree.depth[0] >= 0 and not deadline.passed:
-            ranks = best.floor[:], best.rank[:]
-            if explore(best.tables, outlook, tree, *ranks, by_registers, min(steps, 5000)):
+            ranks = best.lower_bounds[:], best.rank[:]
+            if explore(best.tables, bound_state, tree, *ranks, by_registers, min(steps, 5000)):
                 best.offer(tree.order)
             else:
                 steps -= 5000
         if tree.depth[0] < 0:
-            best.floor = best.rank._replace(registers=0)
+            best.lower_bounds = best.rank._replace(registers=0)
 
     def _prove(self, work: float, deadline: Deadline, workers: int) -> None:
         if self.best.is_optimal or deadline.passed:
@@ -158,9 +162,9 @@ class Search:
         from wavesched.solver.proof import Effort
 
         best, effort = self.best, Effort(work, workers, deadline)
-        if best.rank[:2] != best.floor[:2]:
+        if best.rank[:2] != best.lower_bounds[:2]:
             self._prover.settle_order(effort)
-        if best.rank.cycles > best.floor.cycles and not self._prover.exhausted:
+        if best.rank.cycles > best.lower_bounds.cycles and not self._prover.exhausted:
             self._prover.settle_cycles(effort)
 
 

@@ -23,7 +23,9 @@ def warm_up(progress: Callable[[str], None]) -> float:
     started = time.monotonic()
     pair = [{"id": "a", "class": "valu"}, {"id": "b", "class": "valu"}]
     search = Search(Problem.of(validate(Region, {"instructions": pair}), load_machine("gfx942")))
-    search.best.floor = search.best.floor._replace(cycles=0)  # so that every method has work to do
+    search.best.lower_bounds = search.best.lower_bounds._replace(
+        cycles=0
+    )  # so that every method has work to do
     search.step(Deadline.after(3600))
     _is_warm.cache_clear()
     return time.monotonic() - started

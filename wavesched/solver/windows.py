@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from wavesched.model.native import Ints, compiled, inner
 from wavesched.model.problem import Problem
-from wavesched.model.tables import (
+from wavesched.model.timing.tables import (
     BUSY,
     LAG,
     LDS_CYCLES,

@@ -12,7 +12,7 @@ from typing import Any
 
 from wavesched.errors import ToolError
 from wavesched.files import read_bytes
-from wavesched.llvm.process import run
+from wavesched.toolchain.process import run
 
 # Beyond its time limit, the worker may have to compile the solver and finish its last candidate.
 SPARE_SECONDS = 600.0

@@ -6,12 +6,12 @@ from typing import Any, Unpack
 
 from wavesched.clock import DEFAULT_SECONDS
 from wavesched.configs.machine import machine_files
-from wavesched.ir.result import SolveResult
+from wavesched.formats.llvm_ir.reader import IR_SUFFIXES
 from wavesched.jobs.inputs import Selection
 from wavesched.jobs.library.discovery import find_files
 from wavesched.jobs.library.runner import Job, Row, Runner
 from wavesched.jobs.solve import compare
-from wavesched.llvm.module import IR_SUFFIXES
+from wavesched.results.schedule import SolveResult
 from wavesched.solver.warm_up import warm_up
 
 

@@ -11,15 +11,15 @@ from wavesched.clock import DEFAULT_SECONDS
 from wavesched.configs.machine import machine_files
 from wavesched.errors import InputError
 from wavesched.files import make_directory, write_whole
-from wavesched.ir.result import Record
+from wavesched.formats.llvm_ir.reader import IR_SUFFIXES
 from wavesched.jobs.library.discovery import find_files, mirrored
 from wavesched.jobs.library.runner import Job, Row, Runner
 from wavesched.jobs.optimize import optimize
-from wavesched.jobs.optimize.result import OptimizeResult
-from wavesched.llvm.llc import find_llc
-from wavesched.llvm.module import IR_SUFFIXES
 from wavesched.lsr.orders import load_order, order_file
+from wavesched.results.optimize import OptimizeResult
+from wavesched.results.record import Record
 from wavesched.solver.warm_up import warm_up
+from wavesched.toolchain.llc import find_llc
 
 
 class LibraryOptimization(Record):

@@ -10,10 +10,10 @@ from typing import Any, Generic, Literal, TypeVar
 
 from wavesched.errors import InputError, InternalError, WaveschedError, one_line
 from wavesched.files import make_directory, read_bytes, write_whole
-from wavesched.ir.result import Record
 from wavesched.jobs.library.task import Prepare, Progress, Task, installed_version
 from wavesched.jobs.library.workers import cluster_workers, local_workers
-from wavesched.llvm.process import COMPILE_SECONDS
+from wavesched.results.record import Record
+from wavesched.toolchain.process import COMPILE_SECONDS
 
 Result = TypeVar("Result", bound=Record)
 POLL_SECONDS = 0.2  # how soon Ctrl-C is noticed

@@ -19,7 +19,7 @@ from wavesched.children import Children
 from wavesched.clock import CORES_VARIABLE
 from wavesched.errors import InternalError, ToolError, WaveschedError
 from wavesched.files import SHIPPED
-from wavesched.ir.result import Record
+from wavesched.results.record import Record
 
 Progress = Callable[[str], None]
 Prepare = Callable[[Progress], object]  # slow set-up that a machine needs only once

@@ -10,20 +10,20 @@ from wavesched.clock import DEFAULT_SECONDS, Deadline
 from wavesched.configs.machine import load_machine
 from wavesched.errors import InputError, ToolError
 from wavesched.files import check_writable, errors_in, write_whole
-from wavesched.ir.xcnt_result import Method
+from wavesched.formats.llvm_ir.reader import IR_SUFFIXES, explain_failure, load_module
 from wavesched.jobs.optimize.candidates import Candidate, Contest, Pipelines, Recipe
 from wavesched.jobs.optimize.measure import RUN_SECONDS, Harness, fastest
 from wavesched.jobs.optimize.output import Emit, Emitter
 from wavesched.jobs.optimize.plan import LLVM_OPTIONS, Plan
-from wavesched.jobs.optimize.result import OptimizeResult, PipelineOutcome, Step, Timing
-from wavesched.llvm.hints import hints_of
-from wavesched.llvm.llc import find_llc
-from wavesched.llvm.module import IR_SUFFIXES, explain_failure, load_module
-from wavesched.llvm.process import COMPILE_SECONDS
-from wavesched.llvm.writeback import order_survived
+from wavesched.llvm.strategies import hints_of
 from wavesched.lsr.orders import load_order
 from wavesched.model.values import occupancy_budget
+from wavesched.results.optimize import FilledSlots, Measurement, OptimizeResult, Step
+from wavesched.results.xcnt import Method
 from wavesched.solver.warm_up import warm_up
+from wavesched.toolchain.llc import find_llc
+from wavesched.toolchain.process import COMPILE_SECONDS
+from wavesched.transforms.reorder.writeback import order_survived
 
 GRACE_SECONDS = 3.0  # a compile that starts near the end of the time limit may still finish
 FINISHING_RUNS = 5  # writing back, checking and scoring take about this many plain compiles
@@ -88,12 +88,16 @@ def optimize(
 
 
 def _result(
-    plan: Plan, winner: Candidate, timings: list[Timing], output: str | Path | None, seconds: float
+    plan: Plan,
+    winner: Candidate,
+    timings: list[Measurement],
+    output: str | Path | None,
+    seconds: float,
 ) -> OptimizeResult:
     contest, baseline = plan.contest, plan.contest.baseline
     before, after = baseline.score, winner.score
     fair = [entry for entry in contest.entries if not contest.spoilt_functions(entry)]
-    pipelines = PipelineOutcome(
+    pipelines = FilledSlots(
         mode=contest.pipelines,
         filled_before=sum(baseline.filled_slots.values()),
         filled_after=sum(winner.filled_slots.values()),

@@ -8,14 +8,14 @@ from typing import Literal, TypeVar
 from wavesched.configs.machine import Machine
 from wavesched.errors import InternalError, ToolError
 from wavesched.ir.loops import weight_at
-from wavesched.ir.score import KernelScore
 from wavesched.jobs.hazards import check_assembly, pad_assembly
-from wavesched.llvm.hints import Hints
-from wavesched.llvm.launch import launched_like
-from wavesched.llvm.llc import Llc
-from wavesched.llvm.module import Module
-from wavesched.llvm.score import score_assembly
+from wavesched.model.groups.hints import Hints
+from wavesched.model.timing.score import score_assembly
+from wavesched.results.score import KernelScore
 from wavesched.solver.annealing import STRESS_WEIGHT
+from wavesched.toolchain.llc import Llc
+from wavesched.toolchain.module import Module
+from wavesched.verify.launch import launched_like
 
 SCHEDULED, ALLOCATED = "machine-scheduler", "si-memory-legalizer"  # where we restart after
 PADDING = "no-ops that LLVM left out"

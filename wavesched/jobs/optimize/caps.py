@@ -3,10 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from wavesched.ir.score import KernelScore
 from wavesched.jobs.optimize.candidates import Candidate, Contest
-from wavesched.jobs.optimize.reorder import Caps, Part
 from wavesched.model.values import occupancy_budget
+from wavesched.results.score import KernelScore
+from wavesched.transforms.reorder.search import Caps, Part
 
 RESERVED_SGPRS = 8
 SPILL_STEP = 0.03  # the share of a cap to give up after a spill, times the attempt's number

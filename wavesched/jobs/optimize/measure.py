@@ -14,8 +14,8 @@ from wavesched.errors import InputError, ToolError
 from wavesched.files import write_whole
 from wavesched.jobs.optimize.candidates import Candidate, Contest
 from wavesched.jobs.optimize.output import Emitter
-from wavesched.jobs.optimize.result import Timing
-from wavesched.llvm.process import run
+from wavesched.results.optimize import Measurement
+from wavesched.toolchain.process import run
 
 MEASURED_CANDIDATES = 4  # and LLVM's own code
 RUN_SECONDS = 60.0
@@ -67,7 +67,7 @@ class Harness:
 
 def fastest(
     contest: Contest, emitter: Emitter, harness: Harness, progress: Callable[[str], None]
-) -> tuple[Candidate, list[Timing]]:
+) -> tuple[Candidate, list[Measurement]]:
     """LLVM's code runs first, and wins a tie."""
     entrants = list(dict.fromkeys([contest.baseline, *contest.winners(MEASURED_CANDIDATES)]))
     times, units = [], {}
@@ -84,7 +84,7 @@ def fastest(
                 raise ToolError(f"--measure: the harness mixes {' and '.join(units.values())}")
     winner = entrants[times.index(min(times))]
     return winner, [
-        Timing(
+        Measurement(
             steps=[one.step for one in candidate.lineage[1:]],
             cycles=candidate.score.cycles,
             time=taken,

@@ -6,10 +6,10 @@ from typing import Literal
 
 from wavesched.errors import InputError
 from wavesched.jobs.optimize.candidates import ALLOCATED, PADDING, Candidate, Recipe
-from wavesched.llvm.code_object import CODE_OBJECT_SUFFIXES, Linker, find_linker
-from wavesched.llvm.launch import launch_changes
-from wavesched.llvm.llc import Llc
-from wavesched.llvm.process import COMPILE_SECONDS
+from wavesched.toolchain.linker import CODE_OBJECT_SUFFIXES, Linker, find_linker
+from wavesched.toolchain.llc import Llc
+from wavesched.toolchain.process import COMPILE_SECONDS
+from wavesched.verify.launch import launch_changes
 
 Emit = Literal["asm", "mir", "hsaco"]
 

@@ -9,16 +9,16 @@ from typing import Literal
 
 from wavesched.clock import Deadline, core_count
 from wavesched.errors import ToolError
+from wavesched.formats.mir.reader import read_mir
 from wavesched.ir.code import Function
-from wavesched.ir.xcnt_result import Method, XcntReport
-from wavesched.jobs.lsr_variants import lsr_variants
 from wavesched.jobs.optimize.candidates import ALLOCATED, Candidate, Contest, Recipe
 from wavesched.jobs.optimize.stages import NO_LATER_SCHEDULER, POST_RA, PRE_RA, Route
 from wavesched.jobs.xcnt import rewrite_xcnt
-from wavesched.llvm.hand_waits import counted_sequence, hides_loads
 from wavesched.llvm.kernel import ALTERNATIVES
-from wavesched.llvm.mir import read_mir
 from wavesched.lsr.orders import Order
+from wavesched.model.regions.hand_waits import counted_sequence, hides_loads
+from wavesched.results.xcnt import Method, XcntReport
+from wavesched.transforms.lsr.variants import lsr_variants
 
 LLVM_OPTIONS = (
     *ALTERNATIVES["pre-ra"].values(),

@@ -6,14 +6,14 @@ from functools import cached_property
 
 from wavesched.clock import Deadline
 from wavesched.errors import InternalError, ToolError
+from wavesched.formats.edits import Edits, edited
+from wavesched.formats.logs.dag import DUMP_OPTIONS, Independence, independence_in
+from wavesched.formats.mir.reader import opcode_census, read_mir
 from wavesched.jobs.optimize.candidates import ALLOCATED, SCHEDULED, Candidate, Contest, Recipe
 from wavesched.jobs.optimize.caps import CapLadder
-from wavesched.jobs.optimize.reorder import Reordering
-from wavesched.llvm.dag import DUMP_OPTIONS, Independence, independence_in
-from wavesched.llvm.entry_waits import loop_entry_waits
-from wavesched.llvm.mir import opcode_census, read_mir
-from wavesched.llvm.mir_edits import Edits, edited
-from wavesched.llvm.sameness import differences
+from wavesched.transforms.reorder.entry_waits import loop_entry_waits
+from wavesched.transforms.reorder.search import Reordering
+from wavesched.verify.mir import differences
 
 NO_LATER_SCHEDULER = "-enable-post-misched=0"
 PRE_RA, POST_RA = "our order before allocation", "our order after allocation"

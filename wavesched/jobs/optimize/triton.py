@@ -7,19 +7,19 @@ from pathlib import Path
 from wavesched.clock import Deadline
 from wavesched.configs.machine import load_machine
 from wavesched.errors import ToolError
-from wavesched.ir.result import Record
+from wavesched.formats.mir.reader import read_mir
 from wavesched.jobs.optimize import GRACE_SECONDS
 from wavesched.jobs.optimize.candidates import Candidate, Contest, Recipe
 from wavesched.jobs.optimize.stages import ENTRY_WAIT, PRE_RA, Route
-from wavesched.llvm.hand_waits import hides_loads
-from wavesched.llvm.hints import Hints
 from wavesched.llvm.kernel import ALTERNATIVES
-from wavesched.llvm.launch import launch_changes
-from wavesched.llvm.mir import read_mir
-from wavesched.llvm.module import Module
-from wavesched.llvm.process import COMPILE_SECONDS
-from wavesched.llvm.triton.compiler import TritonLlvm
+from wavesched.model.groups.hints import Hints
+from wavesched.model.regions.hand_waits import hides_loads
+from wavesched.results.record import Record
 from wavesched.solver.warm_up import warm_up
+from wavesched.toolchain.module import Module
+from wavesched.toolchain.process import COMPILE_SECONDS
+from wavesched.toolchain.triton.compiler import TritonLlvm
+from wavesched.verify.launch import launch_changes
 
 FINISHING_RUNS = 4  # compiles that follow the last search
 LEAST_SPEEDUP = 1.005  # anything less is within the error of the estimate

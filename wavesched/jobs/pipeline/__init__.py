@@ -4,12 +4,12 @@ from typing import Unpack
 
 from wavesched.clock import DEFAULT_SECONDS, Deadline
 from wavesched.files import errors_in
-from wavesched.ir.pipeline_result import PipelineResult
 from wavesched.jobs.inputs import Selection, Source
-from wavesched.jobs.pipeline.subjects import load_subjects
+from wavesched.jobs.pipeline.hinted_regions import load_subjects
 from wavesched.jobs.pipeline.suggest import suggestion_for
-from wavesched.jobs.pipeline.verdicts import Inquiry
+from wavesched.jobs.pipeline.verdicts import PipelineAnalysis
 from wavesched.jobs.solve import Progress
+from wavesched.results.pipeline import PipelineResult
 from wavesched.solver.rounds import run_rounds
 from wavesched.solver.warm_up import warm_up
 
@@ -32,7 +32,9 @@ def pipeline(
     loaded = load_subjects(source, selection, every_region=suggest)
     judging = deadline.share(0.5 if suggest else 0.95)
     with errors_in(loaded.name):
-        inquiries = [Inquiry.of(s, loaded.machine) for s in loaded.subjects if s.has_pipelines]
+        inquiries = [
+            PipelineAnalysis.of(s, loaded.machine) for s in loaded.subjects if s.has_pipelines
+        ]
         progress("assigning groups")
         for inquiry in inquiries:
             inquiry.start(judging)

@@ -5,19 +5,19 @@ from collections.abc import Callable, Iterator, Sequence
 from wavesched.clock import Deadline
 from wavesched.errors import ToolError
 from wavesched.ir.masks import MASK_BITS, mask_name, matches
-from wavesched.ir.pipeline_result import Suggestion
 from wavesched.ir.region import Group
-from wavesched.jobs.pipeline.subjects import Subject, Subjects
-from wavesched.llvm.embedded import compile_embedded
+from wavesched.jobs.pipeline.hinted_regions import HintedRegion, HintedRegions
 from wavesched.llvm.hint_sites import barrier_call, site_of
-from wavesched.llvm.hints import Hints
-from wavesched.llvm.score import score_assembly
-from wavesched.model.patterns import Run, folded, merged, smoothed, spelt
+from wavesched.model.groups.hints import Hints
+from wavesched.model.groups.patterns import Run, folded, merged, smoothed, spelt
 from wavesched.model.problem import Problem
-from wavesched.solver.filling.greedy import greedy_order
+from wavesched.model.timing.score import score_assembly
+from wavesched.results.pipeline import Suggestion
+from wavesched.solver.groups.greedy import greedy_order
 from wavesched.solver.incumbent import Incumbent
 from wavesched.solver.rounds import run_rounds
 from wavesched.solver.search import Search
+from wavesched.toolchain.embedded import compile_embedded
 
 _SLOW = ("mfma", "ds_read", "ds_write", "vmem_read", "vmem_write")
 _CLASSES = _SLOW, (*_SLOW, "trans"), (*_SLOW, "trans", "valu")  # ever more detailed descriptions
@@ -27,7 +27,7 @@ TRIAL_SYNC = 0x7E57  # tells the suggested groups from the kernel's own
 
 
 def suggestion_for(
-    loaded: Subjects, deadline: Deadline, warn: Callable[[str], None]
+    loaded: HintedRegions, deadline: Deadline, warn: Callable[[str], None]
 ) -> Iterator[Suggestion]:
     """For the hottest region: of a few short descriptions, the one that LLVM does best with."""
     subjects = [s for s in loaded.subjects if len({op.kind for op in s.region.ops}) > 1]
@@ -80,8 +80,8 @@ def _on_stand_in(best: Incumbent, runs: list[Run]) -> Suggestion:
 
 
 def _on_llvm(
-    loaded: Subjects,
-    subject: Subject,
+    loaded: HintedRegions,
+    subject: HintedRegion,
     best: Incumbent,
     drafts: list[list[Run]],
     deadline: Deadline,

@@ -10,36 +10,42 @@ from wavesched.clock import Deadline
 from wavesched.configs.machine import Machine
 from wavesched.errors import InputError
 from wavesched.ir.masks import mask_name
-from wavesched.ir.pipeline_result import GroupOutcome, Patterns, PipelineOutcome, Timing, Verdict
-from wavesched.jobs.pipeline.subjects import Subject
+from wavesched.jobs.pipeline.hinted_regions import HintedRegion
 from wavesched.jobs.pipeline.wording import clash_text, inversion_text, shortage_text
 from wavesched.jobs.results import breaks_hard_limits
-from wavesched.model.checker import check_schedule, insist
-from wavesched.model.matching import slot_bound
-from wavesched.model.patterns import Run, spelt
-from wavesched.model.pipelines import Pipeline, Seating, seated
+from wavesched.model.groups.matching import slot_bound
+from wavesched.model.groups.patterns import Run, spelt
+from wavesched.model.groups.pipelines import Assignment, Pipeline, seated
 from wavesched.model.problem import Problem, UnsatisfiableError
-from wavesched.model.tables import tables_of
-from wavesched.model.timeline import timeline
-from wavesched.solver.filling.assignment import QUICK_WIDTHS, Assignment
-from wavesched.solver.filling.conflicts import inversion, settled, shortages, smallest_clash
-from wavesched.solver.filling.greedy import greedy_order
-from wavesched.solver.filling.reach import linked, links_of
+from wavesched.model.timing.tables import tables_of
+from wavesched.model.timing.timeline import timeline
+from wavesched.results.pipeline import (
+    GroupOutcome,
+    OrderFigures,
+    Patterns,
+    PipelineOutcome,
+    Verdict,
+)
+from wavesched.solver.groups.assignment import QUICK_WIDTHS, AssignmentSearch
+from wavesched.solver.groups.conflicts import inversion, settled, shortages, smallest_clash
+from wavesched.solver.groups.greedy import greedy_order
+from wavesched.solver.groups.reach import linked, links_of
 from wavesched.solver.rounds import run_rounds
 from wavesched.solver.search import Search
+from wavesched.verify.schedule import check_schedule, insist
 
 STAND_IN = "greedy assignment"
 EXPLAINING_SECONDS = 2.0  # for each clash
 
 
 @dataclass
-class Inquiry:
+class PipelineAnalysis:
     """Verdicts go by dependences and hard limits. The occupancy target only adds a note."""
 
     problem: Problem
     orders: dict[str, list[int]]  # LLVM's, by phase; the last is final
     llvm_order: list[int]  # the final one, whole and legal
-    assignment: Assignment
+    assignment: AssignmentSearch
     is_compiled: bool
     conflicts: dict[int, list[str]] = field(default_factory=dict)
     capped: Search | None = None  # puts the occupancy target first, and then slots
@@ -47,7 +53,7 @@ class Inquiry:
     unconstrained: Search | None = None
 
     @classmethod
-    def of(cls, subject: Subject, machine: Machine) -> "Inquiry":
+    def of(cls, subject: HintedRegion, machine: Machine) -> "PipelineAnalysis":
         region = subject.region
         try:
             problem = Problem.of(region, machine)
@@ -59,7 +65,7 @@ class Inquiry:
         elif not orders:
             orders = {STAND_IN: greedy_order(problem).tolist() if problem.size else []}
         order = problem.nearest_legal(_completed(list(orders.values())[-1], problem.source_order))
-        assignment = Assignment(problem, problem.pipelines, order, keeps_each=True)
+        assignment = AssignmentSearch(problem, problem.pipelines, order, keeps_each=True)
         return cls(problem, orders, order, assignment, is_compiled=bool(subject.orders))
 
     def start(self, deadline: Deadline) -> None:
@@ -85,15 +91,17 @@ class Inquiry:
         self.unconstrained = Search(replace(problem, pipelines=[]), deadline)
         for order in self.llvm_order, assignment.order:
             self.capped.best.offer(order)
-        self.capped.best.raise_floor(unfilled=-sum(assignment.bounds))
+        self.capped.best.raise_lower_bounds(unfilled=-sum(assignment.bounds))
         if len(problem.pipelines) > 1 or not self._is_seated(self.capped):
-            held = linked(problem, links_of(assignment.seatings))
+            held = linked(problem, links_of(assignment.assignments))
             self.held = Search(replace(held, pipelines=[]), deadline)
             self.held.best.offer(assignment.order)
         return [search for search in (self.capped, self.held, self.unconstrained) if search]
 
     def outcomes(self) -> Iterator[PipelineOutcome]:
-        timings = dict.fromkeys(("llvm", "best", "unconstrained"), Timing(cycles=0, optimal=True))
+        timings = dict.fromkeys(
+            ("llvm", "best", "unconstrained"), OrderFigures(cycles=0, optimal=True)
+        )
         order, notes = self.assignment.order, []
         if self.capped and self.unconstrained:
             best = self.capped if self._is_seated(self.capped) else self.held
@@ -116,7 +124,7 @@ class Inquiry:
             yield self._outcome(index, order, timings, notes)
 
     def _outcome(
-        self, index: int, order: list[int], timings: dict[str, Timing], notes: list[str]
+        self, index: int, order: list[int], timings: dict[str, OrderFigures], notes: list[str]
     ) -> PipelineOutcome:
         problem, pipeline = self.problem, self.problem.pipelines[index]
         filled_after = {
@@ -156,7 +164,7 @@ class Inquiry:
                     at_best=list(map(problem.name, ours)),
                 )
                 for stage, theirs, ours in zip(
-                    pipeline.stages, by_llvm, pipeline.seating(order), strict=True
+                    pipeline.stages, by_llvm, pipeline.assignment(order), strict=True
                 )
             ],
             **timings,
@@ -168,9 +176,9 @@ class Inquiry:
 
     def _at_best(self, index: int) -> int:
         by_llvm = self.problem.pipelines[index].filled_by(self._final)
-        return max(by_llvm, seated(self.assignment.seatings[index]))
+        return max(by_llvm, seated(self.assignment.assignments[index]))
 
-    def _seen(self, index: int, order: list[int]) -> Seating:
+    def _seen(self, index: int, order: list[int]) -> Assignment:
         """Who fills the slots in one of LLVM's orders.
 
         Its phases move the barriers and then assign afresh, so like instructions trade groups.
@@ -178,16 +186,16 @@ class Inquiry:
         """
         pipeline = self.problem.pipelines[index]
         if not self.is_compiled:
-            return pipeline.seating(order)
-        seating = pipeline.by_class().seating(order)
-        while seated(seating) > self._at_best(index):
-            next(members for members in reversed(seating) if members).pop()
-        return seating
+            return pipeline.assignment(order)
+        assignment = pipeline.by_class().assignment(order)
+        while seated(assignment) > self._at_best(index):
+            next(members for members in reversed(assignment) if members).pop()
+        return assignment
 
     def _is_seated(self, search: Search) -> bool:
         order = search.best.order.tolist()
         filled = [pipeline.filled_by(order) for pipeline in self.problem.pipelines]
-        return filled == list(map(seated, self.assignment.seatings))
+        return filled == list(map(seated, self.assignment.assignments))
 
     def _keep_hard_limits(self, deadline: Deadline) -> None:
         """Where the limits cost slots, the search that knows about registers has the last word."""
@@ -195,12 +203,12 @@ class Inquiry:
         search = Search(replace(problem, caps=dict(limits)), deadline)
         best = search.best
         best.offer(self.assignment.order)
-        best.raise_floor(unfilled=-sum(self.assignment.bounds))
-        while best.rank[:2] > best.floor[:2] and search.promise and not deadline.passed:
+        best.raise_lower_bounds(unfilled=-sum(self.assignment.bounds))
+        while best.rank[:2] > best.lower_bounds[:2] and search.promise and not deadline.passed:
             run_rounds([search], deadline, most_rounds=search.rounds + 1)
         if not best.rank.excess and -best.rank.unfilled < self.assignment.filled:
-            self.assignment = Assignment(problem, problem.pipelines, best.order.tolist())
-            self.assignment.joint_bound = -best.floor.unfilled
+            self.assignment = AssignmentSearch(problem, problem.pipelines, best.order.tolist())
+            self.assignment.joint_bound = -best.lower_bounds.unfilled
             stated = ", ".join(f"{count} {pool}" for pool, count in limits.items())
             text = f"max_registers ({stated}) rules out the orders that fill more"
             self.conflicts = {index: [text] for index in range(len(problem.pipelines))}
@@ -224,11 +232,11 @@ class Inquiry:
             everyone = range(len(problem.pipelines))
             yield clash_text(problem, smallest_clash(assignment, everyone, deadline))
 
-    def _timing(self, order: list[int], optimal: bool = False) -> Timing:
+    def _timing(self, order: list[int], optimal: bool = False) -> OrderFigures:
         problem = self.problem
         figures, schedule = timeline(problem, tables_of(problem), order)
         insist(problem.region, check_schedule(problem.region, problem.machine, schedule, figures))
-        return Timing(**dict(figures), optimal=optimal, schedule=schedule)
+        return OrderFigures(**dict(figures), optimal=optimal, schedule=schedule)
 
 
 def _verdict(slots: int, by_llvm: int, at_best: int, bound: int) -> Verdict:
@@ -251,7 +259,7 @@ def _pattern(pipeline: Pipeline, order: Sequence[int]) -> str:
     """Each candidate under the mask of the group that it fills, or else of the first it could."""
     stages = pipeline.stages
     mask_of = {node: s.mask for s in reversed(stages) if s.size for node in s.candidates}
-    for stage, members in zip(stages, pipeline.seating(order), strict=True):
+    for stage, members in zip(stages, pipeline.assignment(order), strict=True):
         mask_of |= dict.fromkeys(members, stage.mask)
     return spelt(Run(mask_of[node], 1) for node in order if node in mask_of)
 

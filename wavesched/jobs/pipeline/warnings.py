@@ -7,10 +7,10 @@ from wavesched.ir.code import Op
 from wavesched.ir.masks import ALL_BITS, mask_name
 from wavesched.ir.region import Region
 from wavesched.jobs.pipeline.wording import groups_named
-from wavesched.llvm.describe import immediates
-from wavesched.llvm.hint_calls import undefined_bits
-from wavesched.llvm.hints import is_hint
-from wavesched.model.pipelines import PLAIN_STRATEGIES, Stage, pipelines_of
+from wavesched.model.groups.hints import is_hint
+from wavesched.model.groups.pipelines import PLAIN_STRATEGIES, SchedGroup, pipelines_of
+from wavesched.model.regions.describe import immediates
+from wavesched.toolchain.hint_calls import undefined_bits
 
 MOST_ALIKE = 4  # more groups than this with the same fault share one warning
 
@@ -54,7 +54,7 @@ def _idle_groups(region: Region) -> Iterator[str]:
                 yield f"sync {pipeline.sync}, {groups_named(pipeline, some)}: {fault}"
 
 
-def _faults(stage: Stage) -> Iterator[str]:
+def _faults(stage: SchedGroup) -> Iterator[str]:
     if stage.mask & ~ALL_BITS:
         yield undefined_bits(stage.mask & ~ALL_BITS)
     if not stage.mask:

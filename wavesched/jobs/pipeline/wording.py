@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise
 
 from wavesched.ir.masks import mask_name
-from wavesched.model.pipelines import Pipeline
+from wavesched.model.groups.pipelines import Pipeline
 from wavesched.model.problem import Problem
-from wavesched.solver.filling.conflicts import Clash, Inversion, Shortage
+from wavesched.solver.groups.conflicts import Clash, Inversion, Shortage
 
 MOST_LISTED = 6
 

@@ -6,18 +6,18 @@ from pathlib import Path
 from rich.console import RenderableType
 
 from wavesched.configs.machine import load_machine
-from wavesched.ir.pipeline_result import PipelineResult
-from wavesched.ir.result import Figures, RegionResult, SolveResult
-from wavesched.ir.score import LoopScore
 from wavesched.jobs.library.optimize import LibraryOptimization
-from wavesched.jobs.optimize.result import OptimizeResult
-from wavesched.llvm.timelines import finished_schedules
 from wavesched.lsr.tuning import Tuning
+from wavesched.model.timing.finished_timeline import finished_schedules
 from wavesched.report.html.page import Page, Tile
 from wavesched.report.html.panels import Panel, Track, panel, track
 from wavesched.report.html.wins import plots_of
 from wavesched.report.optimize import LoopKey, hottest_first, numbered_loops
 from wavesched.report.schedules import weighed_cycles
+from wavesched.results.optimize import OptimizeResult
+from wavesched.results.pipeline import PipelineResult
+from wavesched.results.schedule import Figures, RegionResult, SolveResult
+from wavesched.results.score import LoopScore
 
 MOST_PANELS = 48  # the hottest regions get a timeline; more would make a library's page huge
 _PIPELINE_ORDERS = "LLVM", "best with the pipeline", "best without it"

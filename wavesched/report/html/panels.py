@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 
 from wavesched.configs.machine import Machine
 from wavesched.ir.opcodes import DS, VMEM, Kind
-from wavesched.ir.result import Issue
+from wavesched.results.schedule import Issue
 
 _UNITS: dict[str, str] = {
     Kind.MFMA: "matrix",

@@ -8,7 +8,7 @@ from ortools.sat.python import cp_model
 
 from wavesched.ir.opcodes import Kind
 from wavesched.model.problem import Problem
-from wavesched.model.tables import lag_of
+from wavesched.model.timing.tables import lag_of
 from wavesched.solver.encoding.timeline import Timeline
 from wavesched.solver.encoding.waits import require_waits
 from wavesched.solver.windows import Windows
@@ -25,15 +25,15 @@ class CycleModel:
 def cycle_model(
     problem: Problem,
     windows: Windows,
-    floor: int,
+    lower_bound: int,
     ceiling: int,
-    twins: Sequence[Sequence[int]],
+    symmetric_nodes: Sequence[Sequence[int]],
 ) -> CycleModel:
-    """Schedules of `floor` to `ceiling` cycles. `floor` must be at least every head plus tail."""
+    """Schedules of `lower_bound` to `ceiling` cycles. No head plus tail may exceed the former."""
     lengths = [cost.slots for cost in problem.costs]
     earliest, latest = windows.head.tolist(), (ceiling - windows.tail).tolist()
     timeline = Timeline(cp_model.CpModel(), problem, windows, earliest, latest, lengths, ceiling)
-    cycles = timeline.model.new_int_var(floor, ceiling, "cycles")
+    cycles = timeline.model.new_int_var(lower_bound, ceiling, "cycles")
 
     _end_in_time(timeline, cycles)
     complete = _queue_in_lds_pipe(timeline, cycles)
@@ -41,7 +41,7 @@ def cycle_model(
     _issue_one_at_a_time(timeline, complete)
     _share_units(timeline, cycles)
     _keep_bundles(timeline)
-    order_twins(timeline, twins)
+    order_twins(timeline, symmetric_nodes)
     return CycleModel(timeline, cycles)
 
 
@@ -150,8 +150,8 @@ def _keep_bundles(timeline: Timeline) -> None:
     model.add_no_overlap(spans)
 
 
-def order_twins(timeline: Timeline, twins: Sequence[Sequence[int]]) -> None:
+def order_twins(timeline: Timeline, symmetric_nodes: Sequence[Sequence[int]]) -> None:
     """Dominance: swapping two twins changes nothing, so they may as well keep one order."""
-    for family in twins:
+    for family in symmetric_nodes:
         for first, second in pairwise(family):
             timeline.model.add(timeline.end(first) <= timeline.start[second])

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from ortools.sat.python import cp_model
 
-from wavesched.model.pipelines import Pipeline
+from wavesched.model.groups.pipelines import Pipeline
 from wavesched.solver.encoding.timeline import Timeline
 
 Seats = list[dict[int, cp_model.IntVar]]  # by stage and candidate: whether it sits there

@@ -10,7 +10,9 @@ from wavesched.solver.encoding.timeline import Timeline
 from wavesched.solver.windows import Windows
 
 
-def order_model(problem: Problem, windows: Windows, twins: Sequence[Sequence[int]]) -> Timeline:
+def order_model(
+    problem: Problem, windows: Windows, symmetric_nodes: Sequence[Sequence[int]]
+) -> Timeline:
     """Defining: distinct positions that keep every precedence and bundle."""
     size, model = problem.size, cp_model.CpModel()
     earliest, latest = [0] * size, [size - 1] * size
@@ -25,5 +27,5 @@ def order_model(problem: Problem, windows: Windows, twins: Sequence[Sequence[int
     for bundle in problem.bundles:
         for offset, member in enumerate(bundle):
             model.add(start[member] == start[bundle[0]] + offset)
-    order_twins(timeline, twins)
+    order_twins(timeline, symmetric_nodes)
     return timeline

@@ -13,11 +13,11 @@ import numpy as np
 from ortools.sat.python import cp_model
 
 from wavesched.lexicographic import Outcome
-from wavesched.model.matching import bits_of
-from wavesched.model.pipelines import Pipeline, Seating
+from wavesched.model.groups.matching import bits_of
+from wavesched.model.groups.pipelines import Assignment, Pipeline
 from wavesched.model.problem import Problem
 from wavesched.solver.encoding.groups import Seats, add_seats, count, new_borders
-from wavesched.solver.filling.reach import Reach
+from wavesched.solver.groups.reach import Reach
 
 
 @dataclass
@@ -36,13 +36,13 @@ class SeatModel:
         self._number_the_stages()
         self._order_twins(reach, order)
 
-    def hint(self, seatings: Sequence[Seating]) -> None:
-        for seats, seating in zip(self.seats, seatings, strict=True):
-            for stage, members in zip(seats, seating, strict=True):
+    def hint(self, assignments: Sequence[Assignment]) -> None:
+        for seats, assignment in zip(self.seats, assignments, strict=True):
+            for stage, members in zip(seats, assignment, strict=True):
                 for node, seat in stage.items():
                     self.model.add_hint(seat, node in members)
 
-    def seatings(self, outcome: Outcome) -> list[Seating]:
+    def assignments(self, outcome: Outcome) -> list[Assignment]:
         return [
             [[node for node, seat in stage.items() if outcome.value(seat)] for stage in seats]
             for seats in self.seats
@@ -71,16 +71,18 @@ class SeatModel:
                 self.model.add(self.level[first] <= self.level[second])
 
 
-def seat_model(problem: Problem, pipelines: Sequence[Pipeline], floors: Sequence[int]) -> SeatModel:
-    """Defining: levels keep the dependences, and each pipeline fills at least its floor."""
+def seat_model(
+    problem: Problem, pipelines: Sequence[Pipeline], least_filled: Sequence[int]
+) -> SeatModel:
+    """Defining: levels keep the dependences, and each pipeline fills at least its least number."""
     model, horizon = cp_model.CpModel(), sum(len(pipeline.stages) for pipeline in pipelines)
     level = [model.new_int_var(0, horizon, "") for _ in range(problem.size)]
     for source, target in problem.precedences:
         model.add(level[source] <= level[target])
     encoded = SeatModel(model, level, [new_borders(model, p, horizon) for p in pipelines], [])
-    for pipeline, borders, floor in zip(pipelines, encoded.borders, floors, strict=True):
+    for pipeline, borders, least in zip(pipelines, encoded.borders, least_filled, strict=True):
         encoded.seats.append(add_seats(model, pipeline, borders, level, [1] * problem.size))
-        model.add(count(encoded.seats[-1]) >= floor)
+        model.add(count(encoded.seats[-1]) >= least)
     return encoded
 
 

@@ -1,0 +1,1 @@
+"""Finished code as text."""

@@ -1,0 +1,1 @@
+"""LLVM IR, and scalar evolution as LLVM prints it."""

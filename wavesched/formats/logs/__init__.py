@@ -1,0 +1,1 @@
+"""The dumps and debug logs of LLVM's schedulers."""

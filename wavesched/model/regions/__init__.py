@@ -1,0 +1,1 @@
+"""Cuts machine functions into the regions and loop bodies that are scheduled."""

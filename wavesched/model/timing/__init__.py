@@ -1,0 +1,1 @@
+"""How long code takes: the simulator, its tables, and scores of finished code."""

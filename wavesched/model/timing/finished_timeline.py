@@ -1,0 +1,45 @@
+"""Finished assembly as schedules, one for each part that `score` times."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from wavesched.configs.machine import Machine
+from wavesched.formats.asm.reader import read_assembly
+from wavesched.ir.code import Function, Op
+from wavesched.ir.liveness import live_before, liveness_of
+from wavesched.ir.loops import loops_of
+from wavesched.ir.region import Region
+from wavesched.model.timing.score import finished_problem
+from wavesched.model.timing.tables import tables_of
+from wavesched.model.timing.timeline import timeline
+from wavesched.results.schedule import Issue
+
+_FILES = {"v": "vgpr", "a": "agpr", "s": "sgpr"}
+
+
+def finished_schedules(assembly: str, machine: Machine) -> Iterator[list[Issue]]:
+    """In the order of the score's `loops`. An instruction's id is its line."""
+    for function in read_assembly(assembly, machine.wave_size):
+        live = _live_after(function)
+        for loop in loops_of(function):
+            problem = finished_problem(function, loop, machine)
+            ops = problem.region.ops
+            named = (
+                instruction.model_copy(update={"id": f"line {op.line}", "text": op.text})
+                for instruction, op in zip(problem.region.instructions, ops, strict=True)
+            )
+            problem = replace(problem, region=Region.of_ops(ops, named, problem.region.loop))
+            _, schedule = timeline(problem, tables_of(problem), range(len(ops)))
+            for op, issue in zip(ops, schedule, strict=True):
+                issue.live = live[op]
+            yield schedule
+
+
+def _live_after(function: Function) -> dict[Op, dict[str, int]]:
+    counts = {}
+    for block, live in zip(function.blocks, liveness_of(function).live_out, strict=True):
+        for op in reversed(block.ops):
+            names = [name for name, _ in live]
+            counts[op] = {file: names.count(name) for name, file in _FILES.items() if name in names}
+            live = live_before([op], live)
+    return counts

@@ -1,0 +1,54 @@
+"""The search behind `optimize`: no proof is sought, and slack under slower memory counts."""
+
+import random
+
+from wavesched.clock import Deadline
+from wavesched.ir.loops import weight_at
+from wavesched.model.timing.tables import with_memory_scaled
+from wavesched.solver.groups.orders import fill_slots
+from wavesched.solver.incumbent import Incumbent
+from wavesched.solver.local_search import LocalSearch
+from wavesched.solver.search import offer_list_schedules
+
+GROWTH = 1.5  # of the work, from one round to the next
+WORK_PER_PAIR = 100  # simulated instructions in the first round, per pair of nodes
+PATIENCE = 3  # rounds in a row that may gain next to nothing
+
+
+class HeuristicSearch:
+    """`repairs` counts how often this order has had to fit under a lower cap."""
+
+    def __init__(self, best: Incumbent, repairs: int, effort: int) -> None:
+        self.best, self.rounds, self.idle_rounds = best, 0, int(repairs > 0)
+        self.search = LocalSearch(
+            best, random.Random(repairs + 100 * effort), with_memory_scaled(best.tables, 2)
+        )
+        self.patience = PATIENCE + 2 * effort
+        # A good order just over its cap is worth mending before fresh ones can displace it.
+        self.restart_round = int(repairs > 0)
+
+    @property
+    def promise(self) -> float:
+        best = self.best
+        if self.idle_rounds >= self.patience or (best.is_optimal and self.rounds):
+            return 0
+        gap = max(1, best.rank.cycles - best.lower_bounds.cycles) * weight_at(
+            best.problem.region.depth
+        )
+        return float(gap**0.5 / GROWTH ** (2 * self.rounds) / self._work)
+
+    @property
+    def _work(self) -> int:
+        size = self.best.problem.size
+        return WORK_PER_PAIR * (size + 20) * min(size + 20, 400)
+
+    def step(self, deadline: Deadline, workers: int = 1) -> None:
+        best, before = self.best, self.best.rank
+        if self.rounds == self.restart_round:
+            if best.problem.pipelines:
+                fill_slots(best, deadline)
+            offer_list_schedules(best)
+        self.search.run(int(self._work * GROWTH**self.rounds), deadline)
+        has_gained = best.rank[:2] < before[:2] or best.rank.cycles < 0.998 * before.cycles
+        self.idle_rounds = 0 if has_gained else self.idle_rounds + 1
+        self.rounds += 1

@@ -1,0 +1,1 @@
+"""Our own instruction orders, written back into MIR."""

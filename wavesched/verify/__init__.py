@@ -1,0 +1,1 @@
+"""Checks that share no logic with what they check."""

@@ -1,0 +1,192 @@
+"""Whether a wave could really issue each instruction in the cycle that a schedule gives it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from wavesched.configs.machine import Machine
+from wavesched.ir.code import Op, RegUnit, reg_units_of
+from wavesched.ir.opcodes import VECTOR_ALU, VMEM, Counter, Kind
+from wavesched.ir.region import Edge, Instruction, Region
+from wavesched.model.hazards.matcher import Need, rules_for
+from wavesched.model.timing.costs import IssueCost, awaited_uses, costs_of
+from wavesched.results.schedule import Issue
+
+_LONGEST_CLAUSE = 64  # how far back a clash is looked for
+
+
+@dataclass(slots=True)
+class _Event:
+    """One issue of an instruction. A loop body is unrolled into several."""
+
+    instruction: Instruction
+    op: Op
+    cost: IssueCost
+    iteration: int
+    cycle: int
+    states: int  # wait states before it, since the region's start
+    valu_states: int
+    is_padded: bool
+    waited_until: int  # the cycle of the latest wait so far
+    complete: int = 0  # when its counters drop
+
+    @property
+    def name(self) -> str:
+        return self.instruction.id
+
+
+def timing_violations(
+    region: Region, machine: Machine, schedule: Sequence[Issue], cycles: int | None
+) -> list[str]:
+    if cycles is None:
+        return ["the result states no cycles"]
+    replay = _Replay(region, machine)
+    faults = [
+        *replay.issue(schedule, cycles),
+        *replay.occupy_units(),
+        *replay.follow_edges(),
+    ]
+    if any(op.mnemonic or op.defs for op in region.ops):
+        faults += [*replay.follow_registers(), *replay.respect_hazards(), *replay.break_clauses()]
+    return list(dict.fromkeys(faults))
+
+
+@dataclass
+class _Replay:
+    region: Region
+    machine: Machine
+    events: list[_Event] = field(default_factory=list)
+
+    def issue(self, schedule: Sequence[Issue], cycles: int) -> Iterator[str]:
+        """One thing issues at a time: an instruction, a wait or a no-op."""
+        region, costs = self.region, costs_of(self.region, self.machine)
+        free, states, valu_states, waited_until = 0, 0, 0, -1
+        for iteration in range(2 if region.loop else 1):
+            for issue in schedule:
+                node, cycle = region.index[issue.id], issue.cycle + iteration * cycles
+                op, cost = region.ops[node], costs[node]
+                waits = issue.wait or (issue.nops is None and cycle > free)
+                nops = max(0, cycle - free - waits) if issue.nops is None else issue.nops
+                if cycle < free + waits + nops:
+                    yield f"{issue.id} issues in cycle {issue.cycle}, which is already taken"
+                if op.kind is Kind.WAIT:
+                    waited_until = cycle
+                elif waits:
+                    waited_until = cycle - 1 - (issue.nops or 0)
+                states, valu_states = states + waits + nops, valu_states + nops
+                place = iteration, cycle, states, valu_states, waits or nops > 0, waited_until
+                self.events.append(_Event(region.instructions[node], op, cost, *place))
+                free, states = cycle + cost.slots, states + cost.slots
+                valu_states += _is_valu(op)
+        if not region.loop and cycles != free:
+            yield f"the schedule takes {free} cycles, not {cycles}"
+        if region.loop and cycles < sum(cost.lds_cycles for cost in costs):
+            yield f"the LDS pipe cannot do an iteration's work in {cycles} cycles"
+
+    def occupy_units(self) -> Iterator[str]:
+        """Also works out when each memory operation completes."""
+        holder: dict[Kind, _Event] = {}
+        lds_free = 0
+        pending: dict[Counter, list[_Event]] = defaultdict(list)
+        for event in self.events:
+            if event.cost.slots:
+                last = holder.get(event.op.kind)
+                if last and event.cycle < last.cycle + last.cost.busy:
+                    yield f"{event.name} issues while {last.name} holds the {last.op.kind} unit"
+                holder[event.op.kind] = event
+            for counter, allowed in event.instruction.waits.items():
+                if len(pending[counter]) > allowed:
+                    yield from _too_early(pending[counter][-allowed - 1], event)
+            event.complete = event.cycle + event.cost.latency
+            if event.cost.lds_cycles:
+                lds_free = max(lds_free, event.cycle) + event.cost.lds_cycles
+                event.complete = lds_free - 1 + event.cost.latency
+            for counter in event.cost.counters:
+                pending[counter].append(event)
+
+    def follow_registers(self) -> Iterator[str]:
+        """A read waits for the write before it, and so does a write that might overtake it."""
+        stated = {
+            (e.source, e.target, e.carried) for e in self.region.edges if e.latency is not None
+        }
+        writer: dict[RegUnit, int] = {}
+        for step, event in enumerate(self.events):
+            op = event.op
+            awaited = {
+                writer[reg_unit]
+                for reg_unit in reg_units_of(awaited_uses(op))
+                if reg_unit in writer
+            }
+            for reg_unit in reg_units_of(
+                register for register in op.defs if register.file != "special"
+            ):
+                if (
+                    reg_unit in writer
+                    and not {op.kind, self.events[writer[reg_unit]].op.kind} <= VMEM
+                ):
+                    awaited.add(writer[reg_unit])
+            for source in (self.events[earlier] for earlier in sorted(awaited)):
+                if (source.name, event.name, source.iteration < event.iteration) not in stated:
+                    yield from _too_early(source, event)
+            writer.update(
+                dict.fromkeys(set(reg_units_of(op.defs)) - set(reg_units_of(op.clobbers)), step)
+            )
+
+    def follow_edges(self) -> Iterator[str]:
+        at = {(event.name, event.iteration): event for event in self.events}
+        for edge in self.region.edges:
+            yield from _broken_edge(edge, at[edge.source, 0], at[edge.target, edge.carried])
+
+    def respect_hazards(self) -> Iterator[str]:
+        rules, events = rules_for(self.machine), self.events
+        for first, second, need in rules.pairs([event.op for event in events]):
+            earlier = events[first]
+            end = earlier.states + earlier.cost.slots, earlier.valu_states + _is_valu(earlier.op)
+            yield from _too_close(earlier.name, *end, events[second], need)
+        for before, op in zip(self.region.preceded_by, self.region.preceding_ops, strict=True):
+            for event in events:
+                if owed := rules.between(op, event.op):
+                    since = before.wait_states_since
+                    yield from _too_close(before.id, -since, -since, event, owed)
+
+    def break_clauses(self) -> Iterator[str]:
+        rules = rules_for(self.machine)
+        clause: list[_Event] = []
+        for event in self.events[: len(self.region.ops)]:
+            kind = rules.clause_kind(event.op)
+            if not (event.cost.slots or event.is_padded or kind):
+                continue
+            if event.is_padded or not clause or kind != rules.clause_kind(clause[0].op):
+                clause = []
+            for mate in clause[-_LONGEST_CLAUSE:]:
+                if rules.breaks_clause(mate.op, event.op):
+                    yield f"{event.name} may not share a soft clause with {mate.name}"
+            clause += [event] if kind else []
+
+
+def _is_valu(op: Op) -> bool:
+    return op.kind in VECTOR_ALU or op.mnemonic == "v_nop"
+
+
+def _too_early(source: _Event, event: _Event) -> Iterator[str]:
+    if event.op.kind is Kind.META:
+        return
+    if source.cost.counters and event.waited_until < source.complete:
+        yield f"{event.name} needs a wait after {source.name} completes"
+    elif not source.cost.counters and event.cycle < source.cycle + source.cost.latency:
+        yield f"{event.name} must issue {source.cost.latency} cycles or more after {source.name}"
+
+
+def _broken_edge(edge: Edge, source: _Event, target: _Event) -> Iterator[str]:
+    if edge.latency is None and edge.kind == "data":
+        yield from _too_early(source, target)
+    elif target.cycle < source.cycle + (edge.latency or 0):
+        yield f"{target.name} must issue {edge.latency} cycles or more after {source.name}"
+    if target.states - source.states - source.cost.slots < edge.wait_states:
+        yield f"{target.name} needs {edge.wait_states} wait states after {source.name}"
+
+
+def _too_close(name: str, end: int, valu_end: int, later: _Event, need: Need) -> Iterator[str]:
+    between = later.valu_states - valu_end if need.valu_only else later.states - end
+    if between < need.wait_states:
+        yield f"{later.name} needs {need.wait_states} wait states after {name} ({need.rule})"
