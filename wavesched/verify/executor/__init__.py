@@ -1,0 +1,1 @@
+"""A machine that runs finished code without a GPU."""
