@@ -8,7 +8,7 @@ import numpy as np
 from wavesched.configs.machine import load_machine
 from wavesched.files import validate
 from wavesched.ir.region import Region
-from wavesched.model.cost import Rank, new_bench, rank_of
+from wavesched.model.cost import Rank, new_scratch, rank_of
 from wavesched.model.problem import Problem, UnsatisfiableError
 from wavesched.model.timing.tables import tables_of
 
@@ -149,5 +149,5 @@ def legal_orders(problem):
 
 def brute_force(problem):
     tables = tables_of(problem)
-    bench = new_bench(tables)
-    return min(Rank(*rank_of(tables, bench, np.array(order))) for order in legal_orders(problem))
+    scratch = new_scratch(tables)
+    return min(Rank(*rank_of(tables, scratch, np.array(order))) for order in legal_orders(problem))
