@@ -1,15 +1,23 @@
 """Child processes that cannot outlive this one, however it ends."""
 
+import math
 import os
 import signal
 from collections.abc import Sequence
-from contextlib import suppress
-from subprocess import PIPE, CompletedProcess, Popen
+from contextlib import ExitStack, suppress
+from subprocess import PIPE, CompletedProcess, Popen, TimeoutExpired
 from tempfile import TemporaryFile
+
+from wavesched.clock import Deadline
 
 # Leads a child's process group, and kills that group when its input closes. The kernel closes it
 # even if we die of SIGKILL.
 _GUARD = ("/bin/sh", "-c", "read -r _; kill -s KILL 0")
+_POLL_SECONDS = 0.5
+
+
+class HungError(Exception):
+    """A child has used up its CPU time, or has stood idle for as long."""
 
 
 class Children:
@@ -19,21 +27,33 @@ class Children:
         self._groups: set[int] = set()
         self._stopped = False
 
-    def run(self, command: Sequence[str], data: bytes, seconds: float) -> CompletedProcess[bytes]:
+    def run(
+        self,
+        command: Sequence[str],
+        data: bytes,
+        limit: float | Deadline | None = None,
+        patience: float = math.inf,
+    ) -> CompletedProcess[bytes]:
         """As `subprocess.run`, but whatever the command starts ends with it.
 
-        Being in a group of its own also keeps Ctrl-C from killing a compile that an answer needs.
+        It raises TimeoutExpired at `limit`, and HungError after `patience` seconds of CPU time.
+        Being in a group of its own keeps Ctrl-C from killing a compile that an answer needs.
         """
-        with (
-            TemporaryFile() as log,  # LLVM logs a few bytes at a time, each of which would wake us
-            Popen(_GUARD, stdin=PIPE, process_group=0) as guard,
-            Popen(command, stdin=PIPE, stdout=PIPE, stderr=log, process_group=guard.pid) as child,
-        ):
+        with ExitStack() as stack:
+            source = stack.enter_context(TemporaryFile())
+            source.write(data)
+            source.seek(0)
+            # LLVM logs a few bytes at a time, and through a pipe each of those would wake us.
+            log = stack.enter_context(TemporaryFile())
+            guard = stack.enter_context(Popen(_GUARD, stdin=PIPE, process_group=0))
+            child = stack.enter_context(
+                Popen(command, stdin=source, stdout=PIPE, stderr=log, process_group=guard.pid)
+            )
             try:
                 self._groups.add(guard.pid)
                 if self._stopped:
                     _kill(guard.pid)
-                output, _ = child.communicate(data, seconds)
+                output = _output_of(child, Deadline.of(limit), patience)
             finally:
                 self._groups.discard(guard.pid)
                 _kill(guard.pid)
@@ -46,6 +66,34 @@ class Children:
         self._stopped = True
         for group in list(self._groups):
             _kill(group)
+
+
+def _output_of(child: Popen[bytes], deadline: Deadline, patience: float) -> bytes:
+    """Time spent waiting for a core is not held against the child, so load does not matter."""
+    used = idle = 0.0
+    while True:
+        try:
+            return child.communicate(timeout=min(_POLL_SECONDS, deadline.left))[0]
+        except TimeoutExpired:
+            if deadline.passed:
+                raise
+        before, used = used, _cpu_seconds(child.pid)
+        idle = idle + _POLL_SECONDS if used == before else 0
+        if max(used, idle) > patience:
+            raise HungError
+
+
+def _cpu_seconds(pid: int) -> float:
+    """What a process and its descendants have used, the finished ones included."""
+    import psutil
+
+    seconds = 0.0
+    with suppress(psutil.Error):  # one of them has just ended
+        root = psutil.Process(pid)
+        for process in root, *root.children(recursive=True):
+            times = process.cpu_times()
+            seconds += times.user + times.system + times.children_user + times.children_system
+    return seconds
 
 
 def _kill(group: int) -> None:

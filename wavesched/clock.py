@@ -1,4 +1,4 @@
-"""What a job has to spend: cores, and time limits that Ctrl-C ends early."""
+"""What a job has to spend: cores, counted work, and time limits that Ctrl-C ends early."""
 
 import math
 import os
@@ -80,3 +80,33 @@ class Deadline:
             yield self
         finally:
             signal.signal(signal.SIGINT, previous)
+
+
+@dataclass
+class Budget:
+    """Work that may still be done. It is counted, so it ends at the same point on every run.
+
+    The unit is what simulating one instruction costs. Other work is converted at fixed rates.
+    A budget belongs to one thread.
+    """
+
+    left: float
+    deadline: Deadline
+    whole: "Budget | None" = None  # what this is a part of
+
+    @property
+    def is_spent(self) -> bool:
+        """As with `Deadline.passed`, ask only before work that is still to do."""
+        return self.left <= 0 or self.deadline.passed
+
+    def spend(self, work: float) -> None:
+        self.left -= work
+        if self.whole:
+            self.whole.spend(work)
+
+    def within(self, work: float) -> "Budget":
+        """A part of this budget. What it leaves unspent stays in the whole."""
+        return Budget(min(self.left, work), self.deadline, self)
+
+    def share(self, fraction: float) -> "Budget":
+        return self.within(self.left * fraction)

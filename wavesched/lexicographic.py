@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ortools.sat.python import cp_model
 
-from wavesched.clock import Deadline, core_count
+from wavesched.clock import Deadline
 from wavesched.errors import InternalError
 
 Objective = cp_model.LinearExpr | int
@@ -20,6 +20,7 @@ class Outcome:
     bounds: list[int] = field(default_factory=list)
     proved: int = 0  # how many of the leading objectives are proved optimal
     infeasible: bool = False
+    deterministic_time: float = 0  # the work that it took, in CP-SAT's own measure
 
     def value(self, variable: cp_model.IntVar) -> int:
         assert self.values is not None
@@ -31,7 +32,7 @@ def minimise(
     objectives: Sequence[Objective],
     deadline: Deadline,
     *,
-    workers: int | None = None,
+    workers: int = 1,
     parameters: Mapping[str, object] | None = None,
 ) -> Outcome:
     """Minimise each objective in turn, holding the earlier ones at their best.
@@ -44,6 +45,7 @@ def minimise(
         model.minimize(objective)
         last = level == len(objectives) - 1
         solver, status = _run(model, deadline if last else deadline.share(0.6), workers, parameters)
+        outcome.deterministic_time += solver.deterministic_time
         if status == cp_model.INFEASIBLE:
             outcome.infeasible = True
             break
@@ -82,12 +84,11 @@ def _hint(model: cp_model.CpModel, values: list[int]) -> None:
 def _run(
     model: cp_model.CpModel,
     deadline: Deadline,
-    workers: int | None,
+    workers: int,
     parameters: Mapping[str, object] | None,
 ) -> tuple[cp_model.CpSolver, cp_model.CpSolverStatus]:
     solver = cp_model.CpSolver()
-    solver.parameters.max_time_in_seconds = deadline.left
-    solver.parameters.num_workers = workers or core_count()
+    solver.parameters.num_workers = workers
     solver.parameters.catch_sigint_signal = False
     for name, value in (parameters or {}).items():
         setattr(solver.parameters, name, value)
@@ -97,9 +98,9 @@ def _run(
     search = threading.Thread(target=lambda: statuses.append(_solve(solver, model)), daemon=True)
     search.start()
     while search.is_alive():
-        search.join(0.05)
         if deadline.passed:
             solver.stop_search()
+        search.join(0.05)
     if not statuses:
         raise InternalError("CP-SAT failed")
     if statuses[0] == cp_model.MODEL_INVALID:

@@ -16,6 +16,7 @@ from wavesched.children import TOOLS
 from wavesched.clock import DEFAULT_SECONDS as DEFAULT_SECONDS
 from wavesched.clock import Deadline
 from wavesched.errors import InputError
+from wavesched.toolchain.process import patient_until
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -30,8 +31,10 @@ Cpu = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 TimeLimit = Annotated[
-    float,
-    typer.Option(min=0, max=1e7, metavar="SECONDS", help="For the whole command, per input file."),
+    float | None,
+    typer.Option(
+        min=0, max=1e7, metavar="SECONDS", help="Cut the work on each input file short after this."
+    ),
 ]
 Effort = Annotated[
     float,
@@ -83,7 +86,7 @@ def running(seconds: float | None) -> Iterator[tuple[Deadline, Callable[[str], N
     if seconds is not None and math.isnan(seconds):
         raise typer.BadParameter("not a number", param_hint="--time-limit")
     try:
-        with Deadline.of(seconds).cancel_on_interrupt() as deadline:
+        with Deadline.of(seconds).cancel_on_interrupt() as deadline, patient_until(deadline):
             _RUNNING.append(deadline)
             yield deadline, progress
     finally:

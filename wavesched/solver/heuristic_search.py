@@ -42,13 +42,18 @@ class HeuristicSearch:
         size = self.best.problem.size
         return WORK_PER_PAIR * (size + 20) * min(size + 20, 400)
 
-    def step(self, deadline: Deadline, workers: int = 1) -> None:
-        best, before = self.best, self.best.rank
+    @property
+    def next_work(self) -> float:
+        return self._work * GROWTH**self.rounds
+
+    def step(self, deadline: Deadline) -> float:
+        best, before, work = self.best, self.best.rank, self.next_work
         if self.rounds == self.restart_round:
             if best.problem.pipelines:
                 fill_slots(best, deadline)
             offer_list_schedules(best)
-        self.search.run(int(self._work * GROWTH**self.rounds), deadline)
+        self.search.run(int(work), deadline)
         has_gained = best.rank[:2] < before[:2] or best.rank.cycles < 0.998 * before.cycles
         self.idle_rounds = 0 if has_gained else self.idle_rounds + 1
         self.rounds += 1
+        return work

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wavesched.clock import DEFAULT_SECONDS, Deadline
+from wavesched.clock import Deadline
 from wavesched.ir.loops import weight_at
 from wavesched.model.native import Ints
 from wavesched.model.problem import Problem
@@ -46,7 +46,7 @@ class Search:
         if not (problem.values or problem.pipelines):
             offer_list_schedules(best)
         if problem.values or not best.is_optimal:
-            self._start_from_heuristics(deadline or Deadline.after(DEFAULT_SECONDS))
+            self._start_from_heuristics(Deadline.of(deadline))
         best.closed_by = "bounds" if best.is_optimal else None
         self.seconds = time.perf_counter() - started
 
@@ -82,7 +82,11 @@ class Search:
         at_stake = gap * weight_at(best.problem.region.depth)
         return float(at_stake**0.25 / GROWTH**self.rounds / (best.problem.size + 16))
 
-    def step(self, deadline: Deadline, workers: int = 1) -> None:
+    @property
+    def next_work(self) -> float:
+        return float(8000 * self.best.problem.size * GROWTH**self.rounds)
+
+    def step(self, deadline: Deadline) -> float:
         """One more round."""
         best, scale = self.best, GROWTH**self.rounds
         size = best.problem.size
@@ -95,8 +99,9 @@ class Search:
                 self._enumerate(5000 * (scale if size <= 100 else self.rounds + 1), deadline)
         if self.rounds >= FIRST_CP_SAT_ROUND and size <= MOST_ENCODED:
             with self._credit("cp-sat"):
-                self._prove(0.06 * scale, deadline, workers)
+                self._prove(0.06 * scale, deadline, 1)
         self.rounds += 1
+        return self.next_work / GROWTH
 
     @cached_property
     def signature(self) -> bytes:

@@ -1,15 +1,22 @@
-"""Running a compiler as a child process, with a time limit and a one-line error."""
+"""Running a compiler as a child process, with a guard against hangs and a one-line error."""
 
+import math
 import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
-from wavesched.children import TOOLS
+from wavesched.children import TOOLS, HungError
+from wavesched.clock import Deadline
 from wavesched.errors import ToolError
 
-COMPILE_SECONDS = 120.0
-_LONGEST_WAIT = 1e6  # seconds; the system's timers overflow not far above
+COMPILE_SECONDS = math.inf
+# A tool is taken to hang after this much CPU time, unless the user allows more.
+PATIENCE_SECONDS = 300.0
+PATIENCE_PER_MEGABYTE = 60.0  # of input
+
+_time_limits: list[float] = []  # of the jobs that are running, on any thread
 
 
 @dataclass(frozen=True)
@@ -22,13 +29,35 @@ class Output:
         return self.data.decode(errors="replace")
 
 
-def run(tool: str, command: Sequence[str], source: str | bytes, seconds: float) -> Output:
-    """Feed `source` to a command. `tool` is what to call it in an error."""
-    data = source.encode() if isinstance(source, str) else source
+@contextmanager
+def patient_until(deadline: Deadline) -> Iterator[None]:
+    """Within this block no tool is taken to hang sooner than the user's time limit, if any."""
+    _time_limits.append(seconds := deadline.left if math.isfinite(deadline.left) else 0)
     try:
-        done = TOOLS.run(command, data, min(seconds, _LONGEST_WAIT))
+        yield
+    finally:
+        _time_limits.remove(seconds)
+
+
+def run(
+    tool: str, command: Sequence[str], source: str | bytes, seconds: float | Deadline = math.inf
+) -> Output:
+    """Feed `source` to a command. `tool` is what to call it in an error.
+
+    Leave `seconds` out if there can be no answer without this run. Otherwise pass the job's
+    deadline, which is marked as cut short if it stops the run.
+    """
+    data = source.encode() if isinstance(source, str) else source
+    patience = max([PATIENCE_SECONDS + PATIENCE_PER_MEGABYTE * (len(data) >> 20), *_time_limits])
+    try:
+        done = TOOLS.run(command, data, seconds, patience)
     except subprocess.TimeoutExpired:
-        raise ToolError(f"{tool} did not finish within {seconds:.3g} s") from None
+        raise ToolError(f"{tool} did not finish within the time limit") from None
+    except HungError:
+        raise ToolError(
+            f"{tool} seems to hang, and was stopped after {patience:.0f} s; "
+            "a larger --time-limit gives it longer"
+        ) from None
     except OSError as error:
         raise ToolError(f"cannot run {command[0]}: {error.strerror}") from None
     log = done.stderr.decode(errors="replace")

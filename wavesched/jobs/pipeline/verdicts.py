@@ -72,7 +72,7 @@ class PipelineAnalysis:
         self.assignment.sweep_all(QUICK_WIDTHS, deadline)
 
     def settle(self, deadline: Deadline) -> None:
-        self.assignment.settle(deadline, workers=0)
+        self.assignment.settle(deadline)
         if self.problem.region.max_registers and self.problem.size:
             self._keep_hard_limits(deadline)
 
