@@ -7,8 +7,12 @@ class LoopScore(Record):
     """One iteration of a loop in steady state, or at depth 0 one run of all the other code."""
 
     function: str
+    id: str = ""  # the same in every form of the function: "2.1" is the first loop in the second
     header: str
     depth: int
+    trips: float = 1  # iterations each time that it is entered
+    trips_known: bool = False
+    weight: float = 1  # iterations in one run of the function
     cycles: int
     instructions: int  # those that do work: no waits, no-ops or branches
     unit_bound: int  # the busiest unit's time, which no number of waves can hide
@@ -18,7 +22,7 @@ class LoopScore(Record):
 
 
 class FunctionScore(Record):
-    """Cycles are one wave's, with each loop weighed by its depth."""
+    """Cycles are one wave's, with each loop counted as often as it runs."""
 
     cycles: float
     cycles_with_fast_memory: float  # memory latencies halved
@@ -27,10 +31,18 @@ class FunctionScore(Record):
     vgprs: int
     occupancy: int
     scratch_bytes: int
+    instructions_run: float = 0
+    nops_run: float = 0
+    calls: dict[str, float] = {}  # how often one run calls each callee
+    returns: bool = True
+    runs: float = 1  # how often it counts in the total
 
 
 class KernelScore(FunctionScore):
-    """All functions together. Counts are of the code as written, not as run."""
+    """One or more functions together. Counts are of the code as written, not as run.
+
+    Cold loops are not listed.
+    """
 
     stalls: dict[str, int]
     loop_instructions: int

@@ -6,8 +6,9 @@ from dataclasses import replace
 from wavesched.configs.machine import Machine
 from wavesched.formats.asm.reader import read_assembly
 from wavesched.ir.code import Function, Op
+from wavesched.ir.cold import never_returning
 from wavesched.ir.liveness import live_before, liveness_of
-from wavesched.ir.loops import loops_of
+from wavesched.ir.profile import profile_of
 from wavesched.ir.region import Region
 from wavesched.model.timing.score import finished_problem
 from wavesched.model.timing.tables import tables_of
@@ -19,10 +20,12 @@ _FILES = {"v": "vgpr", "a": "agpr", "s": "sgpr"}
 
 def finished_schedules(assembly: str, machine: Machine) -> Iterator[list[Issue]]:
     """In the order of the score's `loops`. An instruction's id is its line."""
-    for function in read_assembly(assembly, machine.wave_size):
-        live = _live_after(function)
-        for loop in loops_of(function):
-            problem = finished_problem(function, loop, machine)
+    functions = read_assembly(assembly, machine.wave_size)
+    no_return = never_returning(functions)
+    for function in functions:
+        live, profile = _live_after(function), profile_of(function, no_return=no_return)
+        for loop in profile.warm_loops:
+            problem = finished_problem(profile, loop, machine)
             ops = problem.region.ops
             named = (
                 instruction.model_copy(update={"id": f"line {op.line}", "text": op.text})

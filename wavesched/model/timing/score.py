@@ -4,9 +4,10 @@ Each loop's blocks count as one body, with every branch arm taken. So does the c
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +15,11 @@ from wavesched.configs.machine import Machine
 from wavesched.formats.asm.reader import read_assembly
 from wavesched.formats.waits import wait_counts
 from wavesched.ir.code import Function, Op
-from wavesched.ir.loops import Loop, loops_of, weight_at
+from wavesched.ir.cold import never_returning
+from wavesched.ir.loops import Loop, find_loops
 from wavesched.ir.opcodes import COUNTERS, VECTOR_ALU, Kind
 from wavesched.ir.opcodes import Counter as WaitCounter
+from wavesched.ir.profile import MAX_WEIGHT, Profile, profile_of
 from wavesched.ir.region import Instruction, Region
 from wavesched.model.hazards.matcher import rules_for
 from wavesched.model.hazards.stream import nop_states
@@ -27,29 +30,56 @@ from wavesched.results.score import FunctionScore, KernelScore, LoopScore
 
 _CLAUSED = (Kind.VMEM_READ, Kind.SMEM)
 _HINTS = ("s_clause", "s_delay_alu")  # these take no issue slot
+_WEIGHED = (
+    "cycles",
+    "cycles_with_fast_memory",
+    "cycles_with_slow_memory",
+    "cycles_at_occupancy",
+    "instructions_run",
+    "nops_run",
+)
+_COUNTS = ("loop_instructions", "nops", "waits", "xcnt_waits", "vopd_pairs", "memory_clauses")
 
 
-def score_assembly(assembly: str, machine: Machine) -> KernelScore:
-    return score_functions(read_assembly(assembly, machine.wave_size), machine)
+def score_assembly(assembly: str, machine: Machine, like: str | None = None) -> KernelScore:
+    """`like` is the baseline's assembly."""
+    baseline = read_assembly(like, machine.wave_size) if like else ()
+    return score_functions(read_assembly(assembly, machine.wave_size), machine, baseline)
 
 
-def score_functions(functions: Sequence[Function], machine: Machine) -> KernelScore:
-    scored = {function.name: _score_function(function, machine) for function in functions}
-    totals = [total for total, _ in scored.values()]
-    loops = [loop for _, own in scored.values() for loop in own]
+def score_functions(
+    functions: Sequence[Function], machine: Machine, like: Sequence[Function] = ()
+) -> KernelScore:
+    no_return, baseline = never_returning(functions), {one.name: one for one in like}
+    return total_score(
+        [score_function(one, machine, baseline.get(one.name), no_return) for one in functions]
+    )
+
+
+def score_function(
+    function: Function,
+    machine: Machine,
+    like: Function | Profile | None = None,
+    no_return: Collection[str] = (),
+) -> KernelScore:
+    """One function without its callees. It inherits the trip counts of the baseline, `like`.
+
+    If the two differ in a loop of unknown trips, it is never rated faster than the baseline.
+    """
+    baseline = profile_of(like, no_return=no_return) if isinstance(like, Function) else like
+    profile = profile_of(function, baseline, no_return)
+    own, loops = _score_profile(profile, machine)
+    if baseline and not profile.is_comparable:
+        floor, _ = _score_profile(baseline, machine)
+        for figure in _WEIGHED:
+            setattr(own, figure, max(getattr(own, figure), getattr(floor, figure)))
     stalls: Counter[str] = Counter()
     for loop in loops:
-        stalls.update({cause: n * weight_at(loop.depth) for cause, n in loop.stalls.items()})
-    ops = [op for function in functions for op in function.ops() if op.mnemonic not in _HINTS]
+        stalls.update({cause: round(n * loop.weight) for cause, n in loop.stalls.items()})
+    ops = [op for op in function.ops() if op.mnemonic not in _HINTS]
     runs = [len(list(run)) for kind, run in groupby(op.kind for op in ops) if kind in _CLAUSED]
     return KernelScore(
-        cycles=sum(one.cycles for one in totals),
-        cycles_with_fast_memory=sum(one.cycles_with_fast_memory for one in totals),
-        cycles_with_slow_memory=sum(one.cycles_with_slow_memory for one in totals),
-        cycles_at_occupancy=sum(one.cycles_at_occupancy for one in totals),
-        vgprs=max(one.vgprs for one in totals),
-        occupancy=min(one.occupancy for one in totals),
-        scratch_bytes=max(one.scratch_bytes for one in totals),
+        **dict(own),
         stalls=dict(stalls.most_common()),
         loop_instructions=sum(loop.instructions for loop in loops if loop.depth),
         nops=sum(loop.nops for loop in loops),
@@ -58,42 +88,90 @@ def score_functions(functions: Sequence[Function], machine: Machine) -> KernelSc
         vopd_pairs=sum(op.mnemonic.startswith("v_dual_") for op in ops),
         memory_clauses=sum(length > 1 for length in runs),
         loops=loops,
-        functions={name: total for name, (total, _) in scored.items()},
+        functions={function.name: own},
     )
 
 
-def _score_function(function: Function, machine: Machine) -> tuple[FunctionScore, list[LoopScore]]:
-    scored = [_score_loop(function, loop, machine) for loop in loops_of(function)]
+def total_score(scores: Sequence[KernelScore]) -> KernelScore:
+    """The sum of what `score_function` gave. A callee counts as often as it is called."""
+    functions = {name: one for score in scores for name, one in score.functions.items()}
+    runs = _runs_of(functions)
+    stalls: Counter[str] = Counter()
+    for score in scores:
+        times = max(runs[name] for name in score.functions)
+        stalls.update({cause: round(n * times) for cause, n in score.stalls.items()})
+    counted = [score for score in scores if any(runs[name] for name in score.functions)]
+    figures: dict[str, Any] = {
+        figure: sum(runs[name] * getattr(one, figure) for name, one in functions.items())
+        for figure in _WEIGHED
+    }
+    figures |= {count: sum(getattr(score, count) for score in counted) for count in _COUNTS}
+    return KernelScore(
+        **figures,
+        vgprs=max(score.vgprs for score in scores),
+        occupancy=min(score.occupancy for score in scores),
+        scratch_bytes=max(score.scratch_bytes for score in scores),
+        stalls=dict((+stalls).most_common()),
+        loops=[loop for score in counted for loop in score.loops],
+        functions={
+            name: one.model_copy(update={"runs": runs[name]}) for name, one in functions.items()
+        },
+    )
+
+
+def _runs_of(functions: dict[str, FunctionScore]) -> dict[str, float]:
+    """A function that nothing here calls runs once. Recursive calls are left out."""
+    names = list(functions)
+    index = {name: place for place, name in enumerate(names)}
+    callees = [[index[c] for c in functions[name].calls if c in index] for name in names]
+    called = {callee for caller, own in enumerate(callees) for callee in own if callee != caller}
+    entries = [place for place in range(len(names)) if place not in called]
+    # Node 0 of the call graph stands for the host.
+    graph = [[place + 1 for place in own] for own in (entries, *callees)]
+    runs: dict[str, float] = {}
+    received: dict[str, float] = {}
+    for name in (names[node - 1] for node in find_loops(graph).order if node):
+        is_wanted = functions[name].returns or not any(one.returns for one in functions.values())
+        runs[name] = min(received.get(name, float(is_wanted)), MAX_WEIGHT)
+        for callee, calls in functions[name].calls.items():
+            received[callee] = received.get(callee, 0) + runs[name] * calls
+    return runs
+
+
+def _score_profile(profile: Profile, machine: Machine) -> tuple[FunctionScore, list[LoopScore]]:
+    scored = [_score_loop(profile, loop, machine) for loop in profile.warm_loops]
     loops, fast, slow = zip(*scored, strict=True)
-    weights = [weight_at(loop.depth) for loop in loops]
-    waves = function.facts.get("occupancy", machine.family.registers.max_waves)
-    shared = [max(loop.unit_bound, loop.cycles // max(1, waves)) for loop in loops]
+    facts = profile.function.facts
+    waves = facts.get("occupancy", machine.family.registers.max_waves)
+
+    def weighed(figures: Iterable[int]) -> float:
+        return float(sum(loop.weight * n for loop, n in zip(loops, figures, strict=True)))
+
     total = FunctionScore(
-        cycles=_weighed(weights, [loop.cycles for loop in loops]),
-        cycles_with_fast_memory=_weighed(weights, fast),
-        cycles_with_slow_memory=_weighed(weights, slow),
-        cycles_at_occupancy=_weighed(weights, shared),
-        vgprs=function.facts.get("vgprs", 0),
+        cycles=weighed(loop.cycles for loop in loops),
+        cycles_with_fast_memory=weighed(fast),
+        cycles_with_slow_memory=weighed(slow),
+        cycles_at_occupancy=weighed(
+            max(loop.unit_bound, loop.cycles // max(1, waves)) for loop in loops
+        ),
+        instructions_run=weighed(loop.instructions for loop in loops),
+        nops_run=weighed(loop.nops for loop in loops),
+        vgprs=facts.get("vgprs", 0),
         occupancy=waves,
-        scratch_bytes=function.facts.get("scratch_bytes", 0),
+        scratch_bytes=facts.get("scratch_bytes", 0),
+        calls=profile.calls,
+        returns=profile.returns,
     )
     return total, list(loops)
 
 
-def finished_problem(function: Function, loop: Loop, machine: Machine) -> Problem:
+def finished_problem(profile: Profile, loop: Loop, machine: Machine) -> Problem:
     """A loop's finished code, or that outside loops, as the simulator reads it."""
     ops = [
-        op
-        for block in loop.blocks
-        for op in function.blocks[block].ops
-        if op.kind is not Kind.BRANCH and op.mnemonic not in _HINTS
+        op for op in profile.body(loop) if op.kind is not Kind.BRANCH and op.mnemonic not in _HINTS
     ]
     instructions = [_as_written(op, machine) for op in ops]
     return Problem.finished(Region.of_ops(ops, instructions, loop=loop.depth > 0), machine)
-
-
-def _weighed(weights: Sequence[int], cycles: Sequence[float]) -> float:
-    return float(sum(weight * part for weight, part in zip(weights, cycles, strict=True)))
 
 
 def _as_written(op: Op, machine: Machine) -> Instruction:
@@ -109,9 +187,10 @@ def _instruction(slots: int | None, waits: tuple[tuple[WaitCounter, int], ...]) 
     return Instruction(id="", kind=Kind.UNKNOWN, slots=slots, waits=dict(waits))
 
 
-def _score_loop(function: Function, loop: Loop, machine: Machine) -> tuple[LoopScore, int, int]:
+def _score_loop(profile: Profile, loop: Loop, machine: Machine) -> tuple[LoopScore, int, int]:
     """Its score, and its cycles with memory latencies halved and doubled."""
-    problem = finished_problem(function, loop, machine)
+    function, counts = profile.function, profile.loops[loop]
+    problem = finished_problem(profile, loop, machine)
     tables, ops = tables_of(problem), problem.region.ops
     wave, order = simulator.new_wave(tables), np.arange(len(ops))
     fast, slow, cycles = (
@@ -126,7 +205,11 @@ def _score_loop(function: Function, loop: Loop, machine: Machine) -> tuple[LoopS
     score = LoopScore(
         function=function.name,
         header=function.blocks[loop.header].name,
+        id=counts.id,
         depth=loop.depth,
+        trips=counts.trips,
+        trips_known=counts.is_counted,
+        weight=counts.weight,
         cycles=cycles,
         instructions=sum(op.kind not in (Kind.NOP, Kind.WAIT) for op in ops),
         unit_bound=_busiest_unit(problem, ops),

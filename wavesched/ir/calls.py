@@ -1,0 +1,38 @@
+"""Which function each call in machine code goes to."""
+
+import re
+
+from wavesched.ir.code import Function, Op, RegUnit, reg_units_of
+from wavesched.ir.opcodes import Kind
+
+# `callee@rel32@lo` in assembly, and `@callee` in MIR.
+_SYMBOL = re.compile(r'([\w.$]+|"[^"]+")@(?:rel|gotpcrel|abs)|[ ,]@([\w.$]+|"[^"]+")')
+
+
+def call_targets(function: Function) -> dict[Op, str]:
+    """The callee of each direct call or tail call, found by following its address."""
+    targets: dict[Op, str] = {}
+    if not any(_may_call(op) for op in function.ops()):
+        return targets
+    holds: dict[RegUnit, str] = {}
+    for op in function.ops():
+        read = (holds[unit] for unit in reg_units_of(op.uses) if unit in holds)
+        symbol = _symbol_in(op) or next(read, None)
+        if symbol and _may_call(op):
+            targets[op] = symbol
+            continue
+        for unit in reg_units_of(register for register in op.defs if register.file == "sgpr"):
+            if symbol:
+                holds[unit] = symbol
+            else:
+                holds.pop(unit, None)
+    return targets
+
+
+def _may_call(op: Op) -> bool:
+    return op.kind is Kind.CALL or op.mnemonic.startswith(("s_setpc", "s_set_pc", "si_tcreturn"))
+
+
+def _symbol_in(op: Op) -> str | None:
+    match = _SYMBOL.search(op.text) if "@" in op.text else None
+    return (match[1] or match[2]).strip('"') if match else None
