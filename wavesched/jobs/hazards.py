@@ -12,7 +12,8 @@ from wavesched.configs.machine import Machine, load_machine, split_target_id
 from wavesched.errors import InputError
 from wavesched.files import check_writable, errors_in, read_text, write_whole
 from wavesched.formats.asm.reader import inline_asm_ops, read_assembly, target_id_in
-from wavesched.formats.llvm_ir.reader import IR_SUFFIXES, target_id_of
+from wavesched.formats.llvm_ir.reader import IR_SUFFIXES
+from wavesched.formats.llvm_ir.target import target_id_of
 from wavesched.formats.mir.reader import read_mir
 from wavesched.formats.nops import NopWriter
 from wavesched.formats.waits import wait_counts

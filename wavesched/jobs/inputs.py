@@ -9,7 +9,8 @@ from wavesched.clock import Deadline
 from wavesched.configs.machine import Machine, load_machine
 from wavesched.errors import InputError, unknown
 from wavesched.files import errors_in, read_model, read_text
-from wavesched.formats.llvm_ir.reader import IR_SUFFIXES, load_module, target_id_of
+from wavesched.formats.llvm_ir.reader import IR_SUFFIXES, load_module
+from wavesched.formats.llvm_ir.target import target_id_of
 from wavesched.formats.logs.dag import independence_of
 from wavesched.formats.logs.dumped_dags import DumpedDags
 from wavesched.formats.logs.triton_dump import dags_in_dump

@@ -14,6 +14,8 @@ class Module:
     text: str
     target_id: str  # such as "gfx942:xnack-"
     options: tuple[str, ...] = ()  # the user's own LLVM flags
+    mattr: str | None = None  # the features to force on every function; by default the target id's
+    notes: tuple[str, ...] = ()  # sentences for the user on how the file was taken
 
     @property
     def cpu(self) -> str:
@@ -24,6 +26,9 @@ class Module:
 
     @property
     def features(self) -> str:
+        """What LLVM is given as `-mattr`."""
+        if self.mattr is not None:
+            return self.mattr
         settings = split_target_id(self.target_id)[1]
         return ",".join("-+"[on] + name for name, on in settings.items())
 

@@ -4,14 +4,20 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from wavesched.configs.machine import split_target_id
 from wavesched.errors import InputError, ToolError
 from wavesched.files import errors_in, read_bytes, read_text
+from wavesched.formats.llvm_ir.entities import Entities
+from wavesched.formats.llvm_ir.target import retargeted, target_id_of
 from wavesched.toolchain.embedded import LLVM_VERSION, print_ir
 from wavesched.toolchain.module import Module
 
 IR_SUFFIXES = (".ll", ".bc", ".llir")
 TRIPLE = "amdgcn-amd-amdhsa"
+DATA_LAYOUT = (
+    "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32"
+    "-p8:128:128:128:48-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256"
+    "-v256:256-v512:512-v1024:1024-v2048:2048-n32:64-S32-A5-G1-ni:7:8:9"
+)
 
 
 def load_module(path: Path, cpu: str | None = None, options: Sequence[str] = ()) -> Module:
@@ -19,26 +25,12 @@ def load_module(path: Path, cpu: str | None = None, options: Sequence[str] = ())
     source = read_bytes(path) if path.suffix.lower() == ".bc" else read_text(path)
     with errors_in(path):
         text = source if isinstance(source, str) else _disassembled(source)
-        if not re.search(r"^\s*define\b", text, re.MULTILINE):
+        if not Entities(text).functions:
             raise InputError("no function is defined here; expected LLVM IR")
-        text = _with_amdgpu_triple(text)
+        text = _with_amdgpu_target(text)
         target_id = target_id_of(text, cpu)
-        return Module(path, _retargeted(text, target_id), target_id, tuple(options))
-
-
-def target_id_of(text: str, cpu: str | None) -> str:
-    """The target id that IR asks for, under what `cpu` overrides."""
-    own = sorted(set(re.findall(r'"target-cpu"="([^"]+)"', text)))
-    # Triton's newer LLVM names the CPU in the triple instead.
-    own = own or [f"gfx{a}{b}" for a, b in re.findall(r'triple = "amdgpu(\d+)\.(\w\w)-', text)[:1]]
-    if cpu is None and len(own) != 1:
-        found = f"names several CPUs ({', '.join(own)})" if own else "names no CPU"
-        raise InputError(f"the file {found}; pass one with --cpu, such as --cpu gfx942")
-    name, given = split_target_id(cpu or own[0])
-    features = ",".join(re.findall(r'"target-features"="([^"]*)"', text))
-    stated = re.findall(r"([+-])(xnack|sramecc|wavefrontsize64)\b", features)
-    kept = {setting: sign == "+" for sign, setting in stated} if own in ([], [name]) else {}
-    return ":".join([name, *(setting + "-+"[on] for setting, on in (kept | given).items())])
+        text, notes = retargeted(text, cpu)
+    return Module(path, text, target_id, tuple(options), notes=tuple(notes))
 
 
 def explain_failure(module: Module, error: ToolError) -> InputError:
@@ -64,27 +56,31 @@ def _newer_llvm_advice(text: str) -> str:
     )
 
 
-def _with_amdgpu_triple(text: str) -> str:
-    match = re.search(r'^\s*target triple\s*=\s*"([^"]*)"', text, re.MULTILINE)
-    if match is None:
-        return f'target triple = "{TRIPLE}" {text}'  # it must come first, and line numbers hold
-    if match[1].startswith("amdgpu"):
+def _with_amdgpu_target(text: str) -> str:
+    """The text with a triple and, as in llc, the target's data layout in place of its own.
+
+    The layout gives each access that states no alignment its default, already while parsing.
+    """
+    missing = {"target triple": TRIPLE, "target datalayout": DATA_LAYOUT}
+    pieces = []
+    for entity in Entities(text).all:
+        piece = entity.text
+        if entity.keyword == "target triple":
+            _check_triple("".join(re.findall(r'"([^"]*)"', entity.code)))
+        elif entity.keyword == "target datalayout":
+            piece = re.sub(r'"[^"]*"', f'"{DATA_LAYOUT}"', piece, count=1)
+        missing.pop(entity.keyword, None)
+        pieces.append(piece)
+    # They must come first, and on the first line they leave all line numbers as they are.
+    return "".join([*(f'{key} = "{value}" ' for key, value in missing.items()), *pieces])
+
+
+def _check_triple(triple: str) -> None:
+    if triple.startswith("amdgpu"):
         raise InputError(
-            f"the triple {match[1]!r} comes from an LLVM newer than the embedded LLVM "
+            f"the triple {triple!r} comes from an LLVM newer than the embedded LLVM "
             f"{LLVM_VERSION}: build the IR with clang {LLVM_VERSION} or older, or for a Triton "
             "kernel call wavesched.triton.install() or pass what TRITON_DUMP_MIR writes"
         )
-    if not match[1].startswith("amdgcn"):
-        raise InputError(f"this IR is for {match[1]!r}; wavesched needs amdgcn (AMD GPU) IR")
-    return text
-
-
-def _retargeted(text: str, target_id: str) -> str:
-    """A function's own attributes beat `-mcpu` and `-mattr`, so they must agree with the target."""
-    cpu, settings = split_target_id(target_id)
-    if set(re.findall(r'"target-cpu"="([^"]+)"', text)) - {cpu}:
-        text = re.sub(r'"target-features"="[^"]*"', '"target-features"=""', text)
-        text = re.sub(r'"target-cpu"="[^"]*"', f'"target-cpu"="{cpu}"', text)
-    for name, on in settings.items():
-        text = re.sub(rf'(?<=[",])[+-]{name}(?=[",])', "-+"[on] + name, text)
-    return text
+    if not triple.startswith("amdgcn"):
+        raise InputError(f"this IR is for {triple!r}; wavesched needs amdgcn (AMD GPU) IR")
