@@ -1,0 +1,159 @@
+"""Stops the compile of one function, so that its MIR can be edited, and finishes it again.
+
+MIR does not carry all that LLVM knows of a function. So a function is restarted only if it needs
+nothing of what is lost. What only feeds a kernel's descriptor is the exception: whoever uses the
+finished code must take the descriptor and the metadata from the baseline.
+
+    restart = Restarter(llc, whole_module).stop(module, "kernel", Point.SCHEDULED)
+    assembly = restart.edited(rewrite(restart.mir)).finish()
+"""
+
+import re
+import threading
+from dataclasses import dataclass, field, replace
+
+from wavesched.configs.machine import Machine, load_machine
+from wavesched.formats.mir.documents import documents_of
+from wavesched.toolchain.llc import Llc
+from wavesched.toolchain.module import Module
+from wavesched.toolchain.process import COMPILE_SECONDS
+from wavesched.toolchain.triton.compiler import TritonLlvm
+from wavesched.transforms.restart import calls
+from wavesched.transforms.restart.points import Point, UnrestartableError
+from wavesched.transforms.restart.refusals import Stopped
+
+__all__ = ["Point", "Restart", "Restarter", "UnrestartableError"]
+
+
+@dataclass(frozen=True)
+class Restart:
+    """One function at a restart point."""
+
+    restarter: "Restarter"
+    module: Module  # for its target and options
+    function: str
+    point: Point
+    mir: str  # the IR module and this function alone
+    callees: str = ""  # the other machine functions, whose new code is thrown away
+
+    def edited(self, mir: str) -> "Restart":
+        return replace(self, mir=mir)
+
+    def with_options(self, *options: str) -> "Restart":
+        return replace(self, module=self.module.with_options(*options))
+
+    @property
+    def option(self) -> str:
+        """What makes llc continue from `text()`."""
+        return f"-start-after={self.point}"
+
+    def text(self) -> str:
+        """The MIR as llc needs it."""
+        masks = self.restarter.masks_for(self.mir)
+        return calls.with_masks(self.mir, masks) + self.callees
+
+    def advance(self, point: Point, seconds: float = COMPILE_SECONDS) -> "Restart":
+        """Run on to a later point. LLVM's verifier checks every pass on the way."""
+        self.restarter.require(point)
+        stopped = self._run("-verify-machineinstrs", f"-stop-after={point}", seconds=seconds)
+        return self.restarter.accept(self.module, self.function, point, stopped)
+
+    def finish(self, seconds: float = COMPILE_SECONDS) -> str:
+        """The assembly of the module. MIR that fails LLVM's verifier raises a `ToolError`."""
+        if self.restarter.machine.generation < 10:
+            return self._run("-verify-machineinstrs", seconds=seconds)
+        # The verifier misreads the header of a hard clause that holds half-register loads.
+        self._run("-verify-machineinstrs", "-stop-before=si-insert-hard-clauses", seconds=seconds)
+        return self._run(seconds=seconds)
+
+    def _run(self, *options: str, seconds: float) -> str:
+        llc, text = self.restarter.llc, self.text()
+        return llc.compile(self.module, self.option, *options, mir=text, seconds=seconds)
+
+
+@dataclass
+class Restarter:
+    """Restarts functions whose new code will stand among the code of `baseline`, a whole module."""
+
+    llc: Llc
+    baseline: Module
+    seconds: float = COMPILE_SECONDS  # for compiling the baseline, which only calls make necessary
+    machine: Machine = field(init=False)
+    _exact: set[str] = field(init=False)
+    _compiled: tuple[str, dict[str, str]] | None = field(default=None, init=False)
+    _lock: threading.Lock = field(default_factory=threading.Lock, init=False)
+
+    def __post_init__(self) -> None:
+        self.machine = load_machine(self.baseline.target_id)
+        self._exact = calls.exact_definitions(self.baseline.text)
+
+    @property
+    def points(self) -> tuple[Point, ...]:
+        """Where this compiler can be restarted."""
+        return (Point.SCHEDULED,) if isinstance(self.llc, TritonLlvm) else tuple(Point)
+
+    def stop(
+        self, module: Module, function: str, point: Point, seconds: float = COMPILE_SECONDS
+    ) -> Restart:
+        """Compile `module` up to `point`, or raise an `UnrestartableError` that says why not."""
+        self.require(point)
+        stopped = self.llc.compile(module, f"-stop-after={point}", seconds=seconds)
+        restart = self.accept(module, function, point, stopped)
+        if self.masks_for(restart.mir) and point is not Point.SCHEDULED:
+            # Registers were allocated round calls with the wrong masks.
+            return self.stop(module, function, Point.SCHEDULED, seconds).advance(point, seconds)
+        if not re.search(r"^  isEntryFunction: true", restart.mir, re.MULTILINE):
+            self._insist_on_own_code(restart, seconds)
+        return restart
+
+    def require(self, point: Point) -> None:
+        if point not in self.points:
+            raise UnrestartableError("Triton's LLVM takes MIR only from before register allocation")
+
+    def accept(self, module: Module, function: str, point: Point, stopped: str) -> Restart:
+        """The restart of `function` in what the compiler printed at `point`."""
+        ir, *functions = documents_of(self.llc.restartable(calls.without_masks(stopped)))
+        own = next((document for document in functions if document.name == function), None)
+        if own is None:
+            raise UnrestartableError("LLVM makes no machine function of that name")
+        if reason := next(Stopped(own, ir, point).refusals(), None):
+            raise UnrestartableError(reason)
+        callees = "".join(document.text for document in functions if document is not own)
+        if callees and isinstance(self.llc, TritonLlvm):
+            raise UnrestartableError("Triton's LLVM does not tell which registers a callee saves")
+        return Restart(self, module, function, point, ir.text + own.text, callees)
+
+    def masks_for(self, mir: str) -> dict[str, str]:
+        """The baseline's masks for those callees in `mir` that need not follow the convention."""
+        if not (callees := self._exact.intersection(calls.callees_in(mir))):
+            return {}
+        _, clobbers = self._baseline_code()
+        if unknown := sorted(callees - clobbers.keys()):
+            raise UnrestartableError(f"LLVM does not tell which registers {unknown[0]} overwrites")
+        cpu = self.baseline.cpu
+        return {name: calls.preserved_mask(self.llc, cpu, clobbers[name]) for name in callees}
+
+    def _baseline_code(self) -> tuple[str, dict[str, str]]:
+        with self._lock:
+            if self._compiled is None:
+                self._compiled = calls.compile_with_clobbers(self.llc, self.baseline, self.seconds)
+            return self._compiled
+
+    def _insist_on_own_code(self, restart: Restart, seconds: float) -> None:
+        """Callers keep their code, so a callee must keep its registers, its saves and its frame."""
+        own, _ = self._baseline_code()
+        name = restart.function
+        if _code_of(name, restart.finish(seconds)) != _code_of(name, own):
+            raise UnrestartableError("a restart changes its code, which its callers rely on")
+
+
+def _code_of(function: str, assembly: str) -> list[str]:
+    """A function's instructions and its frame size, without comments or the numbers of labels."""
+    label = rf'^"?(?:\.L)?{re.escape(function)}"?:'
+    found = re.search(
+        rf"{label}(.*?)^\.Lfunc_end.*?private_seg_size\"?, (\d+)", assembly, re.M | re.S
+    )
+    if found is None:
+        raise UnrestartableError("its code was not found in LLVM's assembly")
+    code = re.sub(r";.*|(?<=\.L)([A-Za-z_]+)\d+", lambda part: part[1] or "", found[1])
+    return [*re.findall(r"^\s+([^.\s].*?)\s*$", code, re.MULTILINE), found[2]]
