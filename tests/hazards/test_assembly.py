@@ -72,7 +72,7 @@ def test_a_long_branch_leads_to_its_label():
     .LBB0_2: s_endpgm
         """
     )
-    assert function.blocks[1].successors == [3]
+    assert function.blocks[0].successors == [2]
 
 
 def test_llvms_comments_become_facts(llc):

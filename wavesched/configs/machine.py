@@ -1,8 +1,8 @@
 """The machine model: latencies, counters and register files, read from one TOML file per family."""
 
 import re
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,6 +13,7 @@ from wavesched.files import Document, errors_in, read_data, validate
 from wavesched.ir.opcodes import MAX_CYCLES, Counter, Kind
 
 FAMILIES = Path(__file__).parent / "gpus"
+MAX_WORKGROUP_SIZE = 1024
 
 Cycles = Annotated[int, Field(ge=0, le=MAX_CYCLES)]
 Positive = Annotated[int, Field(ge=1, le=MAX_CYCLES)]
@@ -60,6 +61,8 @@ class Family(Document):
     generation: int
     wave_size: Literal[32, 64]
     xnack: bool = False  # whether the hardware can replay memory instructions
+    architected_scratch: bool = False  # whether the hardware sets up FLAT_SCRATCH
+    lds_bytes: Positive  # of four SIMDs: a compute unit, or on RDNA a workgroup processor
     hazards: str  # a rule set's name, or the path of a file of rules
     counter_limits: dict[Counter, Positive]
     xcnt_cycles: Cycles = 0  # time to translate an address; 0 where there is no xcnt counter
@@ -86,6 +89,10 @@ class Machine:
         """The shortest target id that gives this machine."""
         no_xnack = ":xnack-" * (self.family.xnack and not self.xnack)
         return self.cpu + no_xnack + ":wavefrontsize64+" * (self.wave_size != self.family.wave_size)
+
+    def with_wave_size(self, wave_size: int) -> "Machine":
+        """This machine as a function of that wave size sees it."""
+        return self if wave_size == self.wave_size else _resized(self, wave_size)
 
     @cached_property
     def _timings(self) -> dict[tuple[Kind, str], Timing]:
@@ -120,7 +127,7 @@ class Machine:
     def occupancy(self, vgprs: int, agprs: int = 0, sgprs: int = 0) -> int:
         """Waves per SIMD that these registers allow; 0 if they cannot be had without spilling."""
         files = self.family.registers
-        vector = vgprs + agprs if files.unified else max(vgprs, agprs)
+        vector = self.vector_registers(vgprs, agprs)
         sgprs = min(sgprs, files.sgprs)  # the rest spill to VGPR lanes, at no cost in waves
         fitting = (
             waves
@@ -128,6 +135,37 @@ class Machine:
             if vector <= self.vector_budget(waves) and sgprs <= self.sgpr_budget(waves)
         )
         return next(fitting, 0)
+
+    def vector_registers(self, vgprs: int, agprs: int) -> int:
+        """What both take from the pool. Where they share it, AGPRs start at a multiple of four."""
+        if self.family.registers.unified and agprs:
+            return -(-vgprs // 4) * 4 + agprs
+        return max(vgprs, agprs)
+
+    def extra_sgprs(self, vcc: bool, flat_scratch: bool, xnack: bool) -> int:
+        """The SGPRs above the numbered ones. They lie in a fixed order, so the last used counts."""
+        if self.generation < 10 and (flat_scratch or self.family.architected_scratch):
+            return 6
+        return 4 if self.generation < 10 and xnack else 2 * vcc
+
+    def workgroup_occupancy(self, lds_bytes: int, sizes: range, cu_mode: bool = False) -> int:
+        """The most waves per SIMD that LDS and barriers allow, over these workgroup sizes."""
+        has_halves = self.generation >= 10 and self.family.registers.vgprs <= 256
+        share = 2 if has_halves and cu_mode else 1
+        simds, barriers = 4 // share, (32 if has_halves else 16) // share
+        slots = simds * self.family.registers.max_waves
+        by_lds = self.family.lds_bytes // share // max(1, lds_bytes)
+        fewest, most = (-(-size // self.wave_size) for size in (sizes[0], sizes[-1]))
+        resident = max(
+            waves * min(slots // waves, by_lds, barriers if waves > 1 else slots)
+            for waves in range(fewest, most + 1)
+        )
+        return max(1, -(-resident // simds))
+
+
+@lru_cache(maxsize=64)
+def _resized(machine: Machine, wave_size: int) -> Machine:
+    return replace(machine, wave_size=wave_size)
 
 
 def split_target_id(target_id: str) -> tuple[str, dict[str, bool]]:

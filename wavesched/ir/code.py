@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from itertools import chain
-from typing import NamedTuple
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
 
 from wavesched.ir.opcodes import Kind
+from wavesched.ir.operands import Operation
 
 RegUnit = tuple[str, int]  # one 32-bit part of a register
+DEBUG_LABELS = (".Ltmp", ".Lfunc_")  # these only mark ranges for a debugger
 
 
 class Register(NamedTuple):
@@ -88,7 +90,11 @@ class Op:
     clobbers: tuple[Register, ...] = ()  # the physical `defs` that nothing reads
     resets: tuple[Register, ...] = ()  # registers whose reg units outside `defs` become undefined
     text: str = ""
-    line: int = 0  # counted from 1
+    line: int = 0  # in the user's file, counted from 1; 0 in a code object
+    # The rest is only for finished code.
+    operations: tuple[Operation, ...] = ()  # typed operands and modifiers; two for a VOPD pair
+    address: int | None = None  # known in a listing, in a code object, and once assembled
+    own_line: bool = True  # False if it came from a macro, a repetition, data words or an object
 
     @property
     def is_bundle(self) -> bool:
@@ -117,6 +123,25 @@ class Block:
     name: str
     ops: list[Op] = field(default_factory=list)
     successors: list[int] = field(default_factory=list)  # indices into the function's blocks
+    # In finished code, each label here and the index of the instruction that it stands before.
+    labels: dict[str, int] = field(default_factory=dict)
+
+    def compiler_blocks(self) -> list[list[Op]]:
+        """The instructions, cut where the compiler had another block that no branch leads to."""
+        cuts = {at for label, at in self.labels.items() if not label.startswith(DEBUG_LABELS)}
+        return [self.ops[start:end] for start, end in pairwise(sorted({0, *cuts, len(self.ops)}))]
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What one wave of a function holds, with its callees."""
+
+    vgprs: int = 0  # with the AGPRs, where both come out of one pool
+    agprs: int = 0
+    sgprs: int = 0  # with VCC and the other reserved ones
+    lds_bytes: int = 0  # per workgroup, without what the launch adds
+    scratch_bytes: int = 0  # per lane
+    occupancy: int = 0  # waves per SIMD; 0 if the target is not known
 
 
 @dataclass(eq=False)
@@ -127,6 +152,23 @@ class Function:
     facts: dict[str, int] = field(default_factory=dict)
     # Each virtual register, whole.
     virtual_registers: dict[str, Register] = field(default_factory=dict)
+    # The rest is only for finished code.
+    wave_size: int = 64
+    # The `.amdhsa_*` fields without that prefix, defaults included. Only a kernel has them.
+    descriptor: dict[str, int] | None = None
+    # Its entry of `amdhsa.kernels`, with keys such as ".args".
+    metadata: dict[str, Any] = field(default_factory=dict)
+    resources: Resources = Resources()
+    callees: tuple[str, ...] = ()
+
+    @property
+    def is_kernel(self) -> bool:
+        """Whether waves start here. A listing has no descriptors, but only a kernel ends a wave."""
+        ends = [
+            block.ops[-1].mnemonic for block in self.blocks if block.ops and not block.successors
+        ]
+        returns = any(end.startswith(("s_setpc", "s_set_pc")) for end in ends)
+        return self.descriptor is not None or ("s_endpgm" in ends and not returns)
 
     def ops(self) -> Iterator[Op]:
         """Every instruction in layout order, with bundles opened."""

@@ -4,14 +4,21 @@ import re
 from dataclasses import replace
 from functools import cache, lru_cache
 
+from wavesched.formats.asm.operands import read_expression, read_modifier, read_operand
 from wavesched.formats.traits import assembly_traits, integer
 from wavesched.ir import traits
 from wavesched.ir.code import Op, Register, physical_register
 from wavesched.ir.opcodes import DS, VECTOR_ALU, VMEM, Kind, kind_of, mnemonic_of
+from wavesched.ir.operands import Expression, Operand, Operation, Reg, RegList
 
-_TOKEN = re.compile(r"(?:\[[^\[\]]*\]|\((?:[^()]|\([^()]*\))*\)|[^\s,])+")
-_MODIFIER = re.compile(r"[a-z]\w*:|(clamp|row_\w+|offen|idxen|[gsd]lc|sc[01]|nt|lds|gds|tfe)$")
-_REGISTER = re.compile(r"(?<![\w.$@])(?:(?:v|a|acc|s|ttmp)\[[^\]]*\]|[a-z]\w*)")
+_TOKEN = re.compile(r'(?:"[^"]*"|\[(?:[^\[\]]|\[[^\[\]]*\])*\]|\((?:[^()]|\([^()]*\))*\)|[^\s,])+')
+_MODIFIER = re.compile(
+    r"[a-z]\w*:|(clamp|row_\w+|offen|idxen|addr64|(no)?([gsd]lc|sc[01]|nt)|lds|gds|tfe|nv|swz"
+    r"|scale_offset|unorm|da|r128|[ad]16|lwe|done|compr|vm|high|matrix_[ab]_reuse)$",
+    re.IGNORECASE,
+)
+_REGISTER = re.compile(r"(?<![\w.$@])(v|a|acc|s|ttmp)(\[|\d+(?![\w.$@]))", re.IGNORECASE)
+_TAKES_A_LABEL = ("s_branch", "s_cbranch", "s_call", "s_subvector_loop")
 _F8F6F4_FORMATS = ("f8", "f8", "f6", "f6", "f4")
 
 _SCALAR_WITH_RESULT = re.compile(r"s_(get|mem(real)?time|sendmsg_rtn|swap_?pc|call|movrel)")
@@ -51,8 +58,22 @@ def read_instruction(text: str, line: int, wave_size: int) -> Op:
     op = _parsed(text, wave_size)
     return Op(
         op.opcode, op.mnemonic, op.kind, op.defs, op.uses, op.traits, op.operands,
-        text=text, line=line,
+        text=text, line=line, operations=op.operations,
     )  # fmt: skip
+
+
+def tokens_of(text: str) -> tuple[str, list[str], list[str]]:
+    """The opcode, operands and modifiers of an instruction or of one half of a pair."""
+    opcode, *rest = text.split(None, 1)
+    operands, modifiers = [], []
+    is_branch = opcode.lower().startswith(_TAKES_A_LABEL)  # a label may be spelt like a modifier
+    for token in _TOKEN.findall("".join(rest)):
+        token = token if token[0] == '"' else "".join(token.split())
+        if not is_branch and _MODIFIER.match(token):
+            modifiers.append(token)
+        elif token not in ("|", "&") or not opcode.lower().startswith(("s_wait", "s_delay")):
+            operands.append(token)
+    return opcode, operands, modifiers
 
 
 @lru_cache(maxsize=1 << 16)
@@ -67,33 +88,27 @@ def _parsed(text: str, wave_size: int) -> Op:
         defs=x.defs + y.defs,
         uses=tuple(dict.fromkeys(sorted(x.uses + y.uses, key=lambda use: use.name == "exec"))),
         operands=x.operands + y.operands,
+        operations=x.operations + y.operations,
     )
 
 
 def _single(text: str, wave_size: int) -> Op:
-    opcode, *rest = text.split(None, 1)
-    tokens = ["".join(token.split()) for token in _TOKEN.findall("".join(rest))]
-    operands: list[str] = []
-    modifiers: dict[str, str] = {}
-    for token in map(str.lower, tokens):
-        if _MODIFIER.match(token):
-            name, _, value = token.partition(":")
-            modifiers[name] = value
-        else:
-            operands.append(token)
+    opcode, written, modifier_tokens = tokens_of(text)
+    modifiers = dict(token.lower().partition(":")[::2] for token in modifier_tokens)
     mnemonic = _as_in_mir(mnemonic_of(opcode), modifiers)
     kind = kind_of(mnemonic)
-    op = Op(opcode, mnemonic, kind, operands=tuple(tokens))
-    op.traits = assembly_traits(opcode, mnemonic, operands, modifiers)
-    operands = _with_omitted_vcc(mnemonic, operands, wave_size)
-    registers = [_registers_in(operand) for operand in operands]
-    if mnemonic.startswith(("s_branch", "s_cbranch")):
-        registers = []  # a label may be spelt like a register
-    if None in registers:
+    op = Op(opcode, mnemonic, kind, operands=(*written, *modifier_tokens))
+    op.traits = assembly_traits(opcode, mnemonic, [token.lower() for token in written], modifiers)
+    operands = _with_omitted_vcc(mnemonic, written, wave_size)
+    typed = list(map(read_operand, operands))
+    if mnemonic.startswith(_TAKES_A_LABEL) and operands and "_fork" not in mnemonic:
+        typed[-1] = read_expression(operands[-1])  # a label may be spelt like a register
+    elif any(isinstance(o, Expression) and _REGISTER.search(o.text) for o in typed):
         op.kind = Kind.UNKNOWN
-    results = _result_count(mnemonic, kind, operands, modifiers)
-    defs = tuple(register for found in registers[:results] for register in found or ())
-    uses = tuple(register for found in registers[results:] for register in found or ())
+    results = min(len(typed), _result_count(mnemonic, kind, operands, modifiers))
+    values = {name: read_modifier(value) for name, value in modifiers.items()}
+    op.operations = (Operation(opcode.lower(), mnemonic_of(opcode), tuple(typed), values, results),)
+    defs, uses = _registers_in(typed[:results]), _registers_in(typed[results:])
     if _SWAP.match(mnemonic) or _READS_ITS_RESULT.match(mnemonic):
         uses += defs
     elif defs and defs[0].file == "vgpr":
@@ -147,15 +162,13 @@ def _result_count(mnemonic: str, kind: Kind, operands: list[str], modifiers: dic
     return int(loads or "_rtn" in mnemonic or bool(_SCALAR_WITH_RESULT.match(mnemonic)))
 
 
-@lru_cache(maxsize=1 << 14)
-def _registers_in(operand: str) -> tuple[Register, ...] | None:
-    """The registers in `-|v3|` or `[v1,v4]`; None if one is there but cannot be read."""
-    found = []
-    for name in _REGISTER.findall(operand):
-        if register := physical_register(re.sub(r"^acc", "a", name)):
-            found.append(register)
-        elif "[" in name or re.fullmatch(r"[vas]\d+", name):
-            return None
+def _registers_in(operands: list[Operand]) -> tuple[Register, ...]:
+    found: list[Register] = []
+    for operand in operands:
+        if isinstance(operand, Reg):
+            found.append(operand.register)
+        elif isinstance(operand, RegList):
+            found += operand.registers
     return tuple(found)
 
 

@@ -1,54 +1,113 @@
-"""The one assembly reader: functions, blocks and instructions, each with its line number."""
+"""Reads assembly as compilers print it, with no outside tool.
+
+What only an assembler can work out, such as a macro, stands in the code as an instruction of
+unknown kind. `formats.load` reads those files too.
+"""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 
+from wavesched.configs.machine import Machine, load_machine
 from wavesched.errors import InputError
+from wavesched.formats.asm.expressions import Symbols
+from wavesched.formats.asm.flow import build_blocks, callees_of
+from wavesched.formats.asm.high_vgprs import name_high_vgprs
 from wavesched.formats.asm.instruction import read_instruction
+from wavesched.formats.asm.statements import (
+    Body,
+    Listing,
+    adds_code,
+    code_lines,
+    sort_statements,
+    split_directive,
+    split_labels,
+)
+from wavesched.formats.asm.wave_size import wave_size_of
+from wavesched.formats.descriptor import from_kernel_code, with_defaults
+from wavesched.formats.metadata import entries_by_function, read_metadata
 from wavesched.formats.mir.reader import mir_physical_register, register_operand
-from wavesched.ir.code import Block, Function, Op
+from wavesched.formats.resources import resources_of
+from wavesched.ir.code import Function, Op
 from wavesched.ir.opcodes import Kind
-from wavesched.ir.traits import UNKNOWN_TARGET
+from wavesched.ir.program import Program
 
-# LLVM gives the true name of a VGPR above 255 in a comment: `v0 /*v256*/`.
-_HIGH_VGPR = re.compile(r"\bv(?:\d+(?:\.[lh])?|\[\d+:\d+\]) ?/\*(v[\d\[\]:.lh]+)\*/")
-_COMMENT = re.compile(r'"[^"\n]*"|;.*|//.*|^[ \t]*#.*|(/\*[\s\S]*?(?:\*/|\Z))', re.MULTILINE)
-_LABEL = re.compile(r'([\w.$@]+|"[^"]*")\s*:(?!:)\s*')
-_BLOCK_COMMENT = re.compile(r"; %(bb\.\d+):")
-_FACT = re.compile(r"; (\w+): (\d{1,12})\s*$")
-_FACTS = {
-    "NumVgprs": "vgprs",
-    "TotalNumVgprs": "vgprs",  # comes later, and so wins
-    "NumAgprs": "agprs",
-    "NumSgprs": "sgprs",
-    "TotalNumSgprs": "sgprs",
-    "Occupancy": "occupancy",
-    "ScratchSize": "scratch_bytes",
-}
-_SKIPPED_UNTIL = {
-    ".amdgpu_metadata": ".end_amdgpu_metadata",
-    ".amdgpu_pal_metadata": ".end_amdgpu_pal_metadata",
-    ".amd_kernel_code_t": ".end_amd_kernel_code_t",
-    ".macro": ".endm",
-}
-# These change which instructions there are, so they stand in the code as unknown ones.
-_SHAPES_CODE = re.compile(r"\.(rept|irpc?|endr|if\w*|else\w*|endif|include|inst|long|byte|quad)$")
-_ASSIGNMENT = re.compile(r"[\w.$]+\s*=")
-_OPCODE = re.compile(r"[A-Za-z_][\w.]*(\s|$)")
-_ENDS_FLOW = re.compile(r"s_(branch|endpgm|set_?pc|code_end)")
+NO_INSTRUCTIONS = "no AMD GPU instruction found; expected assembly"
+
+
+def read_program(text: str, target_id: str | None = None) -> Program:
+    """Every function that has instructions. Code before any label is a function with no name.
+
+    `target_id` overrides the file's own. With neither, descriptors and resources are left out.
+    """
+    program = program_of(sort_statements(text), target_id or target_id_in(text))
+    if all(op.kind is Kind.UNKNOWN for function in program.functions for op in function.ops()):
+        raise InputError(NO_INSTRUCTIONS)
+    return program
 
 
 def read_assembly(text: str, wave_size: int = 64) -> list[Function]:
-    """Every function that has instructions. Code before any label is a function with no name."""
-    reader = _Reader(wave_size)
-    reader.read(text)
-    functions = [function for function in reader.functions if any(function.ops())]
-    if all(op.kind is Kind.UNKNOWN for function in functions for op in function.ops()):
-        raise InputError("no AMD GPU instruction found; expected assembly")
-    for function in functions:
-        _link_blocks(function)
+    """Deprecated: use `read_program`."""
+    target_id = target_id_in(text) or ("gfx1250" if wave_size == 32 else "gfx942")
+    functions = read_program(text, target_id + ":wavefrontsize64+" * (wave_size == 64)).functions
+    for function in functions if target_id_in(text) else ():
+        function.facts = {k: v for k, v in vars(function.resources).items() if k != "lds_bytes"}
     return functions
+
+
+def program_of(listing: Listing, target_id: str | None) -> Program:
+    machine = load_machine(target_id) if target_id else None
+    symbols = Symbols(machine, listing.definitions)
+    values = ((name, symbols.value_of(name)) for name in listing.definitions)
+    constants = {name: value for name, value in values if value is not None}
+    entries = {}
+    for document in listing.metadata:
+        entries |= entries_by_function(read_metadata(document))
+    program = Program(target_id, [], listing.data.symbols, constants)
+    for body in listing.bodies:
+        if not all(statement.is_label for statement in body.statements):
+            function = Function(body.name, metadata=entries.get(body.name, {}))
+            function.descriptor = machine and _descriptor(body, listing, symbols, machine)
+            add_function(program, function, body, machine)
+    link_calls(program)
+    return program
+
+
+def add_function(program: Program, function: Function, body: Body, machine: Machine | None) -> None:
+    """Give `function`, which has its descriptor and metadata, its code and its resources."""
+    function.wave_size = wave_size_of(function, body, machine)
+    ops: list[Op] = []
+    labels: dict[str, int] = {}
+    for statement in body.statements:
+        if statement.is_label:
+            labels[statement.text] = len(ops)
+        else:
+            ops.append(read_instruction(statement.text, statement.line, function.wave_size))
+    function.blocks = build_blocks(function.name, ops, labels)
+    name_high_vgprs(function)
+    if machine:
+        function.resources = resources_of(function, program.constants, machine)
+    program.functions.append(function)
+
+
+def link_calls(program: Program) -> None:
+    names = {function.name for function in program.functions if function.name}
+    for function in program.functions:
+        function.callees = tuple(callees_of(function, names, program.data))
+
+
+def _descriptor(
+    body: Body, listing: Listing, symbols: Symbols, machine: Machine
+) -> dict[str, int] | None:
+    def evaluated(fields: Mapping[str, str]) -> dict[str, int]:
+        values = {name: symbols.evaluate(text) for name, text in fields.items()}
+        listing.needs_assembler |= None in values.values()
+        return {name: value for name, value in values.items() if value is not None}
+
+    if body.name in listing.descriptors:
+        return with_defaults(evaluated(listing.descriptors[body.name]), machine)
+    if body.kernel_code is not None:
+        return from_kernel_code(evaluated(body.kernel_code), machine)
+    return None
 
 
 def target_id_in(text: str) -> str | None:
@@ -77,110 +136,9 @@ def inline_asm_ops(op: Op, wave_size: int = 64) -> tuple[Op, ...]:
         return str(mir_physical_register(operand.name)) if operand.name[0] == "$" else "v[?]"
 
     source = re.sub(r"\$(\d{1,4})|\$\{(\d{1,4})[^}]*\}", spelt, source)
-    statements = (_split_labels(code)[1] for _, code, _ in _lines(source))
+    statements = (split_labels(code)[1] for code in code_lines(source))
     return tuple(
         read_instruction(code, op.line, wave_size)
         for code in statements
-        if code and (code[0] != "." or _SHAPES_CODE.match(code.split()[0]))
+        if code and (code[0] != "." or adds_code(split_directive(code)[0]))
     )
-
-
-def _lines(text: str) -> Iterator[tuple[int, str, str]]:
-    """Each line's number, its code without comments, and the line as it is."""
-
-    def blanked(match: re.Match[str]) -> str:
-        return match[0] if match[0][0] == '"' else " " + "\n" * match[0].count("\n")
-
-    code = _COMMENT.sub(blanked, _HIGH_VGPR.sub(r"\1", text))
-    for number, (bare, whole) in enumerate(zip(code.split("\n"), text.split("\n"), strict=True), 1):
-        yield number, bare.strip(), whole
-
-
-def _split_labels(code: str) -> tuple[list[str], str]:
-    labels, start = [], 0
-    while label := _LABEL.match(code, start):
-        labels.append(label[1])
-        start = label.end()
-    return labels, code[start:]
-
-
-@dataclass
-class _Reader:
-    wave_size: int
-    functions: list[Function] = field(default_factory=lambda: [Function("", [Block("")])])
-    declared: set[str] = field(default_factory=set)  # symbols that `.type` calls functions
-    in_code: bool = True
-
-    def read(self, text: str) -> None:
-        skipping_until = ""
-        for number, code, whole in _lines(text.removeprefix("\ufeff")):
-            if skipping_until:
-                skipping_until = "" if code.lower().startswith(skipping_until) else skipping_until
-                continue
-            if not code:
-                self._read_comment(whole)
-                continue
-            labels, code = _split_labels(code)
-            for label in labels if self.in_code else ():
-                self._start_block(label)
-            if code.startswith("."):
-                skipping_until = self._read_directive(number, code)
-            elif code and self.in_code and not _ASSIGNMENT.match(code):
-                if not _OPCODE.match(code):
-                    raise InputError(f"line {number}: cannot read {code[:60]!r} as an instruction")
-                self._add(read_instruction(code, number, self.wave_size))
-
-    def _read_comment(self, line: str) -> None:
-        if block := _BLOCK_COMMENT.match(line):
-            self._start_block(block[1])
-        elif (fact := _FACT.match(line)) and fact[1] in _FACTS:
-            self.functions[-1].facts[_FACTS[fact[1]]] = int(fact[2])
-
-    def _read_directive(self, number: int, code: str) -> str:
-        """Returns the directive up to which lines are to be skipped, if any."""
-        name, *arguments = re.split(r"[\s,]+", code)
-        name = name.lower()
-        if name == ".type" and arguments[1:] == ["@function"]:
-            self.declared.add(arguments[0])
-        elif name in (".text", ".data", ".rodata", ".bss", ".section"):
-            self.in_code = ".text" in code.lower() or bool(re.search(r'"a?w?x|execinstr', code))
-        elif self.in_code and _SHAPES_CODE.match(name):
-            self._add(Op(name, name, Kind.UNKNOWN, text=code, line=number))
-        return _SKIPPED_UNTIL.get(name, "")
-
-    def _start_block(self, label: str) -> None:
-        function = self.functions[-1]
-        if label in self.declared:
-            self.functions.append(Function(label, [Block(label)]))
-        elif not label.startswith((".Ltmp", ".Lfunc_")):  # these only mark debug ranges
-            if len(function.blocks) == 1 and not function.blocks[0].ops:
-                function.name = function.name or label
-                if label.startswith("bb.") or not function.blocks[0].name:
-                    function.blocks.clear()
-            function.blocks.append(Block(label))
-
-    def _add(self, op: Op) -> None:
-        blocks = self.functions[-1].blocks
-        last = blocks[-1].ops[-1] if blocks[-1].ops else None
-        if last and last.kind is Kind.BRANCH and op.kind is not Kind.BRANCH:
-            blocks.append(Block(f"line {op.line}"))
-        blocks[-1].ops.append(op)
-
-
-def _link_blocks(function: Function) -> None:
-    blocks = function.blocks
-    index_of = {function.name: 0} | {block.name: index for index, block in enumerate(blocks)}
-    for index, block in enumerate(blocks):
-        targets: list[str] = []
-        for op in block.ops:
-            if op.mnemonic.startswith(("s_branch", "s_cbranch")):
-                targets += op.operands[-1:]
-                if not op.operands or op.operands[-1] not in index_of:
-                    op.traits |= {UNKNOWN_TARGET}
-            elif op.mnemonic.startswith(("s_setpc", "s_set_pc", "s_add_pc")):
-                # A long branch computes its address from the label.
-                targets += re.findall(r"[\w.$]+(?=-)", " ".join(o.text for o in block.ops[-4:]))
-        successors = [index_of[target] for target in targets if target in index_of]
-        if index + 1 < len(blocks) and not (block.ops and _ENDS_FLOW.match(block.ops[-1].mnemonic)):
-            successors.append(index + 1)
-        block.successors = list(dict.fromkeys(successors))

@@ -1,0 +1,93 @@
+"""The flow graph of finished code.
+
+A block starts where a branch may land and ends with a branch. Labels and comments only name
+blocks, so assembly, a listing and a code object give the same graph.
+"""
+
+from collections.abc import Container, Iterator, Sequence
+
+from wavesched.ir.code import DEBUG_LABELS, Block, Function, Op
+from wavesched.ir.opcodes import Kind
+from wavesched.ir.operands import Expression
+from wavesched.ir.traits import UNKNOWN_TARGET
+
+DIRECT_BRANCHES = ("s_branch", "s_cbranch", "s_subvector_loop")
+ENDS_FLOW = ("s_branch", "s_endpgm", "s_setpc", "s_set_pc", "s_add_pc", "s_code_end", "s_rfe")
+_COMPUTED_JUMPS = ("s_setpc", "s_set_pc", "s_add_pc")
+_LONG_BRANCH_OPS = 12  # how far above its jump a long branch may compute the address
+
+
+def build_blocks(name: str, ops: Sequence[Op], labels: dict[str, int]) -> list[Block]:
+    """`labels` gives the index of the instruction that each label stands before."""
+    places = {name: 0} | labels
+    targets = {
+        index: _target(ops, index, places) for index, op in enumerate(ops) if op.kind is Kind.BRANCH
+    }
+    landings = {places[label]: label for label in targets.values() if label}
+    starts = sorted({0, *landings, *(index + 1 for index in targets if index + 1 < len(ops))})
+    # A label that a branch uses is the best name, and one of debug information is none.
+    names = {index: label for label, index in labels.items() if not label.startswith(DEBUG_LABELS)}
+    names |= landings
+    blocks = [
+        Block(names.get(start, f"line {ops[start].line}" if 0 < start < len(ops) else name))
+        for start in starts
+    ]
+    number = {start: index for index, start in enumerate(starts)}
+    owners: list[int] = []
+    for block, start, end in zip(blocks, starts, [*starts[1:], len(ops)], strict=True):
+        block.ops = list(ops[start:end])
+        owners += [start] * (end - start)
+        if block.ops and (label := targets.get(end - 1)):
+            block.successors.append(number[places[label]])
+        falls_on = block.ops and not block.ops[-1].mnemonic.startswith(ENDS_FLOW)
+        if falls_on and end in number and number[end] not in block.successors:
+            block.successors.append(number[end])
+    for label, index in labels.items():
+        start = owners[index] if index < len(ops) else starts[-1]
+        blocks[number[start]].labels[label] = index - start
+    return blocks
+
+
+def _target(ops: Sequence[Op], index: int, labels: Container[str]) -> str | None:
+    """The label of this function that a branch goes to."""
+    op = ops[index]
+    if op.mnemonic.startswith(DIRECT_BRANCHES):
+        label = op.operands[-1].strip('"') if op.operands else ""
+        if label and label in labels:
+            return label
+        op.traits |= {UNKNOWN_TARGET}
+    elif op.mnemonic.startswith(_COMPUTED_JUMPS):
+        # A long branch adds the difference of two labels to the PC.
+        for earlier in reversed(ops[max(0, index - _LONG_BRANCH_OPS) : index + 1]):
+            if earlier is not op and earlier.kind is Kind.BRANCH:
+                break
+            for expression in expressions_in(earlier):
+                if expression.base and expression.symbol in labels:
+                    return expression.symbol
+    return None
+
+
+def expressions_in(op: Op) -> Iterator[Expression]:
+    return (
+        operand
+        for operation in op.operations
+        for operand in operation.operands
+        if isinstance(operand, Expression)
+    )
+
+
+def callees_of(function: Function, functions: Container[str], data: Container[str]) -> list[str]:
+    """The functions whose address the code takes. One that the file does not define counts too."""
+    labels = {label for block in function.blocks for label in block.labels}
+    ops = [op for op in function.ops() if op.mnemonic.startswith("s_")]
+    calls = any(op.kind is Kind.CALL or op.mnemonic.startswith(_COMPUTED_JUMPS) for op in ops)
+    named = (expression for op in ops for expression in expressions_in(op))
+    return list(
+        dict.fromkeys(
+            found.symbol
+            for found in named
+            if found.symbol not in labels
+            and found.symbol not in data
+            and (found.symbol in functions or (calls and "rel" in found.specifier))
+        )
+    )

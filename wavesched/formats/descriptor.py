@@ -1,0 +1,181 @@
+"""The kernel descriptor, under the names of the `.amdhsa_*` directives.
+
+The layout and the defaults are those of "Kernel Descriptor" in LLVM 22's AMDGPUUsage.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from wavesched.configs.machine import Machine
+from wavesched.formats.asm.expressions import align_to
+from wavesched.formats.metadata import count_in
+
+DESCRIPTOR_BYTES = 64
+_RSRC3, _RSRC1, _RSRC2, _PROPERTIES, _PRELOAD = 44 * 8, 48 * 8, 52 * 8, 56 * 8, 58 * 8
+
+
+class Field(NamedTuple):
+    bit: int
+    width: int = 1
+    default: int = 0
+    exists: Callable[[Machine], bool] = lambda machine: True
+
+    @property
+    def mask(self) -> int:
+        return (1 << self.width) - 1 << self.bit
+
+
+def _from(generation: int) -> Callable[[Machine], bool]:
+    return lambda machine: machine.generation >= generation
+
+
+def _before(generation: int) -> Callable[[Machine], bool]:
+    return lambda machine: machine.generation < generation
+
+
+def _is_unified(machine: Machine) -> bool:
+    return machine.family.registers.unified
+
+
+def _has_high_vgprs(machine: Machine) -> bool:
+    return machine.family.registers.vgprs > 256
+
+
+def _has_wgp_mode(machine: Machine) -> bool:
+    return machine.generation >= 10 and not _has_high_vgprs(machine)
+
+
+_USER_SGPRS = {
+    "private_segment_buffer": 4, "dispatch_ptr": 2, "queue_ptr": 2, "kernarg_segment_ptr": 2,
+    "dispatch_id": 2, "flat_scratch_init": 2, "private_segment_size": 1,
+}  # fmt: skip
+_EXCEPTIONS = (
+    "fp_ieee_invalid_op", "fp_denorm_src", "fp_ieee_div_zero", "fp_ieee_overflow",
+    "fp_ieee_underflow", "fp_ieee_inexact", "int_div_zero",
+)  # fmt: skip
+VGPR_BLOCKS, SGPR_BLOCKS = Field(_RSRC1, 6), Field(_RSRC1 + 6, 4)
+ENTRY_OFFSET = Field(16 * 8, 64)
+_FIELDS = {
+    "group_segment_fixed_size": Field(0, 32),
+    "private_segment_fixed_size": Field(32, 32),
+    "kernarg_size": Field(64, 32),
+    "accum_offset": Field(_RSRC3, 6, exists=_is_unified),
+    "tg_split": Field(_RSRC3 + 16, exists=_is_unified),
+    "shared_vgpr_count": Field(_RSRC3, 4, exists=lambda machine: machine.generation in (10, 11)),
+    "inst_pref_size": Field(_RSRC3 + 4, 8, exists=_from(11)),
+    "named_barrier_count": Field(_RSRC3 + 14, 3, exists=_has_high_vgprs),
+    "float_round_mode_32": Field(_RSRC1 + 12, 2),
+    "float_round_mode_16_64": Field(_RSRC1 + 14, 2),
+    "float_denorm_mode_32": Field(_RSRC1 + 16, 2),
+    "float_denorm_mode_16_64": Field(_RSRC1 + 18, 2, default=3),
+    "dx10_clamp": Field(_RSRC1 + 21, default=1, exists=_before(12)),
+    "round_robin_scheduling": Field(_RSRC1 + 21, exists=_from(12)),
+    "ieee_mode": Field(_RSRC1 + 23, default=1, exists=_before(12)),
+    "fp16_overflow": Field(_RSRC1 + 26, exists=_from(9)),
+    "workgroup_processor_mode": Field(_RSRC1 + 29, default=1, exists=_has_wgp_mode),
+    "memory_ordered": Field(_RSRC1 + 30, default=1, exists=_from(10)),
+    "forward_progress": Field(_RSRC1 + 31, default=1, exists=_from(10)),
+    "enable_private_segment": Field(_RSRC2, exists=lambda m: m.family.architected_scratch),
+    "system_sgpr_private_segment_wavefront_offset": Field(
+        _RSRC2, exists=lambda machine: not machine.family.architected_scratch
+    ),
+    "user_sgpr_count": Field(_RSRC2 + 1, 6),
+    "system_sgpr_workgroup_id_x": Field(_RSRC2 + 7, default=1),
+    "system_sgpr_workgroup_id_y": Field(_RSRC2 + 8),
+    "system_sgpr_workgroup_id_z": Field(_RSRC2 + 9),
+    "system_sgpr_workgroup_info": Field(_RSRC2 + 10),
+    "system_vgpr_workitem_id": Field(_RSRC2 + 11, 2),
+    **{f"exception_{name}": Field(_RSRC2 + 24 + bit) for bit, name in enumerate(_EXCEPTIONS)},
+    **{f"user_sgpr_{name}": Field(_PROPERTIES + bit) for bit, name in enumerate(_USER_SGPRS)},
+    "wavefront_size32": Field(_PROPERTIES + 10, exists=_from(10)),
+    "uses_dynamic_stack": Field(_PROPERTIES + 11),
+    "user_sgpr_kernarg_preload_length": Field(_PRELOAD, 7),
+    "user_sgpr_kernarg_preload_offset": Field(_PRELOAD + 7, 9),
+}
+# What `.amd_kernel_code_t` calls the same things.
+_KERNEL_CODE_NAMES = {
+    "workgroup_group_segment_byte_size": "group_segment_fixed_size",
+    "workitem_private_segment_byte_size": "private_segment_fixed_size",
+    "kernarg_segment_byte_size": "kernarg_size",
+    "workitem_vgpr_count": "next_free_vgpr",
+    "wavefront_sgpr_count": "next_free_sgpr",
+    "user_sgpr_count": "user_sgpr_count",
+    "enable_dx10_clamp": "dx10_clamp",
+    "enable_ieee_mode": "ieee_mode",
+    "enable_wgp_mode": "workgroup_processor_mode",
+    "enable_wavefront_size32": "wavefront_size32",
+    "is_dynamic_callstack": "uses_dynamic_stack",
+    "enable_vgpr_workitem_id": "system_vgpr_workitem_id",
+    "enable_sgpr_private_segment_wave_byte_offset": "system_sgpr_private_segment_wavefront_offset",
+    **{f"enable_sgpr_{name}": f"user_sgpr_{name}" for name in _USER_SGPRS},
+    **{
+        f"enable_sgpr_workgroup_{name}": f"system_sgpr_workgroup_{name}"
+        for name in ("id_x", "id_y", "id_z", "info")
+    },
+}
+_NOTHING_RESERVED = {"reserve_vcc": 0, "reserve_flat_scratch": 0, "reserve_xnack_mask": 0}
+
+
+def fields_of(machine: Machine) -> dict[str, Field]:
+    return {name: field for name, field in _FIELDS.items() if field.exists(machine)}
+
+
+def with_defaults(stated: Mapping[str, int], machine: Machine) -> dict[str, int]:
+    """The descriptor that the assembler makes of these directives."""
+    fields = {name: field.default for name, field in fields_of(machine).items()}
+    if "wavefront_size32" in fields:
+        fields["wavefront_size32"] = int(machine.wave_size == 32)
+    fields["user_sgpr_count"] = stated.get("user_sgpr_kernarg_preload_length", 0) + sum(
+        width * stated.get(f"user_sgpr_{name}", 0) for name, width in _USER_SGPRS.items()
+    )
+    return fields | {"next_free_vgpr": 0, "next_free_sgpr": 0} | dict(stated)
+
+
+def from_kernel_code(stated: Mapping[str, int], machine: Machine) -> dict[str, int]:
+    """The descriptor that says what an `.amd_kernel_code_t` does."""
+    fields = {new: stated[old] for old, new in _KERNEL_CODE_NAMES.items() if old in stated}
+    for place, name in enumerate(
+        ("round_mode_32", "round_mode_16_64", "denorm_mode_32", "denorm_mode_16_64")
+    ):
+        fields[f"float_{name}"] = stated.get("float_mode", 0xC0) >> 2 * place & 3
+    if machine.generation >= 10 and "wavefront_size" in stated:
+        fields["wavefront_size32"] = int(stated["wavefront_size"] == 5)
+    return with_defaults(fields | _sgprs(fields.get("next_free_sgpr", 0), machine), machine)
+
+
+def decode(content: bytes, metadata: dict[str, Any], machine: Machine) -> dict[str, int]:
+    """The descriptor in these bytes. They count registers in blocks; metadata has exact counts."""
+    bits = int.from_bytes(content, "little")
+
+    def value(field: Field) -> int:
+        return (bits & field.mask) >> field.bit
+
+    def registers(blocks: Field, granule: int, key: str) -> int:
+        allocated, exact = (value(blocks) + 1) * granule, count_in(metadata, key)
+        return exact if align_to(exact, granule) == allocated else allocated
+
+    fields = {name: value(field) for name, field in fields_of(machine).items()}
+    if "accum_offset" in fields:
+        fields["accum_offset"] = 4 * (fields["accum_offset"] + 1)
+    narrow = bool(fields.get("wavefront_size32")) or _has_high_vgprs(machine)
+    granule = 16 if _has_high_vgprs(machine) else 8 if narrow or _is_unified(machine) else 4
+    if _has_high_vgprs(machine):
+        fields["wavefront_size32"] = 1
+    fields["next_free_vgpr"] = registers(VGPR_BLOCKS, granule, ".vgpr_count")
+    if machine.generation < 10:
+        return fields | _sgprs(registers(SGPR_BLOCKS, 8, ".sgpr_count"), machine)
+    sgprs = count_in(metadata, ".sgpr_count") or machine.family.registers.sgprs  # all are given
+    return fields | _sgprs(sgprs, machine)
+
+
+def _sgprs(total: int, machine: Machine) -> dict[str, int]:
+    always = machine.extra_sgprs(vcc=False, flat_scratch=False, xnack=False)
+    return _NOTHING_RESERVED | {"next_free_sgpr": max(0, total - always)}
+
+
+def allocated_sgprs(descriptor: Mapping[str, int], machine: Machine) -> int:
+    return descriptor["next_free_sgpr"] + machine.extra_sgprs(
+        vcc=bool(descriptor.get("reserve_vcc", 1)),
+        flat_scratch=bool(descriptor.get("reserve_flat_scratch", 1)),
+        xnack=bool(descriptor.get("reserve_xnack_mask", machine.xnack)),
+    )
