@@ -4,9 +4,9 @@ import re
 
 from wavesched.ir.code import Function, Op, RegUnit, reg_units_of
 from wavesched.ir.opcodes import Kind
+from wavesched.ir.operands import Expression
 
-# `callee@rel32@lo` in assembly, and `@callee` in MIR.
-_SYMBOL = re.compile(r'([\w.$]+|"[^"]+")@(?:rel|gotpcrel|abs)|[ ,]@([\w.$]+|"[^"]+")')
+_MIR_SYMBOL = re.compile(r'[ ,]@([\w.$]+|"[^"]+")')
 
 
 def call_targets(function: Function) -> dict[Op, str]:
@@ -14,12 +14,13 @@ def call_targets(function: Function) -> dict[Op, str]:
     targets: dict[Op, str] = {}
     if not any(_may_call(op) for op in function.ops()):
         return targets
+    labels = {label for block in function.blocks for label in block.labels} - {function.name}
     holds: dict[RegUnit, str] = {}
     for op in function.ops():
         read = (holds[unit] for unit in reg_units_of(op.uses) if unit in holds)
         symbol = _symbol_in(op) or next(read, None)
         if symbol and _may_call(op):
-            targets[op] = symbol
+            targets |= {} if symbol in labels else {op: symbol}  # a long branch is no call
             continue
         for unit in reg_units_of(register for register in op.defs if register.file == "sgpr"):
             if symbol:
@@ -34,5 +35,8 @@ def _may_call(op: Op) -> bool:
 
 
 def _symbol_in(op: Op) -> str | None:
-    match = _SYMBOL.search(op.text) if "@" in op.text else None
-    return (match[1] or match[2]).strip('"') if match else None
+    if op.operations:
+        operands = op.operations[0].operands
+        return next((one.symbol for one in operands if isinstance(one, Expression)), None)
+    match = _MIR_SYMBOL.search(op.text)
+    return match[1].strip('"') if match else None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from wavesched.configs.machine import Machine
-from wavesched.formats.asm.reader import read_assembly
+from wavesched.formats.asm.reader import read_program
 from wavesched.ir.code import Function, Op
 from wavesched.ir.cold import never_returning
 from wavesched.ir.liveness import live_before, liveness_of
@@ -20,7 +20,7 @@ _FILES = {"v": "vgpr", "a": "agpr", "s": "sgpr"}
 
 def finished_schedules(assembly: str, machine: Machine) -> Iterator[list[Issue]]:
     """In the order of the score's `loops`. An instruction's id is its line."""
-    functions = read_assembly(assembly, machine.wave_size)
+    functions = read_program(assembly, machine.target_id).functions
     no_return = never_returning(functions)
     for function in functions:
         live, profile = _live_after(function), profile_of(function, no_return=no_return)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from wavesched.configs.machine import Machine
-from wavesched.formats.asm.reader import read_assembly
+from wavesched.formats.asm.reader import read_program
 from wavesched.formats.waits import wait_counts
 from wavesched.ir.code import Function, Op
 from wavesched.ir.cold import never_returning
@@ -43,8 +43,8 @@ _COUNTS = ("loop_instructions", "nops", "waits", "xcnt_waits", "vopd_pairs", "me
 
 def score_assembly(assembly: str, machine: Machine, like: str | None = None) -> KernelScore:
     """`like` is the baseline's assembly."""
-    baseline = read_assembly(like, machine.wave_size) if like else ()
-    return score_functions(read_assembly(assembly, machine.wave_size), machine, baseline)
+    baseline = read_program(like, machine.target_id).functions if like else ()
+    return score_functions(read_program(assembly, machine.target_id).functions, machine, baseline)
 
 
 def score_functions(
@@ -66,6 +66,7 @@ def score_function(
 
     If the two differ in a loop of unknown trips, it is never rated faster than the baseline.
     """
+    machine = machine.with_wave_size(function.wave_size)
     baseline = profile_of(like, no_return=no_return) if isinstance(like, Function) else like
     profile = profile_of(function, baseline, no_return)
     own, loops = _score_profile(profile, machine)
@@ -141,8 +142,8 @@ def _runs_of(functions: dict[str, FunctionScore]) -> dict[str, float]:
 def _score_profile(profile: Profile, machine: Machine) -> tuple[FunctionScore, list[LoopScore]]:
     scored = [_score_loop(profile, loop, machine) for loop in profile.warm_loops]
     loops, fast, slow = zip(*scored, strict=True)
-    facts = profile.function.facts
-    waves = facts.get("occupancy", machine.family.registers.max_waves)
+    resources = profile.function.resources
+    waves = resources.occupancy or machine.family.registers.max_waves
 
     def weighed(figures: Iterable[int]) -> float:
         return float(sum(loop.weight * n for loop, n in zip(loops, figures, strict=True)))
@@ -151,14 +152,12 @@ def _score_profile(profile: Profile, machine: Machine) -> tuple[FunctionScore, l
         cycles=weighed(loop.cycles for loop in loops),
         cycles_with_fast_memory=weighed(fast),
         cycles_with_slow_memory=weighed(slow),
-        cycles_at_occupancy=weighed(
-            max(loop.unit_bound, loop.cycles // max(1, waves)) for loop in loops
-        ),
+        cycles_at_occupancy=weighed(max(loop.unit_bound, loop.cycles // waves) for loop in loops),
         instructions_run=weighed(loop.instructions for loop in loops),
         nops_run=weighed(loop.nops for loop in loops),
-        vgprs=facts.get("vgprs", 0),
+        vgprs=resources.vgprs,
         occupancy=waves,
-        scratch_bytes=facts.get("scratch_bytes", 0),
+        scratch_bytes=resources.scratch_bytes,
         calls=profile.calls,
         returns=profile.returns,
     )
