@@ -1,0 +1,165 @@
+"""Moves functions from one of llc's assembly files to another.
+
+A function is its code, its kernel descriptor, the symbols that count its resources, and its entry
+in the metadata. Everything else in the file stays as llc printed it.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+_END = re.compile(
+    r"^\t\.size\t(.+), \.Lfunc_end(\d+)-\1\n"
+    r"(?:\t\.cfi_endproc\n| +; -- End function\n|\t\.set .*\n"
+    r"|\t\.section\t\.AMDGPU\.csdata.*\n(?:;.*\n)*)*",
+    re.MULTILINE,
+)
+_METADATA_ENTRY = re.compile(r"^  - \..*\n(?: {4}.*\n)+", re.MULTILINE)
+_ENTRY_SYMBOL = re.compile(r"^ {4}\.symbol: +['\"]?(.*)\.kd", re.MULTILINE)
+_ENTRY_COUNT = re.compile(
+    r"^([ -]{4}\.([asv]gpr_count|private_segment_fixed_size|[sv]gpr_spill_count): +)(\d+)$",
+    re.MULTILINE,
+)
+_LAUNCH_LINE = re.compile(
+    r"^(\t\t\.amdhsa_\w+|\t\.set \S+\.num_named_barrier,|; COMPUTE_PGM_RSRC2:USER_SGPR:) .*$",
+    re.MULTILINE,
+)
+_FOLLOWS_FROM_CODE = re.compile(
+    r"next_free_[sv]gpr|accum_offset|reserve_(vcc|flat_scratch)|inst_pref_size"
+    r"|private_segment_fixed_size|enable_private_segment|system_sgpr_private_segment_wavefront"
+)
+_TEMPORARY = re.compile(r"\.L(?:tmp|post_)\w+")
+_TEMPORARY_LABEL = re.compile(r"^\.Ltmp\w+:\n", re.MULTILINE)
+_FILE = re.compile(r"^\t\.file\t(\d+) (.*)\n", re.MULTILINE)
+_LOCATION = re.compile(r"^\t\.loc\t(\d+)( [^;\n]*?)( *;.*)?$", re.MULTILINE)
+_CFI_SECTIONS = re.compile(r"^\t\.cfi_sections .*\n", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class _Place:
+    number: str  # as in the function's labels, such as .LBB3_1
+    code: slice
+    metadata: slice  # empty where the function is no kernel
+
+
+def function_names(assembly: str) -> list[str]:
+    return list(_places(assembly))
+
+
+def spliced(host: str, donors: Mapping[str, str]) -> str:
+    """`host` with each named function taken from its donor's assembly.
+
+    Line numbers come along. The host's other debug information describes the old code, so the
+    ranges of variables and inlined calls inside a replaced function are closed at its end.
+    """
+    if not donors:
+        return host
+    if len(function_names(host)) == 1:
+        return next(iter(donors.values()))
+    files = {path: number for number, path in _FILE.findall(host)}
+    host = _FILE.sub("", _with_stated_flags(host))
+    places, edits = _places(host), []
+    for name, donor in donors.items():
+        donor = _with_stated_flags(donor)
+        old, new = places[name], _places(donor)[name]
+        code = _relabelled(donor[new.code], new.number, old.number)
+        code = _with_file_numbers(code, donor, files)
+        edits.append((old.code, _with_labels_of(host[old.code], code)))
+        entry = donor[new.metadata]
+        if re.search(r"\.num_vgpr, max\(", code):  # its counts must cover the host's callees
+            entry = _with_counts(entry, _larger(_counts(entry), _counts(host[old.metadata])))
+        edits.append((old.metadata, entry))
+    first = min(place.code.start for place in places.values())
+    directives = "".join(f"\t.file\t{number} {path}\n" for path, number in files.items())
+    return _replaced(host, [(slice(first, first), directives), *edits])
+
+
+def launched_like(original: str, restarted: str, name: str, *, same_allocation: bool) -> str:
+    """`restarted` with the launch settings that MIR does not carry taken from `original`.
+
+    Both must come from one instruction selection, which is what decides those settings.
+    """
+    old, new = _places(original)[name], _places(restarted)[name]
+    settings = {
+        line[1]: line[0]
+        for line in _LAUNCH_LINE.finditer(original[old.code])
+        if not _FOLLOWS_FROM_CODE.search(line[1])
+    }
+    code = _LAUNCH_LINE.sub(lambda line: settings.get(line[1], line[0]), restarted[new.code])
+    counts = _counts(restarted[new.metadata])
+    if same_allocation:  # only the allocator counts spills
+        counts = {field: count for field, count in counts.items() if "spill" not in field}
+    entry = _with_counts(original[old.metadata], counts)
+    return _replaced(restarted, [(new.code, code), (new.metadata, entry)])
+
+
+def _places(assembly: str) -> dict[str, _Place]:
+    entries = {
+        symbol[1]: slice(*entry.span())
+        for entry in _METADATA_ENTRY.finditer(assembly, assembly.rfind("\namdhsa.kernels:"))
+        if (symbol := _ENTRY_SYMBOL.search(entry[0]))
+    }
+    places = {}
+    for end in _END.finditer(assembly):
+        start = assembly.rfind(f"\t.type\t{end[1]},@function\n", 0, end.start())
+        name = end[1].strip('"')
+        places[name] = _Place(end[2], slice(start, end.end()), entries.get(name, slice(0, 0)))
+    return places
+
+
+def _replaced(text: str, edits: list[tuple[slice, str]]) -> str:
+    pieces, done = [], 0
+    for span, new in sorted(edits, key=lambda edit: (edit[0].start, edit[0].stop)):
+        pieces += [text[done : span.start], new]
+        done = span.stop
+    return "".join([*pieces, text[done:]])
+
+
+def _counts(entry: str) -> dict[str, int]:
+    return {field: int(count) for _, field, count in _ENTRY_COUNT.findall(entry)}
+
+
+def _larger(ours: Mapping[str, int], theirs: Mapping[str, int]) -> dict[str, int]:
+    return {field: max(ours[field], theirs[field]) for field in ours if "spill" not in field}
+
+
+def _with_counts(entry: str, counts: Mapping[str, int]) -> str:
+    return _ENTRY_COUNT.sub(lambda line: f"{line[1]}{counts.get(line[2], line[3])}", entry)
+
+
+def _relabelled(code: str, old_number: str, number: str) -> str:
+    """Labels are numbered through the whole file, so the donor's may clash with the host's."""
+    code = re.sub(rf"((?:\.L|\b)BB){old_number}(?=_\d)", rf"\g<1>{number}", code)
+    code = re.sub(rf"(\.Lfunc_(?:begin|end)){old_number}\b", rf"\g<1>{number}", code)
+    return _TEMPORARY.sub(rf"\g<0>_{number}", code)
+
+
+def _with_labels_of(old_code: str, code: str) -> str:
+    """Keeps what the rest of the host refers to."""
+    labels = "".join(_TEMPORARY_LABEL.findall(old_code))
+    head, end, tail = _CFI_SECTIONS.sub("", code).partition("\n.Lfunc_end")
+    return "".join([*_CFI_SECTIONS.findall(old_code), head, f"\n{labels}", end[1:], tail])
+
+
+def _with_file_numbers(code: str, donor: str, files: dict[str, str]) -> str:
+    """`code` with the host's numbers for its source files. New ones are added to `files`."""
+    numbers = {}
+    for number, path in _FILE.findall(donor):
+        numbers[number] = files.setdefault(path, str(max(map(int, files.values()), default=0) + 1))
+    return _LOCATION.sub(
+        lambda at: f"\t.loc\t{numbers[at[1]]}{at[2]}{at[3] or ''}", _FILE.sub("", code)
+    )
+
+
+def _with_stated_flags(assembly: str) -> str:
+    """A `.loc` inherits `is_stmt` from the one before, which may be another function's."""
+    flag = "1"
+
+    def stated(at: re.Match[str]) -> str:
+        nonlocal flag
+        if own := re.search(r"is_stmt (\d)", at[2]):
+            flag = own[1]
+            return at[0]
+        return f"\t.loc\t{at[1]}{at[2]} is_stmt {flag}{at[3] or ''}"
+
+    return _LOCATION.sub(stated, assembly)
