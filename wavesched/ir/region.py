@@ -1,7 +1,7 @@
 """The region format: what `solve` reads, `extract` writes, and people type."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -42,6 +42,12 @@ def _one_of(what: str, names: Iterable[str]) -> BeforeValidator:
     return BeforeValidator(folded)
 
 
+def size_fault(instructions: Sized) -> str:
+    """Why these are too many for one region, or "" if they are not."""
+    size = len(instructions)
+    return f"{size:,} instructions; the limit is {MAX_INSTRUCTIONS:,}" * (size > MAX_INSTRUCTIONS)
+
+
 def _mask(value: Any) -> Any:
     return parse_mask(value) if isinstance(value, str | list) else value
 
@@ -80,6 +86,16 @@ Declaration = Annotated[
     BeforeValidator(_declaration, json_schema_input_type=str | VirtualRegister),
     PlainSerializer(lambda register: f"{register.file}:{register.width}", return_type=str),
 ]
+
+
+def _virtual_name(declared: str) -> str:
+    """A virtual register's name starts with %, which keeps a declared `v` apart from the file."""
+    return declared if re.match("%[^%]", declared) else "%%" + declared
+
+
+def declared_name(name: str) -> str:
+    """A register's name as the region spells it."""
+    return name.removeprefix("%%")
 
 
 class Instruction(Document):
@@ -174,8 +190,8 @@ class Region(Document):
             if isinstance(version := data.get("version"), int) and version > 1:
                 raise ValueError(f"format version {version} needs a newer wavesched")
             listed = data.get("instructions")
-            if isinstance(listed, list | tuple) and len(listed) > MAX_INSTRUCTIONS:
-                raise ValueError(f"{len(listed):,} instructions; the limit is {MAX_INSTRUCTIONS:,}")
+            if isinstance(listed, list | tuple) and (fault := size_fault(listed)):
+                raise ValueError(fault)
         return data
 
     @model_validator(mode="after")
@@ -213,10 +229,19 @@ class Region(Document):
             seen.add(name)
 
     @classmethod
-    def of_ops(cls, ops: list[Op], instructions: Iterable[Instruction], loop: bool) -> "Region":
-        """A region of code that is already read, unchecked and not for storing."""
-        region = cls.model_construct(instructions=tuple(instructions), loop=loop)
-        vars(region)["ops"] = ops
+    def of_ops(
+        cls,
+        ops: Sequence[Op],
+        instructions: Iterable[Instruction],
+        virtual_registers: Mapping[str, Register] | None = None,
+        **fields: Any,
+    ) -> "Region":
+        """A region of code that is already read.
+
+        Its instructions need only state what an `Op` does not say, such as a wait's counts.
+        """
+        region = cls.model_construct(instructions=tuple(instructions), **fields)
+        vars(region).update(ops=list(ops), _resolved=dict(virtual_registers or {}))
         return region
 
     @cached_property
@@ -245,16 +270,14 @@ class Region(Document):
 
     @cached_property
     def _resolved(self) -> dict[str, Register]:
-        # The % keeps a declared `a` or `v` apart from the physical file of that name.
         return {
-            name: Register("%" + name, 0, declared.width, declared.file)
+            name: Register(_virtual_name(name), 0, declared.width, declared.file)
             for name, declared in self.registers.items()
         }
 
     def _register(self, text: str) -> Register:
         part = re.fullmatch(r"(.+)\[(\d{1,4})(?::(\d{1,4}))?\]", text)
-        if part and part[1] in self.registers:
-            whole = self._resolved[part[1]]
+        if part and (whole := self._resolved.get(part[1])) and whole.name[0] == "%":
             first, last = int(part[2]), int(part[3] or part[2])
             if not first <= last < whole.width:
                 raise ValueError(f"{text!r} is outside {part[1]!r}, of width {whole.width}")

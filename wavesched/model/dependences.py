@@ -7,7 +7,7 @@ from wavesched.configs.machine import Machine
 from wavesched.ir.code import Register, RegUnit, reg_units_of
 from wavesched.ir.masks import held_mask, mask_name, matches
 from wavesched.ir.opcodes import VMEM, Counter, Kind
-from wavesched.ir.region import Region
+from wavesched.ir.region import Region, declared_name
 from wavesched.model.hazards.matcher import Need, rules_for
 from wavesched.model.timing.costs import (
     ORDERS_MEMORY,
@@ -37,7 +37,7 @@ class Dependence:
 
     @property
     def cause(self) -> str:
-        return f"{self.reason} {str(self.register or '').removeprefix('%')}".strip()
+        return f"{self.reason} {declared_name(str(self.register or ''))}".strip()
 
 
 def dependences_of(region: Region, machine: Machine, costs: list[IssueCost]) -> list[Dependence]:

@@ -12,8 +12,8 @@ from typing import Any
 from wavesched.ir.code import Op, RegUnit, reg_units_of, unbundled
 from wavesched.ir.loops import Loop
 from wavesched.ir.opcodes import Kind
-from wavesched.ir.region import Group, Region
-from wavesched.model.regions.describe import registers_in, spell
+from wavesched.ir.region import Group, Instruction, Region
+from wavesched.model.regions.describe import registers_in
 from wavesched.model.regions.function import Draft, FunctionRegions, Span, node_id
 from wavesched.model.regions.hand_waits import WRITTEN_WAITS, bears_on, counted_by_hand, hides_loads
 
@@ -36,7 +36,7 @@ def bodies_of(regions: FunctionRegions, groups_in: GroupsIn) -> Iterator[Body]:
         draft = _draft(regions, loop)
         for op, instruction in zip(draft.ops, draft.instructions, strict=True):
             if pins_waits and op.kind in WRITTEN_WAITS:
-                instruction["pinned"] = True
+                instruction.pinned = True
         for counter in counted:
             chain = (k for k, op in enumerate(draft.ops) if bears_on(counter, op, regions.machine))
             draft.edges += pairwise(chain)
@@ -74,9 +74,9 @@ def _mark(
 ) -> None:
     whole = regions.function.virtual_registers
     written, read = registers_in(defs, whole), registers_in(uses, whole)
+    name = node_id(len(draft.ops))
     draft.ops.append(Op("", "", kind, written, read))
-    names = {"defs": [spell(r, whole) for r in written], "uses": [spell(r, whole) for r in read]}
-    draft.instructions.append({"class": kind, "slots": 0, "pinned": True, **names})
+    draft.instructions.append(Instruction(id=name, kind=kind, slots=0, pinned=True))
 
 
 def _groups(

@@ -6,10 +6,12 @@ from itertools import groupby
 from typing import Any
 
 from wavesched.configs.machine import Machine
+from wavesched.files import validate
 from wavesched.formats.asm.reader import inline_asm_ops
 from wavesched.formats.waits import wait_counts
 from wavesched.ir.code import Op, Register, RegUnit
-from wavesched.ir.opcodes import IMMOVABLE, Counter, Kind
+from wavesched.ir.opcodes import IMMOVABLE, Counter, Kind, kind_of
+from wavesched.ir.region import Instruction
 from wavesched.ir.traits import opcode_traits
 from wavesched.model.hazards.matcher import rules_for
 from wavesched.model.hazards.stream import nop_states
@@ -35,14 +37,9 @@ def immediates(op: Op) -> list[int]:
     return [int(operand) for operand in op.operands if re.fullmatch(r"-?\d{1,19}", operand)]
 
 
-def describe_op(op: Op, machine: Machine, whole: dict[str, Register]) -> dict[str, Any]:
-    """The fields of an `Instruction` but for its id. `whole` holds each virtual register."""
-    fields: dict[str, Any] = {"opcode": op.opcode, "text": _NOISE.sub("", op.text)[:160]}
-    for name, registers in ("defs", op.defs), ("uses", op.uses), ("clobbers", op.clobbers):
-        if registers:
-            fields[name] = tuple(spell(register, whole) for register in registers)
-    if traits := op.traits - opcode_traits(op.opcode):
-        fields["traits"] = tuple(sorted(traits))
+def describe_op(op: Op, machine: Machine, name: str = "") -> Instruction:
+    """What scheduling must know of an instruction beyond its `Op`."""
+    fields: dict[str, Any] = {"id": name, "opcode": op.opcode}
     if op.memory and is_invariant(op):
         fields["invariant"] = True
     if op.kind in (Kind.WAIT, Kind.FENCE) and op.mnemonic != "wave_barrier":
@@ -55,7 +52,19 @@ def describe_op(op: Op, machine: Machine, whole: dict[str, Register]) -> dict[st
         fields["slots"] = slots
     if ends_region(op):
         fields["pinned"] = True
-    return fields
+    return validate(Instruction, fields)
+
+
+def spell_out(instruction: Instruction, op: Op, whole: dict[str, Register]) -> None:
+    """Add what the `Op` says, so that the instruction can be shown and stored without it."""
+    for name, registers in ("defs", op.defs), ("uses", op.uses), ("clobbers", op.clobbers):
+        if registers:
+            setattr(instruction, name, tuple(spell(register, whole) for register in registers))
+    if traits := op.traits - opcode_traits(op.opcode):
+        instruction.traits = tuple(sorted(traits))
+    if op.kind is not kind_of(op.mnemonic):
+        instruction.kind = op.kind
+    instruction.text = _NOISE.sub("", op.text)[:160]
 
 
 def spell(register: Register, whole: dict[str, Register]) -> str:

@@ -8,16 +8,30 @@ from itertools import pairwise
 from typing import Any
 
 from wavesched.configs.machine import Machine
-from wavesched.files import validate
+from wavesched.errors import InputError
 from wavesched.formats.logs.dag import Independence
 from wavesched.ir.code import Function, Op, RegUnit, nodes_in, reg_units_of
 from wavesched.ir.liveness import Liveness, holding_values, live_before, liveness_of, written_after
 from wavesched.ir.loops import Loop, loops_of
 from wavesched.ir.opcodes import Kind
-from wavesched.ir.region import Phase, Region
+from wavesched.ir.region import (
+    Edge,
+    Instruction,
+    Phase,
+    Predecessor,
+    Region,
+    VirtualRegister,
+    size_fault,
+)
 from wavesched.model.groups.hints import Hints
 from wavesched.model.hazards.matcher import open_hazards
-from wavesched.model.regions.describe import describe_op, ends_region, file_of, spell_reg_units
+from wavesched.model.regions.describe import (
+    describe_op,
+    ends_region,
+    file_of,
+    spell_out,
+    spell_reg_units,
+)
 from wavesched.model.regions.memory import memory_order
 
 
@@ -38,7 +52,7 @@ class Draft:
     """A region being put together. `ops[node]` is the MIR behind each instruction."""
 
     ops: list[Op] = field(default_factory=list)
-    instructions: list[dict[str, Any]] = field(default_factory=list)
+    instructions: list[Instruction] = field(default_factory=list)
     edges: list[tuple[int, int]] = field(default_factory=list)
     bundles: list[range] = field(default_factory=list)
 
@@ -101,36 +115,45 @@ class FunctionRegions:
             if len(members) > 1:
                 draft.bundles.append(range(len(draft.ops), len(draft.ops) + len(members)))
             draft.ops += members
-        added, whole = draft.ops[first:], self.function.virtual_registers
-        draft.instructions += [describe_op(op, self.machine, whole) for op in added]
+        added = draft.ops[first:]
+        draft.instructions += [
+            describe_op(op, self.machine, node_id(node)) for node, op in enumerate(added, first)
+        ]
         draft.edges += [(first + a, first + b) for a, b in memory_order(added, self.independence)]
 
     def region(self, span: Span, draft: Draft, **fields: Any) -> Region:
-        """The region of a span, given its draft."""
+        """The region of a span, given its draft, complete enough to be stored."""
+        whole = self.function.virtual_registers
         if self.phase == "pre-ra":
             fields |= self.live_fields(draft, *self._live_around(span))
         else:
-            fields["preceded_by"] = list(self._preceding(span, draft))
+            fields["preceded_by"] = tuple(self._preceding(span, draft))
+        for instruction, op in zip(draft.instructions, draft.ops, strict=True):
+            spell_out(instruction, op, whole)
+        mentioned = dict.fromkeys(r.name for op in draft.ops for r in op.defs + op.uses)
+        fields["registers"] = {
+            name: VirtualRegister.model_construct(file=whole[name].file, width=whole[name].width)
+            for name in mentioned
+            if name in whole
+        }
+        fields["orders"] = {name: tuple(ids) for name, ids in fields.get("orders", {}).items()}
         fields = self.hints.fields_in(self.function.name, self.ops_in(span)) | fields
         return self.finish(draft, name=span.name, depth=span.depth, loop=span.is_loop, **fields)
 
     def finish(self, draft: Draft, **fields: Any) -> Region:
-        whole = self.function.virtual_registers
-        mentions = (
-            name for one in draft.instructions for k in ("defs", "uses") for name in one.get(k, ())
+        if fault := size_fault(draft.ops):
+            raise InputError(fault)
+        ids = [instruction.id for instruction in draft.instructions]
+        return Region.of_ops(
+            draft.ops,
+            draft.instructions,
+            self.function.virtual_registers,
+            cpu=self.machine.target_id,
+            phase=self.phase,
+            edges=tuple(Edge(source=ids[a], target=ids[b], kind="order") for a, b in draft.edges),
+            bundles=tuple(tuple(ids[node] for node in bundle) for bundle in draft.bundles),
+            **{key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()},
         )
-        names = dict.fromkeys(name.partition("[")[0] for name in mentions)
-        data = {
-            "cpu": self.machine.target_id,
-            "phase": self.phase,
-            "registers": {n: f"{whole[n].file}:{whole[n].width}" for n in names if n in whole},
-            "instructions": [{"id": node_id(k), **one} for k, one in enumerate(draft.instructions)],
-            "edges": [
-                {"from": node_id(a), "to": node_id(b), "kind": "order"} for a, b in draft.edges
-            ],
-            "bundles": [list(map(node_id, bundle)) for bundle in draft.bundles],
-        }
-        return validate(Region, data | fields)
 
     def live_fields(
         self, draft: Draft, on_entry: set[RegUnit], on_exit: set[RegUnit]
@@ -164,13 +187,15 @@ class FunctionRegions:
                 written = live_at[block, place] = holding_values(live_at[block, place], written)
         return live_at
 
-    def _preceding(self, span: Span, draft: Draft) -> Iterator[dict[str, Any]]:
+    def _preceding(self, span: Span, draft: Draft) -> Iterator[Predecessor]:
         """A loop body's own end is left out, since its order is what we are choosing."""
         own = set(draft.ops) if span.is_loop else set()
         for op, since in open_hazards(self.function, span.block, span.start, self.machine):
             if op not in own:
-                fields = describe_op(op, self.machine, {})
-                yield {**fields, "id": f"line{op.line}", "wait_states_since": since}
+                instruction = describe_op(op, self.machine, f"line{op.line}")
+                spell_out(instruction, op, {})
+                stated = {name: getattr(instruction, name) for name in instruction.model_fields_set}
+                yield Predecessor(**stated, wait_states_since=since)
 
 
 def node_id(node: int) -> str:

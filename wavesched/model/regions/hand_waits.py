@@ -22,8 +22,8 @@ def hides_loads(function: Function) -> bool:
 
 def counted_by_hand(function: Function, machine: Machine) -> list[Counter]:
     """The counters on which the author waits for all but the last few accesses."""
-    described = (describe_op(op, machine, {}) for op in function.ops() if op.kind in WRITTEN_WAITS)
-    return sorted({c for one in described for c, count in one.get("waits", {}).items() if count})
+    described = (describe_op(op, machine) for op in function.ops() if op.kind in WRITTEN_WAITS)
+    return sorted({c for one in described for c, count in one.waits.items() if count})
 
 
 def bears_on(counter: Counter, op: Op, machine: Machine) -> bool:

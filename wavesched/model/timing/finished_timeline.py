@@ -31,7 +31,7 @@ def finished_schedules(assembly: str, machine: Machine) -> Iterator[list[Issue]]
                 instruction.model_copy(update={"id": f"line {op.line}", "text": op.text})
                 for instruction, op in zip(problem.region.instructions, ops, strict=True)
             )
-            problem = replace(problem, region=Region.of_ops(ops, named, problem.region.loop))
+            problem = replace(problem, region=Region.of_ops(ops, named, loop=problem.region.loop))
             _, schedule = timeline(problem, tables_of(problem), range(len(ops)))
             for op, issue in zip(ops, schedule, strict=True):
                 issue.live = live[op]

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 from wavesched.ir.code import RegUnit, reg_units_of
 from wavesched.ir.masks import held_mask, matches
 from wavesched.ir.opcodes import Kind
-from wavesched.ir.region import Region
+from wavesched.ir.region import Region, declared_name
 from wavesched.model.timing.costs import ORDERS_MEMORY, is_pinned, touches_memory
 
 _ON_ENTRY, _GARBAGE, _ON_EXIT = -1, -2, -3
@@ -31,7 +31,7 @@ def _changed_values(region: Region, order: Sequence[int]) -> Iterator[str]:
     names = {_ON_ENTRY: "the entry", _GARBAGE: "a dead write", _ON_EXIT: "the exit"}
     names |= {node: name for name, node in region.index.items()}
     faults = {
-        (reader, reg_unit[0].removeprefix("%"), found[reader, reg_unit], writer)
+        (reader, declared_name(reg_unit[0]), found[reader, reg_unit], writer)
         for (reader, reg_unit), writer in expected.items()
         if writer not in (found[reader, reg_unit], _GARBAGE)
     }
