@@ -63,7 +63,8 @@ def test_an_undefined_symbol_is_named(linker, tmp_path):
 
 def test_missing_tools_are_named_with_where_to_get_them(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(ToolError, match=r"needs llvm-mc and ld.lld: install .*lld-22"):
+    monkeypatch.setenv("ROCM_PATH", str(tmp_path))
+    with pytest.raises(ToolError, match=r"needs llvm-mc .*: install .*llvm-22"):
         find_linker(Llc(str(tmp_path / "llc")))
 
 

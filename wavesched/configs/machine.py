@@ -90,6 +90,19 @@ class Machine:
         no_xnack = ":xnack-" * (self.family.xnack and not self.xnack)
         return self.cpu + no_xnack + ":wavefrontsize64+" * (self.wave_size != self.family.wave_size)
 
+    @property
+    def has_high_vgprs(self) -> bool:
+        return self.family.registers.vgprs > 256
+
+    @property
+    def has_wave64(self) -> bool:
+        return not self.has_high_vgprs
+
+    @property
+    def has_wgp_mode(self) -> bool:
+        """Whether a kernel chooses between a workgroup processor and one of its two halves."""
+        return self.generation >= 10 and not self.has_high_vgprs
+
     def with_wave_size(self, wave_size: int) -> "Machine":
         """This machine as a function of that wave size sees it."""
         return self if wave_size == self.wave_size else _resized(self, wave_size)
@@ -150,9 +163,8 @@ class Machine:
 
     def workgroup_occupancy(self, lds_bytes: int, sizes: range, cu_mode: bool = False) -> int:
         """The most waves per SIMD that LDS and barriers allow, over these workgroup sizes."""
-        has_halves = self.generation >= 10 and self.family.registers.vgprs <= 256
-        share = 2 if has_halves and cu_mode else 1
-        simds, barriers = 4 // share, (32 if has_halves else 16) // share
+        share = 2 if self.has_wgp_mode and cu_mode else 1
+        simds, barriers = 4 // share, (32 if self.has_wgp_mode else 16) // share
         slots = simds * self.family.registers.max_waves
         by_lds = self.family.lds_bytes // share // max(1, lds_bytes)
         fewest, most = (-(-size // self.wave_size) for size in (sizes[0], sizes[-1]))

@@ -11,6 +11,8 @@ from wavesched.formats.asm.expressions import align_to
 from wavesched.formats.metadata import count_in
 
 DESCRIPTOR_BYTES = 64
+KERNEL_CODE_BYTES = 256  # of the older `amd_kernel_code_t`, which Mesa still uses
+ENTRY_RELOCATION = 5  # R_AMDGPU_REL64, by which a descriptor finds its code
 _RSRC3, _RSRC1, _RSRC2, _PROPERTIES, _PRELOAD = 44 * 8, 48 * 8, 52 * 8, 56 * 8, 58 * 8
 
 
@@ -37,14 +39,6 @@ def _is_unified(machine: Machine) -> bool:
     return machine.family.registers.unified
 
 
-def _has_high_vgprs(machine: Machine) -> bool:
-    return machine.family.registers.vgprs > 256
-
-
-def _has_wgp_mode(machine: Machine) -> bool:
-    return machine.generation >= 10 and not _has_high_vgprs(machine)
-
-
 _USER_SGPRS = {
     "private_segment_buffer": 4, "dispatch_ptr": 2, "queue_ptr": 2, "kernarg_segment_ptr": 2,
     "dispatch_id": 2, "flat_scratch_init": 2, "private_segment_size": 1,
@@ -53,7 +47,7 @@ _EXCEPTIONS = (
     "fp_ieee_invalid_op", "fp_denorm_src", "fp_ieee_div_zero", "fp_ieee_overflow",
     "fp_ieee_underflow", "fp_ieee_inexact", "int_div_zero",
 )  # fmt: skip
-VGPR_BLOCKS, SGPR_BLOCKS = Field(_RSRC1, 6), Field(_RSRC1 + 6, 4)
+_BLOCKS = {"vgpr_blocks": Field(_RSRC1, 6), "sgpr_blocks": Field(_RSRC1 + 6, 4)}
 ENTRY_OFFSET = Field(16 * 8, 64)
 _FIELDS = {
     "group_segment_fixed_size": Field(0, 32),
@@ -63,7 +57,7 @@ _FIELDS = {
     "tg_split": Field(_RSRC3 + 16, exists=_is_unified),
     "shared_vgpr_count": Field(_RSRC3, 4, exists=lambda machine: machine.generation in (10, 11)),
     "inst_pref_size": Field(_RSRC3 + 4, 8, exists=_from(11)),
-    "named_barrier_count": Field(_RSRC3 + 14, 3, exists=_has_high_vgprs),
+    "named_barrier_count": Field(_RSRC3 + 14, 3, exists=lambda m: m.has_high_vgprs),
     "float_round_mode_32": Field(_RSRC1 + 12, 2),
     "float_round_mode_16_64": Field(_RSRC1 + 14, 2),
     "float_denorm_mode_32": Field(_RSRC1 + 16, 2),
@@ -72,7 +66,7 @@ _FIELDS = {
     "round_robin_scheduling": Field(_RSRC1 + 21, exists=_from(12)),
     "ieee_mode": Field(_RSRC1 + 23, default=1, exists=_before(12)),
     "fp16_overflow": Field(_RSRC1 + 26, exists=_from(9)),
-    "workgroup_processor_mode": Field(_RSRC1 + 29, default=1, exists=_has_wgp_mode),
+    "workgroup_processor_mode": Field(_RSRC1 + 29, default=1, exists=lambda m: m.has_wgp_mode),
     "memory_ordered": Field(_RSRC1 + 30, default=1, exists=_from(10)),
     "forward_progress": Field(_RSRC1 + 31, default=1, exists=_from(10)),
     "enable_private_segment": Field(_RSRC2, exists=lambda m: m.family.architected_scratch),
@@ -113,6 +107,16 @@ _KERNEL_CODE_NAMES = {
         for name in ("id_x", "id_y", "id_z", "info")
     },
 }
+# Where its fields lie, if not where the descriptor has them.
+_KERNEL_CODE_FIELDS = {
+    "uses_dynamic_stack": Field(_PROPERTIES + 20),
+    "private_segment_fixed_size": Field(60 * 8, 32),
+    "group_segment_fixed_size": Field(64 * 8, 32),
+    "kernarg_size": Field(72 * 8, 64),
+    "wavefront_sgpr_count": Field(84 * 8, 16),
+    "workitem_vgpr_count": Field(86 * 8, 16),
+    "wavefront_size": Field(103 * 8, 8),
+}
 _NOTHING_RESERVED = {"reserve_vcc": 0, "reserve_flat_scratch": 0, "reserve_xnack_mask": 0}
 
 
@@ -128,6 +132,8 @@ def with_defaults(stated: Mapping[str, int], machine: Machine) -> dict[str, int]
     fields["user_sgpr_count"] = stated.get("user_sgpr_kernarg_preload_length", 0) + sum(
         width * stated.get(f"user_sgpr_{name}", 0) for name, width in _USER_SGPRS.items()
     )
+    if "accum_offset" in fields:
+        fields["accum_offset"] = align_to(stated.get("next_free_vgpr", 0), 4)
     return fields | {"next_free_vgpr": 0, "next_free_sgpr": 0} | dict(stated)
 
 
@@ -143,29 +149,43 @@ def from_kernel_code(stated: Mapping[str, int], machine: Machine) -> dict[str, i
     return with_defaults(fields | _sgprs(fields.get("next_free_sgpr", 0), machine), machine)
 
 
+def raw_fields(content: bytes, machine: Machine) -> dict[str, int]:
+    """Every bit of a descriptor or an `amd_kernel_code_t`, by field and as it is encoded."""
+    layout = fields_of(machine) | _BLOCKS
+    if len(content) == KERNEL_CODE_BYTES:
+        shared = {name: at for name, at in layout.items() if _RSRC1 <= at.bit < _PRELOAD}
+        layout = shared | _KERNEL_CODE_FIELDS
+    else:
+        layout["entry_offset"] = ENTRY_OFFSET
+    bits = int.from_bytes(content, "little")
+    fields = {name: (bits & field.mask) >> field.bit for name, field in layout.items()}
+    fields.pop("entry_offset", None)  # the linker's to fill in
+    for field in layout.values():
+        bits &= ~field.mask
+    return fields | {"other_bits": bits}
+
+
 def decode(content: bytes, metadata: dict[str, Any], machine: Machine) -> dict[str, int]:
     """The descriptor in these bytes. They count registers in blocks; metadata has exact counts."""
-    bits = int.from_bytes(content, "little")
+    raw = raw_fields(content, machine)
+    fields = {name: raw.get(name, 0) for name in fields_of(machine)}
+    if "accum_offset" in raw:
+        fields["accum_offset"] = 4 * (raw["accum_offset"] + 1)
+    if machine.generation >= 10 and (not machine.has_wave64 or raw.get("wavefront_size") == 5):
+        fields["wavefront_size32"] = 1
 
-    def value(field: Field) -> int:
-        return (bits & field.mask) >> field.bit
-
-    def registers(blocks: Field, granule: int, key: str) -> int:
-        allocated, exact = (value(blocks) + 1) * granule, count_in(metadata, key)
+    def registers(blocks: int, granule: int, exact: int) -> int:
+        allocated = (blocks + 1) * granule
         return exact if align_to(exact, granule) == allocated else allocated
 
-    fields = {name: value(field) for name, field in fields_of(machine).items()}
-    if "accum_offset" in fields:
-        fields["accum_offset"] = 4 * (fields["accum_offset"] + 1)
-    narrow = bool(fields.get("wavefront_size32")) or _has_high_vgprs(machine)
-    granule = 16 if _has_high_vgprs(machine) else 8 if narrow or _is_unified(machine) else 4
-    if _has_high_vgprs(machine):
-        fields["wavefront_size32"] = 1
-    fields["next_free_vgpr"] = registers(VGPR_BLOCKS, granule, ".vgpr_count")
+    vgprs = raw.get("workitem_vgpr_count", count_in(metadata, ".vgpr_count"))
+    sgprs = raw.get("wavefront_sgpr_count", count_in(metadata, ".sgpr_count"))
+    granule = 8 if fields.get("wavefront_size32") or _is_unified(machine) else 4
+    granule = 16 if machine.has_high_vgprs else granule
+    fields["next_free_vgpr"] = registers(raw["vgpr_blocks"], granule, vgprs)
     if machine.generation < 10:
-        return fields | _sgprs(registers(SGPR_BLOCKS, 8, ".sgpr_count"), machine)
-    sgprs = count_in(metadata, ".sgpr_count") or machine.family.registers.sgprs  # all are given
-    return fields | _sgprs(sgprs, machine)
+        return fields | _sgprs(registers(raw["sgpr_blocks"], 8, sgprs), machine)
+    return fields | _sgprs(sgprs or machine.family.registers.sgprs, machine)  # each wave has all
 
 
 def _sgprs(total: int, machine: Machine) -> dict[str, int]:

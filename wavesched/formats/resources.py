@@ -63,7 +63,7 @@ def _of_kernel(function: Function, descriptor: Mapping[str, int], machine: Machi
     vgprs = used(".vgpr_count", descriptor["next_free_vgpr"])
     if ".agpr_count" in function.metadata:
         agprs = count_in(function.metadata, ".agpr_count")
-    elif machine.family.registers.unified and descriptor["accum_offset"]:
+    elif machine.family.registers.unified:
         agprs = max(0, vgprs - descriptor["accum_offset"])
     else:
         agprs = _of_code(function, machine).agprs if machine.family.registers.agprs else 0

@@ -1,23 +1,20 @@
 """An installed `llc` 22: the only way to finish a compile from edited MIR."""
 
+import math
 import os
 import re
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from wavesched.errors import ToolError
-from wavesched.toolchain.embedded import LLVM_VERSION, compile_embedded
+from wavesched.clock import Deadline
+from wavesched.toolchain.embedded import compile_embedded
 from wavesched.toolchain.hint_calls import one_gemm_strategy_each, screened
 from wavesched.toolchain.mir_repairs import restartable
 from wavesched.toolchain.module import Module
-from wavesched.toolchain.process import COMPILE_SECONDS, Output, run
+from wavesched.toolchain.process import Output, run
+from wavesched.toolchain.tools import find_tool, named_tool
 
 _SPLITS_MACHINE_PASSES = re.compile(r"-(start|stop)-(before|after)=(?!loop-reduce)")
-HOW_TO_GET = (
-    f"install Debian's or Ubuntu's llvm-{LLVM_VERSION}, or conda-forge's "
-    f"llvm-tools={LLVM_VERSION}, or name one with --llc or WAVESCHED_LLC"
-)
 
 
 @dataclass(frozen=True)
@@ -37,14 +34,14 @@ class Llc:
         module: Module,
         *options: str,
         mir: str | None = None,
-        seconds: float = COMPILE_SECONDS,
+        seconds: float | Deadline = math.inf,
     ) -> str:
         """Compile the module at -O3, or `mir` under the module's target and options."""
         command = [self.path, *self.arguments(module.with_options(*options)), "-o", "-"]
         command += [] if mir is None else ["-x=mir"]
         return run("llc", command, module.text if mir is None else mir, seconds).text
 
-    def dump(self, module: Module, *options: str, seconds: float) -> Output:
+    def dump(self, module: Module, *options: str, seconds: float | Deadline = math.inf) -> Output:
         """Compile with debug logs. A release llc has none, so the embedded LLVM stands in."""
         module, _ = screened(module)
         if len(one_gemm_strategy_each(module)) > 1:  # which its AMDGPU scheduler may abort on
@@ -59,10 +56,4 @@ class Llc:
 def find_llc(path: Path | None = None) -> Llc:
     """The `llc` that the user named, or else the first of the right version on PATH."""
     named = path or os.environ.get("WAVESCHED_LLC")
-    for candidate in [named] if named else [f"llc-{LLVM_VERSION}", "llc"]:
-        if found := shutil.which(candidate):
-            banner = run("llc", [found, "--version"], "", COMPILE_SECONDS).text
-            if re.search(rf"LLVM version {LLVM_VERSION}\.", banner) and "amdgcn" in banner:
-                return Llc(found)
-    problem = f"{named} is not" if named else "this needs"
-    raise ToolError(f"{problem} llc {LLVM_VERSION} with the AMDGPU target: {HOW_TO_GET}")
+    return Llc(named_tool("llc", named) if named else find_tool("llc"))

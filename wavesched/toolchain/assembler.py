@@ -1,0 +1,53 @@
+"""LLVM's assembler and disassembler."""
+
+import re
+from dataclasses import dataclass
+
+from wavesched.configs.machine import load_machine, split_target_id
+from wavesched.toolchain.llc import Llc
+from wavesched.toolchain.process import run
+from wavesched.toolchain.tools import find_tool
+
+HSA_TRIPLE = "amdgcn-amd-amdhsa"
+TARGET_DIRECTIVE = re.compile(
+    r'^[ \t]*\.(?:amdgcn_target|amd_amdgpu_isa)\s+"((?:[^"-]*-){3}[^"-]*)-([^"]+)"',
+    re.MULTILINE | re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Assembler:
+    path: str
+
+    def assemble(self, assembly: str, target_id: str, *options: str) -> bytes:
+        """The relocatable object. The text's own target directive wins over `target_id`."""
+        directive = TARGET_DIRECTIVE.search(assembly)
+        cpu, settings = split_target_id(directive[2] if directive else target_id)
+        features = ["-+"[on] + name for name, on in settings.items() if name != "wavefrontsize64"]
+        machine = load_machine(target_id)
+        if machine.generation >= 10 and machine.has_wave64:
+            # With both sizes on, each function of a file may have its own.
+            wave64_only = machine.wave_size == 64 and not _WAVE_SIZE_IS_STATED.search(assembly)
+            features += ["+wavefrontsize64", *["+wavefrontsize32"] * (not wave64_only)]
+        command = [self.path, f"-triple={triple_of(assembly)}", f"-mcpu={cpu}"]
+        command += [f"-mattr={','.join(features)}", *options, "-filetype=obj", "-o", "-"]
+        return run("llvm-mc", command, assembly).data
+
+
+_WAVE_SIZE_IS_STATED = re.compile(r"\.amdhsa_wavefront_size32|\.amdgpu_pal_metadata")
+
+
+def triple_of(assembly: str) -> str:
+    directive = TARGET_DIRECTIVE.search(assembly)
+    return directive[1].rstrip("-") if directive else HSA_TRIPLE
+
+
+def find_assembler(llc: Llc | None = None) -> Assembler:
+    return Assembler(find_tool("llvm-mc", llc.path if llc else None))
+
+
+def disassemble(code_object: bytes, cpu: str, wave_size: int) -> str:
+    """A listing of every byte of code. The encoding does not say how wide a lane mask is."""
+    command = [find_tool("llvm-objdump"), "--disassemble", "--disassemble-zeroes"]
+    command += [f"--mcpu={cpu}", f"--mattr=+wavefrontsize{wave_size}", "-"]
+    return run("llvm-objdump", command, code_object).text
