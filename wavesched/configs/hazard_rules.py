@@ -21,6 +21,7 @@ Written = Literal["result", "vector", "vgpr", "scalar", "exec", "vcc", "m0", "hw
 Read = Literal[
     "vector", "vgpr", "agpr", "scalar", "exec", "vcc", "m0", "hwreg",
     "factors", "addend", "wide_data", "lane_select", "kept_alive",
+    "wide_data_at_sgpr_offset", "scalar_constants", "dpp_sources",
 ]  # fmt: skip
 
 
@@ -81,6 +82,15 @@ class Rule(Document):
         return self
 
 
+class Caution(Document):
+    """Pairs that LLVM keeps further apart under some rule than the ISA requires."""
+
+    earlier: str = ""
+    later: str = ""
+    unless_reads: tuple[Read, ...] = ()  # not if the later one meets the earlier through these
+    required: WaitStates = 0
+
+
 class UncheckedFamily(Document):
     """A family of hazards that no rule describes."""
 
@@ -97,6 +107,7 @@ class RuleSet(Document):
     clauses: dict[str, str] = Field({})
     rules: dict[str, Rule] = Field({})
     overrides: dict[str, WaitStates | tuple[Case, ...]] = Field({})  # put before inherited lines
+    cautions: dict[str, tuple[Caution, ...]] = Field({})  # by rule; the first that fits counts
     unchecked: dict[str, UncheckedFamily] = Field({})
 
     def cases(self, rule: str) -> tuple[Case, ...]:
@@ -121,7 +132,7 @@ def load_rule_set(name: str) -> RuleSet:
         overrides = dict(base.overrides)
         for rule, lines in own.overrides.items():
             overrides[rule] = _as_cases(lines) + _as_cases(overrides.get(rule, ()))
-        tables = ("opcodes", "groups", "clauses", "rules", "unchecked")
+        tables = ("opcodes", "groups", "clauses", "rules", "cautions", "unchecked")
         merged = base.model_copy(
             update={table: getattr(base, table) | getattr(own, table) for table in tables}
             | own.model_dump(include={"longest_nop"}, exclude_unset=True)
@@ -144,8 +155,9 @@ def _shipped(name: str) -> Path:
 
 def _check_names(rule_set: RuleSet) -> None:
     """A misspelt name would silently switch a rule off."""
-    for name in rule_set.overrides.keys() - rule_set.rules.keys():
-        raise InputError(f"overrides: {unknown('rule', name, rule_set.rules)}")
+    for table in ("overrides", "cautions"):
+        for name in sorted(getattr(rule_set, table).keys() - rule_set.rules.keys()):
+            raise InputError(f"{table}: {unknown('rule', name, rule_set.rules)}")
     with_tables = [name for name, r in rule_set.rules.items() if not isinstance(r.wait_states, str)]
     for name, rule in rule_set.rules.items():
         if isinstance(rule.wait_states, str) and rule.wait_states not in with_tables:
@@ -166,3 +178,5 @@ def _selections(rule_set: RuleSet) -> Iterator[tuple[str, str]]:
         yield name, f"{rule.earlier.selection} {rule.later.selection} {rule.across}"
         for case in rule_set.cases(name):
             yield name, f"{case.earlier} {case.later}"
+        for caution in rule_set.cautions.get(name, ()):
+            yield name, f"{caution.earlier} {caution.later}"

@@ -11,25 +11,17 @@ from pathlib import Path
 from wavesched.configs.machine import Machine, load_machine, split_target_id
 from wavesched.errors import InputError
 from wavesched.files import check_writable, errors_in, read_text, write_whole
-from wavesched.formats.asm.reader import inline_asm_ops, read_assembly, target_id_in
+from wavesched.formats.asm.reader import inline_asm_ops, read_program, target_id_in
 from wavesched.formats.llvm_ir.reader import IR_SUFFIXES
 from wavesched.formats.llvm_ir.target import target_id_of
 from wavesched.formats.mir.reader import read_mir
-from wavesched.formats.nops import NopWriter
 from wavesched.formats.waits import wait_counts
-from wavesched.ir.code import Function, Op
+from wavesched.ir.code import Function
 from wavesched.ir.opcodes import Kind
-from wavesched.ir.traits import UNKNOWN_TARGET
-from wavesched.model.hazards.check import HazardCheck
 from wavesched.model.hazards.matcher import rules_for
-from wavesched.results.hazards import (
-    HazardResult,
-    Place,
-    SpareNop,
-    TranslationWait,
-    Unchecked,
-    Violation,
-)
+from wavesched.results.hazards import HazardResult, TranslationWait
+from wavesched.transforms import padding
+from wavesched.verify.hazards import check_program, check_wait_states, place_of
 
 
 def check_file(
@@ -54,28 +46,30 @@ def check_file(
     machine = load_machine(target_id, machine_file)
     rules_for(machine)  # a fault in a rule file is not the input's
     with errors_in(path):
-        result = _check(_read(text, machine, is_mir), machine)
-        padded = _pad(text, machine, is_mir) if output else ""
+        result = (check_mir if is_mir else check_assembly)(text, machine)
+        padded = (pad_mir if is_mir else pad_assembly)(text, machine) if output else ""
     if output:
         write_whole(output, padded)
     return result.model_copy(update={"file": str(path), "output": output and str(output)})
 
 
 def check_assembly(text: str, machine: Machine) -> HazardResult:
-    return _check(_read(text, machine, is_mir=False), machine)
+    program = read_program(text, machine.target_id)
+    return _with_xcnt_waits(check_program(program, machine), program.functions, machine)
 
 
 def check_mir(text: str, machine: Machine) -> HazardResult:
-    return _check(_read(text, machine, is_mir=True), machine)
+    functions = _read_mir(text, machine)
+    return _with_xcnt_waits(check_wait_states(functions, machine), functions, machine)
 
 
 def pad_assembly(text: str, machine: Machine) -> str:
-    """The text with the no-ops that it lacks, and with each run of `s_nop` merged."""
-    return _pad(text, machine, is_mir=False)
+    """The text with the no-ops and waits that it lacks, and with each run of `s_nop` merged."""
+    return padding.pad_assembly(text, machine)
 
 
 def pad_mir(text: str, machine: Machine) -> str:
-    return _pad(text, machine, is_mir=True)
+    return padding.pad_mir(text, machine, lambda source: _read_mir(source, machine))
 
 
 def _assembly_target(text: str, cpu: str | None) -> str:
@@ -92,9 +86,7 @@ def _assembly_target(text: str, cpu: str | None) -> str:
     return ":".join([name, *(key + "-+"[on] for key, on in (settings | given).items())])
 
 
-def _read(text: str, machine: Machine, is_mir: bool) -> list[Function]:
-    if not is_mir:
-        return read_assembly(text, machine.wave_size)
+def _read_mir(text: str, machine: Machine) -> list[Function]:
     functions = read_mir(text)
     for op in (op for function in functions for op in function.ops()):
         if virtual := next((r for r in op.defs + op.uses if r.name[0] == "%"), None):
@@ -108,86 +100,23 @@ def _read(text: str, machine: Machine, is_mir: bool) -> list[Function]:
     return functions
 
 
-def _check(functions: Sequence[Function], machine: Machine) -> HazardResult:
-    rules = rules_for(machine)
-    result = HazardResult(cpu=machine.cpu, xnack=machine.xnack)
-    families: dict[str, list[int]] = {name: [] for name in rules.rule_set.unchecked}
-    opcodes: dict[str, list[int]] = {}
-    for function in functions:
-        check = HazardCheck(function, rules)
-        result.instructions += sum(bool(step.op) + len(step.nops) for step in check.steps)
-        result.nop_wait_states += check.nop_wait_states()
-        result.violations += [
-            Violation(
-                function=function.name,
-                rule=need.rule,
-                earlier=_place(earlier),
-                later=_place(later),
-                required=need.wait_states,
-                missing=missing,
-                valu_only=need.valu_only,
-            )
-            for earlier, later, need, missing in check.shortfalls()
-        ]
-        result.unneeded_nops += [
-            SpareNop(function=function.name, line=nop.line, text=nop.text, spare=spare)
-            for nop, spare in check.spare_nops()
-        ]
-        if machine.family.xcnt_cycles:
-            result.xcnt_waits += _xcnt_waits(function, machine)
-        for op, names in check.unchecked():
-            for name in names:
-                families[name].append(op.line)
-            if op.kind is Kind.UNKNOWN:
-                opcodes.setdefault(op.opcode, []).append(op.line)
-    result.unchecked = [
-        Unchecked(kind="opcode", name=name, lines=lines) for name, lines in opcodes.items()
-    ] + [
-        Unchecked(kind="family", name=name, lines=lines)
-        for name, lines in families.items()
-        if lines or not rules.rule_set.unchecked[name].only_if_present
-    ]
-    return result
-
-
-def _xcnt_waits(function: Function, machine: Machine) -> list[TranslationWait]:
+def _with_xcnt_waits(
+    result: HazardResult, functions: Sequence[Function], machine: Machine
+) -> HazardResult:
+    if not machine.family.xcnt_cycles:
+        return result
     from wavesched.model.timing.xcnt import predict_waits  # slow to import, and few CPUs need it
 
-    return [
+    result.xcnt_waits = [
         TranslationWait(
             function=function.name,
             held=str(wait.register),
-            holder=_place(wait.holder),
-            overwriter=_place(wait.overwriter),
+            holder=place_of(wait.holder),
+            overwriter=place_of(wait.overwriter),
             count=wait.count,
             present=wait.present,
         )
+        for function in functions
         for wait in predict_waits(function, machine, wait_counts)
     ]
-
-
-def _place(op: Op) -> Place:
-    return Place(line=op.line, text=op.text)
-
-
-def _pad(text: str, machine: Machine, is_mir: bool) -> str:
-    rules = rules_for(machine)
-    writer = NopWriter(text, is_mir, rules.rule_set.longest_nop)
-    functions = _read(text, machine, is_mir)
-    for function in functions:
-        for padding in HazardCheck(function, rules).padding():
-            writer.pad(*padding)
-    if (padded := writer.text()) == text:
-        return text
-    for op in (op for function in functions for op in function.ops()):
-        if UNKNOWN_TARGET in op.traits and re.match(r"-?\d", "".join(op.operands[-1:])):
-            raise InputError(
-                f"line {op.line}: padding would move this branch's target; use a label"
-            )
-    for function in _read(padded, machine, is_mir):
-        for shortfall in HazardCheck(function, rules).shortfalls():
-            raise InputError(
-                f"cannot pad before {shortfall.later.text[:60]!r} ({shortfall.need.rule}); "
-                "if it is inline asm, add the wait states to its source"
-            )
-    return padded
+    return result

@@ -10,10 +10,14 @@ from wavesched.results.record import Record
 class Place(Record):
     line: int
     text: str
+    address: int | None = None  # in a listing or a code object
 
 
 class Violation(Record):
-    """Two instructions that are too close on some path."""
+    """Two instructions that lack wait states, or a memory wait, between them on some path.
+
+    For a memory wait, `wait` is the instruction that cures it, and `required` and `missing` are 1.
+    """
 
     function: str
     rule: str
@@ -22,6 +26,7 @@ class Violation(Record):
     required: int
     missing: int
     valu_only: bool  # only VALU instructions, such as v_nop, supply these wait states
+    wait: str | None = None
 
 
 class SpareNop(Record):
@@ -57,7 +62,14 @@ class HazardResult(Record):
     instructions: int = 0
     nop_wait_states: int = 0  # what the input's no-ops supply
     violations: list[Violation] = Field([])
+    cautions: list[Violation] = Field([])  # LLVM pads these, but the ISA does not require it
+    warnings: list[Violation] = Field([])  # LDS writes that may be pending at a barrier
     unneeded_nops: list[SpareNop] = Field([])
     unchecked: list[Unchecked] = Field([])
     xcnt_waits: list[TranslationWait] = Field([])
     output: str | None = None  # where the padded file was written
+
+    @property
+    def unread(self) -> list[Unchecked]:
+        """The instructions that could not be understood, and so were not checked."""
+        return [item for item in self.unchecked if item.kind == "opcode"]

@@ -5,7 +5,7 @@ see across calls, nor any hazard that has no rule; `unchecked` names what it mee
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import chain, islice, takewhile
 from typing import NamedTuple, TypeVar
@@ -29,6 +29,15 @@ class Shortfall(NamedTuple):
     later: Op
     need: Need
     missing: int
+    caution: int = 0  # how many of the need's wait states only LLVM asks for
+
+    @property
+    def is_violation(self) -> bool:
+        return self.missing > self.caution
+
+    @property
+    def severity(self) -> tuple[int, int]:
+        return max(0, self.missing - self.caution), self.missing
 
 
 class Padding(NamedTuple):
@@ -54,19 +63,24 @@ class HazardCheck:
         found: list[Shortfall] = []
         clause = _Clause(self.rules)
         for later, step in enumerate(self.steps):
-            if too_close := self._too_close.get(later):
-                found += too_close.values()
-            elif step.op and (mate := clause.clash(step)):
+            too_close = self._too_close.get(later, {}).values()
+            found += too_close
+            is_violated = any(shortfall.is_violation for shortfall in too_close)
+            if not is_violated and step.op and (mate := clause.clash(step)):
                 found.append(Shortfall(mate, step.op, CLAUSE_BREAK, CLAUSE_BREAK.wait_states))
             clause.pass_over(step)
         return found
 
-    def padding(self) -> list[Padding]:
-        """Every gap that has or needs no-ops. As in LLVM, they go just before the later side."""
+    def padding(self, added: Mapping[Op, int]) -> list[Padding]:
+        """Every gap that has or needs no-ops. As in LLVM, they go just before the later side.
+
+        `added` counts the other instructions, such as waits, that are about to be put in a gap.
+        """
         original = [step.gap for step in self.steps]
         too_close, clause = self._too_close, _Clause(self.rules)
         paddings = []
         for later, step in enumerate(self.steps):
+            step.gap = step.gap[0] + (added.get(step.op, 0) if step.op else 0), step.gap[1]
             # Padding further up may have paid some of what was owed.
             states, v_nops = _most_missing(
                 shortfall
@@ -131,7 +145,7 @@ class HazardCheck:
         found: defaultdict[int, dict[int, Shortfall]] = defaultdict(dict)
         for earlier in range(len(self.steps)):
             for later, shortfall in self._owed_to(earlier):
-                if shortfall.missing > found[later].setdefault(earlier, shortfall).missing:
+                if shortfall.severity > found[later].setdefault(earlier, shortfall).severity:
                     found[later][earlier] = shortfall
         return dict(found)
 
@@ -159,7 +173,9 @@ class HazardCheck:
                             self._states_unhidden(earlier, later, x, need) for x in reg_units
                         )
                     if need.wait_states > distance:
-                        yield later, Shortfall(first, second, need, need.wait_states - distance)
+                        missing = need.wait_states - distance
+                        caution = need.wait_states - self.rules.required(source, target, need, link)
+                        yield later, Shortfall(first, second, need, missing, caution)
                 mfma_passed |= first.kind is second.kind is Kind.MFMA
 
     def _is_just_after(self, index: int, selection: str, other_than: Footprint) -> bool:
@@ -247,7 +263,7 @@ def _looked_at(walk: Iterable[Item]) -> list[Item] | None:
 def _most_missing(shortfalls: Iterable[Shortfall]) -> tuple[int, int]:
     """The most wait states missing of any sort, and of those that only VALU supplies."""
     most = [0, 0]
-    for _, _, need, missing in shortfalls:
+    for _, _, need, missing, _ in shortfalls:
         most[need.valu_only] = max(most[need.valu_only], missing)
     return most[False], most[True]
 

@@ -176,6 +176,18 @@ class HazardRules:
                     found.append((need, link))
         return found
 
+    def required(self, earlier: Footprint, later: Footprint, need: Need, link: Link) -> int:
+        """How much of a need the ISA requires. The rest is only LLVM's caution."""
+        for caution in self.rule_set.cautions.get(need.rule, ()):
+            through = later[tuple(READ[name] for name in caution.unless_reads)]
+            if (
+                selects(caution.earlier, earlier.profile.tags)
+                and selects(caution.later, later.profile.tags)
+                and through.isdisjoint(earlier[link.earlier])
+            ):
+                return min(caution.required, need.wait_states)
+        return need.wait_states
+
     def _longest_need(self, earlier: Footprint, later: Footprint) -> Need | None:
         needs = [need for need, link in self.needs(earlier, later) if not link.rule.across]
         return max(needs) if needs else None

@@ -4,6 +4,7 @@ Assembly, MIR and JSON all list sources in the same order but for tied ones, and
 out. So an operand is found by its order, file and width, and never by its position alone.
 """
 
+import re
 from collections.abc import Callable, Sequence
 
 from wavesched.configs.hazard_rules import Read, Written
@@ -14,6 +15,7 @@ from wavesched.ir.opcodes import Kind
 Finder = Callable[[Op], Sequence[Register]]
 
 _VECTOR_FILES = ("vgpr", "agpr")
+_TAKES_A_CARRY = re.compile(r"v_(addc|subb|subbrev|cndmask)_")
 _SCALAR_SPECIALS = frozenset({"vcc", "exec", "m0", "ttmp", "flat_scratch", "xnack_mask"})
 
 
@@ -61,10 +63,25 @@ def _split_product(op: Op) -> tuple[list[Register], list[Register]]:
 
 
 def _wide_data(op: Op) -> list[Register]:
-    """No address is over 64 bits wide. A buffer store with an SGPR offset has no such hazard."""
-    if "buffer" in op.mnemonic and any(r.width == 1 for r in _scalar_sources(op)):
-        return []
+    """No address is over 64 bits wide."""
     return [register for register in _vector(_sources(op)) if register.width > 2]
+
+
+def _has_sgpr_offset(op: Op) -> bool:
+    return "buffer" in op.mnemonic and any(r.width == 1 for r in _scalar_sources(op))
+
+
+def _scalar_constants(op: Op) -> list[Register]:
+    """Without a carry-in or the mask of a select, which is the last of the scalar sources."""
+    return _scalar_sources(op)[: -1 if _TAKES_A_CARRY.match(op.mnemonic) else None]
+
+
+def _shuffled(op: Op) -> list[Register]:
+    """The sources of a DPP instruction, without the old value that its result may keep."""
+    sources = _vector(_sources(op))
+    if op.defs and op.defs[0] in sources:
+        sources.remove(op.defs[0])
+    return sources
 
 
 def _hwreg(op: Op) -> list[Register]:
@@ -101,7 +118,10 @@ READ: dict[Read, Finder] = {
     "hwreg": _hwreg,
     "factors": lambda op: _split_product(op)[0],
     "addend": lambda op: _split_product(op)[1],
-    "wide_data": _wide_data,
+    "wide_data": lambda op: () if _has_sgpr_offset(op) else _wide_data(op),
+    "wide_data_at_sgpr_offset": lambda op: _wide_data(op) if _has_sgpr_offset(op) else (),
+    "scalar_constants": _scalar_constants,
+    "dpp_sources": _shuffled,
     "lane_select": lambda op: _scalar_sources(op)[-1:],
     "kept_alive": lambda op: op.uses[_source_count(op) :],
 }

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from wavesched.configs.machine import Machine
 from wavesched.formats.waits import WaitCounter, counter_limit, stated_waits
 from wavesched.ir.code import Function, Op, Register, RegUnit, reg_units_of
+from wavesched.ir.loops import find_loops
 from wavesched.ir.opcodes import Kind
 from wavesched.verify.waits.accesses import (
     BARRIER_RESULTS,
@@ -206,11 +207,7 @@ def is_return(op: Op) -> bool:
 def is_callable(function: Function) -> bool:
     """Whether the function follows LLVM's calling convention, as opposed to being launched."""
     ends = [block.ops[-1] for block in function.blocks if block.ops and not block.successors]
-    return (
-        function.descriptor is None
-        and any(map(is_return, ends))
-        and not any(op.mnemonic == "s_endpgm" for op in ends)
-    )
+    return not function.is_kernel and any(map(is_return, ends))
 
 
 def walk(
@@ -220,10 +217,10 @@ def walk(
 
     The last call for an instruction covers all paths. `visit` may wait on the scoreboard.
     """
-    order = reverse_postorder(function)
+    order = find_loops([block.successors for block in function.blocks]).order
     rank = {block: position for position, block in enumerate(order)}
     code = [[(op, access_of(op, machine)) for op in function.blocks[block].ops] for block in order]
-    entering: dict[int, Scoreboard] = {0: Scoreboard.on_entry(function, machine)}
+    entering: dict[int, Scoreboard] = {rank[0]: Scoreboard.on_entry(function, machine)}
     stale = set(range(len(order)))
     while stale:
         # Whole sweeps let all of a function's loops converge together.
@@ -254,27 +251,3 @@ def _built_in_waits(op: Op) -> Iterator[tuple[WaitCounter, int]]:
     stated = re.search(r"wait_exp:(\d)", op.text.lower())
     if re.match(r"v_interp_p(10|2)_", op.mnemonic):
         yield "exp", int(stated[1]) if stated else 0
-
-
-def reverse_postorder(function: Function) -> list[int]:
-    """Every block, each before its successors but for back edges. The entry comes first.
-
-    Code that only a computed jump reaches follows what the entry reaches.
-    """
-    order: list[int] = []
-    seen: set[int] = set()
-    for root in range(len(function.blocks)):
-        if root in seen:
-            continue
-        seen.add(root)
-        finished, stack = [], [(root, iter(function.blocks[root].successors))]
-        while stack:
-            block, successors = stack[-1]
-            if (fresh := next((s for s in successors if s not in seen), None)) is None:
-                finished.append(block)
-                stack.pop()
-            else:
-                seen.add(fresh)
-                stack.append((fresh, iter(function.blocks[fresh].successors)))
-        order += reversed(finished)
-    return order
