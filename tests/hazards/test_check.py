@@ -164,7 +164,7 @@ def test_padding_goes_after_a_label_on_the_same_line():
 
 
 def test_padding_refuses_to_move_a_numeric_branch_target():
-    with pytest.raises(InputError, match=r"line 1: .*use a label"):
+    with pytest.raises(InputError, match=r"line 3: .*line 1; use a label"):
         padded("s_cbranch_scc1 3", WRITE_S0, READ_S0)
 
 

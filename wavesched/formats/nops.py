@@ -28,7 +28,7 @@ class NopWriter:
             ending = "\r\n" if original.endswith("\r") else "\n"
             parts += (line + ending for line in lines)
         last = ending.join(self.lines[-1]) + "\r" * self.original[-1].endswith("\r")
-        return "".join(parts) + last
+        return "".join(parts) + last if self.lines[-1] else "".join(parts).removesuffix(ending)
 
     def runs(self, nops: Sequence[Op]) -> list[Run]:
         """The `s_nop`s that can be merged: on adjacent lines, with no label or comment."""

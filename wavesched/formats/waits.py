@@ -64,7 +64,9 @@ def wait_instructions(waits: Mapping[WaitCounter, int], machine: Machine) -> lis
     if machine.generation >= 12:
         ordered = (counter for counter in _GFX12_NAMES if counter in waits)
         return [f"s_wait_{counter_name(one, machine)} {waits[one]:#x}" for one in ordered]
-    fields = [f"{counter}cnt({waits[counter]})" for counter in _S_WAITCNT_FIELDS if counter in waits]
+    fields = [
+        f"{counter}cnt({waits[counter]})" for counter in _S_WAITCNT_FIELDS if counter in waits
+    ]
     lines = ["s_waitcnt " + " ".join(fields)] if fields else []
     return lines + ([f"s_waitcnt_vscnt null, {waits['vs']:#x}"] if "vs" in waits else [])
 

@@ -15,6 +15,7 @@ FLAGS = (
     DPP, SDWA, PARTIAL_WRITE, GDS, LDS_DIRECT,
     CONSTANT_LANE, CONSTANT_ADDEND, FREES_VGPRS, UNKNOWN_TARGET,
 )  # fmt: skip
+HAND_WRITTEN = "hand_written"  # between a compiler's ;;#ASMSTART and ;;#ASMEND
 
 # These two carry a value, as in "hwreg=1".
 HWREG = "hwreg="  # the hardware register of s_getreg or s_setreg

@@ -64,7 +64,10 @@ def _header_length(function: Function, machine: Machine) -> int:
     if function.descriptor is None:
         filler = sum(op.mnemonic == "s_nop" for op in ops)
         return len(ops) if filler >= _PRELOAD_HEADER // _WORD - 1 else 0
-    if not function.descriptor.get("user_sgpr_kernarg_preload_length") or machine.family.xcnt_cycles:
+    if (
+        not function.descriptor.get("user_sgpr_kernarg_preload_length")
+        or machine.family.xcnt_cycles
+    ):
         return 0
     # A header that loads the arguments itself ends with a branch to the first real instruction.
     for index, op in enumerate(ops):
@@ -120,8 +123,11 @@ def _is_symbolic(offset: Operand | None, since_getpc: Sequence[Op]) -> bool:
     if isinstance(offset, Reg):
         writers = [op for op in since_getpc if _names(op.defs, offset.register)]
         return len(writers) == 1 and _has_symbol(writers[0]) and not writers[0].uses
-    return isinstance(offset, Expression) and bool(offset.symbol) and abs(offset.addend) <= (
-        0 if offset.base else _LONGEST_LOOK * _WORD if offset.specifier else 2 * _WORD
+    return (
+        isinstance(offset, Expression)
+        and bool(offset.symbol)
+        and abs(offset.addend)
+        <= (0 if offset.base else _LONGEST_LOOK * _WORD if offset.specifier else 2 * _WORD)
     )
 
 

@@ -54,9 +54,7 @@ class Editor:
 
     def insert(self, op: Op, instructions: Sequence[str]) -> None:
         if cause := self.pinned.get(op):
-            raise InputError(
-                f"line {op.line}: adding {instructions[0]!r} here would move {cause}"
-            )
+            raise InputError(f"line {op.line}: adding {instructions[0]!r} here would move {cause}")
         clause = self.clauses.get(op)
         if clause and op is clause.members[0]:
             return self.insert(clause.head, instructions)

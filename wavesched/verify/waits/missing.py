@@ -108,7 +108,9 @@ def _operand_waits(op: Op, access: Access, board: Scoreboard) -> list[MissingWai
         elif queue.holds_sources:
             event = "overwritten before an export or GDS has read it"
         else:
-            event = f"{'read' if unit in access.reads else 'overwritten'} before its load is awaited"
+            event = (
+                f"{'read' if unit in access.reads else 'overwritten'} before its load is awaited"
+            )
         found.append(MissingWait(op, pending, f"{_name(unit, op)} is {event}"))
     return _without_implied_translations(found, access, board)
 

@@ -118,9 +118,10 @@ class Scoreboard:
 
     def wait(self, waits: Mapping[WaitCounter, int]) -> None:
         for counter, count in waits.items():
+            if self.lds_is_unfilled and count < counter_limit(counter, self.machine):
+                copies = self.traffic(Traffic.LDS_DMA)
+                self.lds_is_unfilled = all(copy.counter != counter for copy in copies)
             self._leave(counter, count)
-            if counter in _FILLS_LDS and count < counter_limit(counter, self.machine):
-                self.lds_is_unfilled &= not self.traffic(Traffic.LDS_DMA)
         if not self.machine.family.xcnt_cycles:
             return
         # What has completed has been translated, but xcnt counts loads and stores together.
@@ -193,7 +194,6 @@ class Scoreboard:
 
 
 _OUTLIVES_CALLS = ("vs", "async", "tensor")
-_FILLS_LDS = ("vm", "async", "tensor")
 
 
 def _may_write_lds(op: Op) -> bool:
