@@ -17,11 +17,11 @@ from wavesched.lsr.cost import Charge, Prices
 from wavesched.lsr.orders import Rules, load_order
 from wavesched.lsr.selection import Selector
 from wavesched.lsr.target import target_of
+from wavesched.toolchain.embedded import compile_embedded
 from wavesched.transforms.lsr import expand
 from wavesched.transforms.lsr.check import RecurrenceProver
 from wavesched.transforms.lsr.extract import extract
 from wavesched.transforms.lsr.rewrite import rewrite
-from wavesched.transforms.lsr.stages import assembly_of
 
 LOOPS = Path(__file__).with_name("loops.ll")
 WORDS = 2**15
@@ -31,13 +31,13 @@ STRIDES = (1, 3, -1, -7, 2**30 + 1, 2**31 - 1)
 SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, *[ctypes.c_int32] * 3)
 
 
-def soon():
-    return Deadline.after(120)
+def unlimited():
+    return Deadline.of(None)
 
 
 @cache
 def kernel():
-    return extract(load_module(LOOPS, "gfx942"), soon())
+    return extract(load_module(LOOPS, "gfx942"), unlimited())
 
 
 def loop_named(name):
@@ -86,7 +86,7 @@ def random_plan(rng):
 
 @pytest.mark.parametrize("seed", range(25))
 def test_random_solutions_compute_the_same_values(seed):
-    rewritten = rewrite(kernel(), untouched() | random_plan(random.Random(seed)), soon())
+    rewritten = rewrite(kernel(), untouched() | random_plan(random.Random(seed)), unlimited())
     assert not rewritten.refused
     assert behaviour(rewritten.module.text) == original_behaviour()
     new_lines = re.findall(r"%lsr\.[\w.]+ = .*", rewritten.module.text)
@@ -98,11 +98,11 @@ def test_random_solutions_compute_the_same_values(seed):
 def test_our_loops_and_llvms_mix(seed):
     rng = random.Random(seed)
     plan = {h: choice for h, choice in random_plan(rng).items() if rng.random() < 0.5}
-    module = rewrite(kernel(), plan, soon()).module
+    module = rewrite(kernel(), plan, unlimited()).module
     assert "%lsr.iv" in module.text and re.search(r"%lsr\.\d+ = phi", module.text)
     assert "hidden" not in module.text
     assert behaviour(module.text) == original_behaviour()
-    assert "s_setpc_b64" in assembly_of(module, soon())
+    assert "s_setpc_b64" in compile_embedded(module).text
 
 
 def test_the_comparison_on_the_host_sees_a_wrong_stride():
@@ -112,7 +112,7 @@ def test_the_comparison_on_the_host_sees_a_wrong_stride():
 def test_the_check_catches_a_faulty_expansion(monkeypatch):
     loop, correct = loop_named("streams"), expand.literal
     monkeypatch.setattr(expand, "literal", lambda number, bits: correct(number + 1, bits))
-    rewritten = rewrite(kernel(), untouched() | {loop.header: (0,) * len(loop.sites)}, soon())
+    rewritten = rewrite(kernel(), untouched() | {loop.header: (0,) * len(loop.sites)}, unlimited())
     assert "cannot prove" in rewritten.refused[loop.header]
     assert behaviour(rewritten.module.text) == original_behaviour()
 
@@ -135,7 +135,7 @@ def test_an_exit_test_is_scaled_only_where_it_cannot_wrap(name, safe):
 
 def test_a_division_that_may_trap_keeps_llvms_choice():
     loop = loop_named("divides")
-    rewritten = rewrite(kernel(), {loop.header: (0,) * len(loop.sites)}, soon())
+    rewritten = rewrite(kernel(), {loop.header: (0,) * len(loop.sites)}, unlimited())
     assert "division" in rewritten.refused[loop.header]
 
 
@@ -148,7 +148,7 @@ def test_outer_loops_are_skipped_with_a_reason():
 @pytest.mark.parametrize("cpu", ["gfx803", "gfx900", "gfx942", "gfx1030", "gfx1201"])
 def test_our_cost_of_llvms_choice_is_the_logged_one_and_our_optimum_no_worse(cpu):
     order, target = load_order("llvm"), target_of(load_machine(cpu))
-    loops = extract(load_module(LOOPS, cpu), soon()).loops
+    loops = extract(load_module(LOOPS, cpu), unlimited()).loops
     assert len(loops) == len(kernel().loops) >= 10
     for loop in loops:
         prices, chosen = Prices(loop.data, target, Rules.LLVM22), loop.data.candidate("llvm")
@@ -156,15 +156,15 @@ def test_our_cost_of_llvms_choice_is_the_logged_one_and_our_optimum_no_worse(cpu
         assert cost.model_dump(exclude={*Charge._fields[8:]}) == chosen.cost.model_dump(
             exclude={*Charge._fields[8:]}
         ), loop.header
-        assert order.rank(Selector(prices).best(order.keys, soon()).cost) <= order.rank(cost)
+        assert order.rank(Selector(prices).best(order.keys, unlimited()).cost) <= order.rank(cost)
 
 
 def test_uses_that_llvm_merges_are_followed():
     module = replace(load_module(LOOPS, "gfx942"), options=("-lsr-complexity-limit=4",))
-    merged = extract(module, soon())
+    merged = extract(module, unlimited())
     loop = next(loop for loop in merged.loops if loop.data.name == "unrolled")
     assert len(loop.data.uses) < len(loop_named("unrolled").data.uses)
     plan = dict.fromkeys(merged.reduced) | {loop.header: loop.data.candidate("llvm").formulae}
-    rewritten = rewrite(merged, plan, soon())
+    rewritten = rewrite(merged, plan, unlimited())
     assert not rewritten.refused
     assert behaviour(rewritten.module.text) == original_behaviour()

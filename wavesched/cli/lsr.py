@@ -8,8 +8,8 @@ import typer
 
 from wavesched.cli.library import Cluster, Library, Results, exit_if_incomplete
 from wavesched.cli.options import (
-    DEFAULT_SECONDS,
     Cpu,
+    Effort,
     FunctionName,
     Html,
     Json,
@@ -49,7 +49,8 @@ def rank(
     function: FunctionName = None,
     cpu: Cpu = None,
     llvm_option: LlvmOptions = None,
-    time_limit: TimeLimit = DEFAULT_SECONDS,
+    effort: Effort = 1,
+    time_limit: TimeLimit = None,
     as_json: Json = False,
 ) -> None:
     """Rank each loop's solutions, beside LLVM's choice and the untouched loop."""
@@ -66,6 +67,7 @@ def rank(
             cpu=cpu,
             llvm_options=llvm_option or (),
             time_limit=deadline,
+            effort=effort,
             progress=progress,
         )
     show(ranking, as_json, rank_report(ranking, formulae))
@@ -83,7 +85,8 @@ def tune(
     top: Top = 10,
     cpu: Cpu = None,
     llvm_option: LlvmOptions = None,
-    time_limit: TimeLimit = DEFAULT_SECONDS,
+    effort: Effort = 1,
+    time_limit: TimeLimit = None,
     html: Html = None,
     cluster: Cluster = None,
     results: Results = None,
@@ -96,7 +99,7 @@ def tune(
         from wavesched.jobs.lsr_tune import Settings, lsr_tune
         from wavesched.report.lsr import tune_report
 
-        settings = Settings(metric.value, cpu, tuple(llvm_option or ()), time_limit)
+        settings = Settings(metric.value, cpu, tuple(llvm_option or ()), time_limit, effort)
         runner = None if library.is_one_file else library.runner(deadline, progress)
         tuning = lsr_tune(files, settings, output=output, top=top, runner=runner, deadline=deadline)
     report = tune_report(tuning)
@@ -114,7 +117,7 @@ def extract(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write here.")] = None,
     cpu: Cpu = None,
     llvm_option: LlvmOptions = None,
-    time_limit: TimeLimit = DEFAULT_SECONDS,
+    time_limit: TimeLimit = None,
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
 ) -> None:
     """Print a kernel's loops as JSON, to edit or to add measurements to."""

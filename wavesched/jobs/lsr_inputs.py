@@ -11,9 +11,9 @@ from wavesched.files import errors_in, read_model
 from wavesched.formats.llvm_ir.reader import IR_SUFFIXES, explain_failure, load_module
 from wavesched.lsr.data import LoopFile
 from wavesched.lsr.ranking import Compiled
+from wavesched.toolchain.embedded import compile_embedded
 from wavesched.toolchain.module import Module
 from wavesched.transforms.lsr.extract import LsrKernel, extract
-from wavesched.transforms.lsr.stages import assembly_of
 
 
 def load_source(path: Path, cpu: str | None, llvm_options: Sequence[str]) -> Module | LoopFile:
@@ -48,7 +48,7 @@ def measure(module: Module, deadline: Deadline, header: str = "") -> Compiled:
     """Compile and score a module. `header` names a loop whose own size is wanted too."""
     from wavesched.model.timing.score import score_assembly  # loads the simulator, which is slow
 
-    assembly = assembly_of(module, deadline)
+    assembly = compile_embedded(module, seconds=deadline).text
     score = score_assembly(assembly, load_machine(module.target_id))
     label = re.search(rf"(?m)^\.L(BB\w+): +; {re.escape(header)}$", assembly)
     own = (loop for loop in score.loops if label and loop.depth and loop.header.endswith(label[1]))

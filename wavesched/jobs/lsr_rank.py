@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from wavesched.clock import DEFAULT_SECONDS, Deadline
+from wavesched.clock import Deadline
 from wavesched.errors import InputError, ToolError, unknown
 from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.jobs.lsr_inputs import kernel_of, load_source, machine_of, measure
@@ -21,7 +21,7 @@ def lsr_extract(
     *,
     cpu: str | None = None,
     llvm_options: Sequence[str] = (),
-    time_limit: float | Deadline = DEFAULT_SECONDS,
+    time_limit: float | Deadline | None = None,
 ) -> LoopFile:
     """The loops of an IR file, as data that `lsr_rank` reads back."""
     module = load_module(Path(path), cpu, llvm_options)
@@ -37,7 +37,8 @@ def lsr_rank(
     function: str | None = None,
     cpu: str | None = None,
     llvm_options: Sequence[str] = (),
-    time_limit: float | Deadline = DEFAULT_SECONDS,
+    time_limit: float | Deadline | None = None,
+    effort: float = 1,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Ranking:
     """Rank each loop's formulae and solutions. `compile` backs the ranking with real code."""
@@ -65,11 +66,18 @@ def lsr_rank(
     for done, loop in enumerate(rankable):
         progress(f"ranking {loop.name}")
         share = deadline.share(1 / (len(rankable) - done))
-        ranked.append(rank_loop(loop, target, order, top, share))
+        ranked.append(rank_loop(loop, target, order, top, share, effort))
     if compile and kernel:
         _compile_all(kernel, ranked, deadline, progress)
     skipped = [*source.skipped, *empty]
-    return Ranking(file=str(path), cpu=source.cpu, order=order, loops=ranked, skipped=skipped)
+    return Ranking(
+        file=str(path),
+        cpu=source.cpu,
+        order=order,
+        loops=ranked,
+        skipped=skipped,
+        cut_short=deadline.cut_short,
+    )
 
 
 def _loops_of(module: Module, kernel: LsrKernel | None) -> LoopFile:

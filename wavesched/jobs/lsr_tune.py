@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from wavesched.clock import DEFAULT_SECONDS, Deadline
+from wavesched.clock import Deadline
 from wavesched.configs.machine import load_machine, machine_files
 from wavesched.errors import ToolError
 from wavesched.files import check_writable, write_whole
@@ -25,6 +25,7 @@ from wavesched.transforms.lsr.rewrite import rewrite
 from wavesched.transforms.lsr.variants import rewritable_loops
 
 Metric = Literal["cycles", "instructions"]
+COMPILES_PER_FILE = 64  # at the default effort
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ class Settings:
     metric: Metric = "cycles"
     cpu: str | None = None
     llvm_options: tuple[str, ...] = ()
-    seconds: float = DEFAULT_SECONDS  # for each file
+    seconds: float | None = None  # for each file
+    effort: float = 1
 
 
 class FileTrials(Record):
@@ -40,6 +42,7 @@ class FileTrials(Record):
 
     file: str
     kernels: list[Trials]
+    cut_short: bool = False
 
 
 class LibraryTuning(Tuning):
@@ -75,6 +78,9 @@ def lsr_tune(
     trials = [kernel for row in rows for kernel in tried.get(row.file) or [_left_out(row)]]
     any_ir = any(file.suffix.lower() in IR_SUFFIXES for file in files)
     tuning = summarise(trials, chosen.metric if any_ir else "measured", top)
+    tuning.cut_short = any(result.cut_short for result in results) or any(
+        row.status == "interrupted" for row in rows
+    )
     if output and all(row.status != "interrupted" for row in rows):
         write_whole(output, tuning.winner.as_text(output))
     return LibraryTuning(**dict(tuning), files=rows)
@@ -86,20 +92,20 @@ def _left_out(row: Row) -> Trials:
 
 def try_file(path: Path, settings: Settings, deadline: Deadline | None = None) -> FileTrials:
     """What every order makes of one file."""
-    deadline = deadline or Deadline.after(settings.seconds)
+    deadline = deadline or Deadline.of(settings.seconds)
     source = load_source(path, settings.cpu, settings.llvm_options)
     if not isinstance(source, Module):
         return FileTrials(file=str(path), kernels=_given_trials(path, source))
     try:
-        trials = _compiled_trials(source, settings.metric, deadline)
+        trials = _compiled_trials(source, settings, deadline)
     except ToolError as error:
         if not deadline.passed:
             raise explain_failure(source, error) from None
         trials = Trials(kernel=str(path), problem=NO_TIME)
-    return FileTrials(file=str(path), kernels=[trials])
+    return FileTrials(file=str(path), kernels=[trials], cut_short=deadline.cut_short)
 
 
-def _compiled_trials(module: Module, metric: Metric, deadline: Deadline) -> Trials:
+def _compiled_trials(module: Module, settings: Settings, deadline: Deadline) -> Trials:
     kernel = extract(module, deadline)
     if not (loops := rewritable_loops(kernel)):
         return Trials(kernel=str(module.path), problem="it has no loop that can be rewritten")
@@ -107,11 +113,11 @@ def _compiled_trials(module: Module, metric: Metric, deadline: Deadline) -> Tria
     @cache
     def outcome(variant: Module) -> TrialOutcome:
         code = measure(variant, deadline)
-        value = code.cycles if metric == "cycles" else code.loop_instructions
+        value = code.cycles if settings.metric == "cycles" else code.loop_instructions
         return TrialOutcome(value=max(1, value), occupancy=code.occupancy, vgprs=code.vgprs)
 
     def score(choices: tuple[Choice, ...]) -> TrialOutcome | None:
-        if deadline.passed:
+        if outcome.cache_info().currsize > COMPILES_PER_FILE * settings.effort or deadline.passed:
             return None
         try:
             return outcome(rewrite(kernel, dict(zip(loops, choices, strict=True)), deadline).module)
@@ -119,7 +125,8 @@ def _compiled_trials(module: Module, metric: Metric, deadline: Deadline) -> Tria
             return None
 
     target, baseline = target_of(load_machine(module.target_id)), outcome(module)
-    return solved_trials(str(module.path), [*loops.values()], target, baseline, score, deadline)
+    name, searchable = str(module.path), list(loops.values())
+    return solved_trials(name, searchable, target, baseline, score, deadline, settings.effort)
 
 
 def _given_trials(path: Path, source: LoopFile) -> list[Trials]:

@@ -18,6 +18,7 @@ MAX_USES = 2_000
 MAX_FORMULAE = 50_000  # per loop
 LLVM, UNTOUCHED = "llvm", "untouched"  # the two candidates with a meaning of their own
 NO_TIME = "time ran out; raise --time-limit"
+NO_WORK = "the solver's allowance of work ran out; raise --effort"
 
 Count = Annotated[int, Field(ge=0, lt=2**32, strict=True)]
 Immediate = Annotated[int, Field(ge=-(2**63), lt=2**63, strict=True)]

@@ -17,8 +17,8 @@ from wavesched.lsr.selection import Selector
 Fixed = frozenset[tuple[Key, int]]
 
 
-class OutOfTime(Exception):
-    pass
+class Unfinished(Exception):
+    """Time or work ran out before an optimum was proved."""
 
 
 def optima(selector: Selector, keys: Sequence[Key], deadline: Deadline) -> list[Choice]:
@@ -46,7 +46,7 @@ def optima(selector: Selector, keys: Sequence[Key], deadline: Deadline) -> list[
         if values.get(key) != least:
             best = selector.best([key], deadline, limits=dict(fixed), hint=hint)
             if best is None or not best.proved:
-                raise OutOfTime
+                raise Unfinished
             found.append((best.choice, {known: known.of(best.cost) for known in Key}))
             least = key.of(best.cost)
             bounds[key].append((least, fixed))

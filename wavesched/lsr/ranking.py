@@ -66,6 +66,7 @@ class Ranking(Record):
     order: Order
     loops: list[RankedLoop]
     skipped: list[Skipped]
+    cut_short: bool = False  # by a time limit or Ctrl-C
 
 
 def known_solutions(loop: Loop, prices: Prices | None) -> list[Solution]:
@@ -84,7 +85,12 @@ def known_solutions(loop: Loop, prices: Prices | None) -> list[Solution]:
 
 
 def rank_loop(
-    loop: Loop, target: Target | None, order: Order, count: int, deadline: Deadline
+    loop: Loop,
+    target: Target | None,
+    order: Order,
+    count: int,
+    deadline: Deadline,
+    effort: float = 1,
 ) -> RankedLoop:
     """`target` may be None for a loop that has only ready costs."""
     prices = Prices(loop, target, order.rules) if target and loop.uses else None
@@ -92,7 +98,7 @@ def rank_loop(
     if prices:
         uses = [_rank_use(prices, u, order, count) for u in range(len(loop.uses))]
     if prices and not deadline.passed:
-        found = Selector(prices, count).top(order.search_keys, count, deadline)
+        found = Selector(prices, count, effort=effort).top(order.search_keys, count, deadline)
         proved = bool(found) and found[0].proved
         solutions[:0] = [_solution(f"solver {n}", s.choice, prices) for n, s in enumerate(found, 1)]
     solutions.sort(key=lambda solution: order.rank(solution.cost))

@@ -17,6 +17,7 @@ from wavesched.lsr.orders import Key
 Limits = Mapping[Key, int]
 Sum = cp_model.LinearExpr
 
+WORK_PER_SOLVE = 5.0  # in CP-SAT's deterministic time, at the default effort
 _MAX_OBJECTIVE = 2**36  # well within what the solver's floating-point bounds hold exactly
 # This is facility location, whose linear relaxation is nearly exact and does most of the work.
 _PARAMETERS = {
@@ -39,7 +40,10 @@ class Selected(NamedTuple):
 class Selector:
     """Finds the best solutions of one loop. `keep` is the most that will be asked for in a row."""
 
-    def __init__(self, prices: Prices, keep: int = 1, allowed: Allowed | None = None) -> None:
+    def __init__(
+        self, prices: Prices, keep: int = 1, allowed: Allowed | None = None, effort: float = 1
+    ) -> None:
+        self._parameters = _PARAMETERS | {"max_deterministic_time": WORK_PER_SOLVE * effort}
         self._prices = prices
         self._options = Options(prices, keep, allowed)
         self._model = cp_model.CpModel()
@@ -65,9 +69,9 @@ class Selector:
         besides: Sequence[Choice] = (),
         hint: Choice | None = None,
     ) -> Selected | None:
-        """The best solution within `limits` that is none of `besides`, if one is found in time."""
+        """The best solution within `limits` that is none of `besides`, if the work finds one."""
         model = self._model.clone()
-        for key, limit in (limits or {}).items():
+        for key, limit in sorted((limits or {}).items()):  # Their order can decide a tie.
             model.add(self._value(key) <= limit)
         for choice in besides:
             model.add_bool_or(~picks[f] for picks, f in zip(self._picks, choice, strict=True))
@@ -75,7 +79,7 @@ class Selector:
             self._hint(model, hint)
         stages = self._stages(keys)
         objectives = [Sum.weighted_sum([*map(self._value, s)], [*s.values()]) for s in stages]
-        outcome = minimise(model, objectives, deadline, workers=1, parameters=_PARAMETERS)
+        outcome = minimise(model, objectives, deadline, parameters=self._parameters)
         if outcome.values is None:
             return None
         choice = tuple(

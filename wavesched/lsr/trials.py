@@ -9,8 +9,8 @@ from pydantic import Field
 
 from wavesched.clock import Deadline
 from wavesched.lsr.cost import Prices
-from wavesched.lsr.data import LLVM, NO_TIME, UNTOUCHED, Choice, Cost, Loop
-from wavesched.lsr.every_order import OutOfTime, optima
+from wavesched.lsr.data import LLVM, NO_TIME, NO_WORK, UNTOUCHED, Choice, Cost, Loop
+from wavesched.lsr.every_order import Unfinished, optima
 from wavesched.lsr.options import Allowed
 from wavesched.lsr.orders import Order, Rules, shipped_orders
 from wavesched.lsr.ranking import known_solutions
@@ -35,7 +35,7 @@ class Trials(Record):
     outcomes: list[TrialOutcome] = Field(default_factory=list)  # the first is the baseline
     searched: list[int] = Field(default_factory=list)  # the outcome of each searched order
     shipped: dict[str, int] = Field(default_factory=dict)
-    unscored: int = 0  # solutions that failed or that time ran out for; they count as the baseline
+    unscored: int = 0  # solutions that failed or were not reached; they count as the baseline
 
 
 class Searchable(NamedTuple):
@@ -60,12 +60,15 @@ def solved_trials(
     baseline: TrialOutcome,
     score: Callable[[tuple[Choice, ...]], TrialOutcome | None],
     deadline: Deadline,
+    effort: float,
 ) -> Trials:
     """Solve each loop under every order. `score` rates one solution per loop, or gives up."""
     base, by_loop = base_order(), []
     try:
         for loop, allowed in loops:
-            selectors = {r: Selector(Prices(loop, target, r), allowed=allowed) for r in Rules}
+            selectors = {
+                r: Selector(Prices(loop, target, r), allowed=allowed, effort=effort) for r in Rules
+            }
             choices = optima(selectors[base.rules], base.keys, deadline)
             same = dict(zip(permutations(base.keys), choices, strict=True))
             for order in shipped_orders().values():
@@ -74,10 +77,10 @@ def solved_trials(
                 elif best := selectors[order.rules].best(order.search_keys, deadline):
                     choices.append(best.choice)
                 else:
-                    raise OutOfTime
+                    raise Unfinished
             by_loop.append(choices)
-    except OutOfTime:
-        return Trials(kernel=kernel, problem=NO_TIME)
+    except Unfinished:
+        return Trials(kernel=kernel, problem=NO_TIME if deadline.passed else NO_WORK)
     return _scored(kernel, list(zip(*by_loop, strict=True)), baseline, score)
 
 

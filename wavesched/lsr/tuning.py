@@ -66,6 +66,7 @@ class Tuning(Record):
     cross_validation: Validation | None
     against: list[Comparison]
     kernels: list[KernelRow]
+    cut_short: bool = False  # by a time limit or Ctrl-C
 
 
 def summarise(trials: Sequence[Trials], metric: str, count: int = 10) -> Tuning:

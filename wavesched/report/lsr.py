@@ -14,6 +14,7 @@ from wavesched.lsr.tuning import Tuning
 from wavesched.report.tables import short, table
 
 _ESTIMATE = "Cycles are one wave's over the whole kernel, estimated by a model."
+_CUT_SHORT = "The work was cut short, so another run may give another result."
 
 
 def rank_report(ranking: Ranking, formulae: bool = False) -> RenderableType:
@@ -32,6 +33,10 @@ def rank_report(ranking: Ranking, formulae: bool = False) -> RenderableType:
         parts.append(f"{ranking.file} has no loops.")
     if not formulae and any(loop.uses for loop in ranking.loops):
         parts += ["", "--formulae ranks each use's formulae and shows what the registers hold."]
+    if ranking.cut_short:
+        parts += ["", _CUT_SHORT]
+    elif any(loop.status != "optimal" for loop in ranking.loops):
+        parts += ["", "A larger --effort lets the solver work longer."]
     return Group(*parts)
 
 
@@ -42,7 +47,7 @@ def _keyed(placed: Placed, order: Order, is_first: bool) -> list[str]:
 
 def _solutions(loop: RankedLoop, order: Order) -> Table:
     owner = f" in {short(loop.function, 40)}" if loop.function else ""
-    proof = "proved optimal" if loop.status == "optimal" else "not proved: time ran out"
+    proof = "proved optimal" if loop.status == "optimal" else "not proved optimal"
     made = table(f"Loop {loop.name}{owner} ({proof})", "solution", *order.keys, "<loses on")
     for place, solution in enumerate(loop.solutions):
         name = solution.name + " (dropped)" * solution.dropped
@@ -122,7 +127,7 @@ def tune_report(tuning: Tuning) -> RenderableType:
         [*_kernels(tuning)],
         [orders],
         [against],
-        [*notes, tuning.verdict],
+        [*notes, tuning.verdict, *[_CUT_SHORT] * tuning.cut_short],
         [comparator],
     ]
     return Group(*[part for section in sections for part in ("", *section)][1:])

@@ -7,13 +7,18 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
 import networkx as nx
+
+from wavesched.ir.loops import find_loops
 
 LOCAL = re.compile(r"%[\w.]+")
 SCALAR = r"i\d+|ptr(?: addrspace\(\d+\))?"
 _FUNCTION = re.compile(r"(?ms)^define [^\n]*\{\n.*?^\}$")
 _OPCODE = re.compile(r"(?:(%[\w.]+) = )?(?:(?:must|no)?tail )?(\S+)")
+_LABEL = re.compile(r"([\w.]+):")
+_REST_OF_SWITCH = re.compile(r" {4,}[^ #]| {2}\]")
 _INCOMING = re.compile(r"\[ (.+?), (%[\w.]+) \]")
 
 
@@ -36,7 +41,8 @@ class IrInstruction:
     @property
     def operands(self) -> list[str]:
         """The local names that it mentions, labels among them."""
-        return LOCAL.findall(re.sub(r'"[^"]*"', "", self.body))
+        body = self.body
+        return LOCAL.findall(re.sub(r'"[^"]*"', "", body) if '"' in body else body)
 
     @property
     def incoming(self) -> dict[str, str]:
@@ -72,11 +78,12 @@ class IrBlock:
 
 
 @dataclass(frozen=True)
-class NaturalLoop:
+class IrLoop:
     header: str
     blocks: frozenset[str]
     entries: tuple[str, ...]
     latches: tuple[str, ...]
+    is_reducible: bool
 
     @property
     def is_simple(self) -> bool:
@@ -92,9 +99,9 @@ class IrFunction:
         self.name, self.parameters = name[1].strip('"'), self.signature[name.end() :]
         self.blocks: dict[str, IrBlock] = {}
         for line in lines:
-            if label := re.match(r"([\w.]+):", line):
+            if label := _LABEL.match(line):
                 block = self.blocks[f"%{label[1]}"] = IrBlock(f"%{label[1]}")
-            elif re.match(r" {4,}[^ #]| {2}\]", line):  # the rest of a switch
+            elif _REST_OF_SWITCH.match(line):
                 block.instructions[-1].text += f"\n{line}"
             elif line.strip() and not line.lstrip().startswith(";"):
                 block.instructions.append(IrInstruction(line.strip(), block))
@@ -150,20 +157,24 @@ class IrFunction:
         return at.block.instructions.index(definition) < at.block.instructions.index(at)
 
     @cached_property
-    def loops(self) -> dict[str, NaturalLoop]:
-        """By header, with each loop ahead of the loops inside it."""
-        loops = []
-        for header in self.dominator:
+    def cycles(self) -> list[IrLoop]:
+        """Its loops and irreducible cycles, each ahead of those inside it."""
+        labels = [label for n, label in enumerate(self.blocks) if not n or label in self.dominator]
+        index = {label: position for position, label in enumerate(labels)}
+        tree = find_loops([[index[target] for target in self.graph[label]] for label in labels])
+        cycles = []
+        for loop in islice(tree.root.nest(), 1, None):
+            header, blocks = labels[loop.header], frozenset(labels[b] for b in loop.all_blocks)
             predecessors = list(self.graph.predecessors(header))
-            if latches := tuple(p for p in predecessors if self.dominates(header, p)):
-                blocks, pending = {header}, list(latches)
-                while pending:
-                    if (block := pending.pop()) not in blocks:
-                        blocks.add(block)
-                        pending += self.graph.predecessors(block)
-                entries = tuple(p for p in predecessors if p not in latches)
-                loops.append(NaturalLoop(header, frozenset(blocks), entries, latches))
-        return {loop.header: loop for loop in sorted(loops, key=lambda loop: -len(loop.blocks))}
+            entries = tuple(label for label in predecessors if label not in blocks)
+            latches = tuple(label for label in predecessors if label in blocks)
+            cycles.append(IrLoop(header, blocks, entries, latches, loop.is_reducible))
+        return cycles
+
+    @cached_property
+    def loops(self) -> dict[str, IrLoop]:
+        """The natural loops by header, each ahead of the loops inside it."""
+        return {cycle.header: cycle for cycle in self.cycles if cycle.is_reducible}
 
 
 def read_functions(text: str) -> list[IrFunction]:

@@ -5,14 +5,18 @@ from collections import defaultdict
 
 import llvmlite.binding as llvm
 
-from wavesched.formats.llvm_ir.function import LOCAL, SCALAR, IrFunction
+from wavesched.formats.llvm_ir.function import LOCAL, SCALAR, IrFunction, IrInstruction
 
 _NARROW_SPACES = (2, 3, 5, 6, 7, 9)  # whose offsets have 32 bits
-_PER_LANE = re.compile(
-    r"@llvm\.amdgcn\.(workitem\.id|mbcnt|mfma|wmma|interp|ds\.(swizzle|b?permute)|[\w.]*atomic)"
-    r"|^(atomicrmw|cmpxchg)\b|^load [^,]*, ptr( addrspace\(5\))? [%@]|\bcall [^@]*@(?!llvm\.)"
+_PER_WAVE = re.compile(
+    r"@llvm\.amdgcn\.(readfirstlane|readlane|ballot|[if]cmp)\b|\basm [\w ]*\"[^\"]*\", \"=&?s(?!,=)"
 )
-_PER_WAVE = re.compile(r"@llvm\.amdgcn\.(readfirstlane|readlane|ballot|[if]cmp)\b")
+# Intrinsics that give all lanes the same result if they pass the same arguments.
+_LIKE_ITS_OPERANDS = re.compile(
+    r"@llvm\.(?!amdgcn\.|masked\.|vp\.)|@llvm\.amdgcn\.(s\.|workgroup\.id|cluster\.|wave\.id"
+    r"|wavefrontsize|\w+(\.segment)?\.ptr\(|make\.buffer|[\w.]*buffer\.load|mul(hi)?\.[iu]24|[su]bfe)"
+)
+_PRIVATE_OR_FLAT_LOAD = re.compile(r"load .*, ptr (?!addrspace\([1-46-9]\))")
 
 
 def bits_of(scalar: str) -> int:
@@ -40,26 +44,48 @@ def scalar_types(text: str) -> list[dict[str, str]]:
 
 
 def divergent_values(function: IrFunction) -> set[str]:
-    """The values that may differ between lanes. An estimate: it informs costs, never safety."""
+    """The values that may differ between the lanes that compute them together.
+
+    It errs towards divergence, as long as all lanes leave each loop at once.
+    """
     pending: list[str] = []
     if "amdgpu_kernel" not in function.signature:
         parameters = function.parameters.split(", ")
         pending += [name for p in parameters if "inreg" not in p for name in LOCAL.findall(p)]
     dependents = defaultdict(list)
-    for instruction in function.instructions():
-        if instruction.name is None or _PER_WAVE.search(instruction.text):
-            continue
-        if _PER_LANE.search(instruction.body):
-            pending.append(instruction.name)
-        sources, label = instruction.operands, instruction.block.label
-        if instruction.opcode == "phi" and label not in function.loops:
-            fork = function.blocks[function.dominator.get(label, label)]
-            sources += fork.terminator.operands
-        for source in sources:
-            dependents[source].append(instruction.name)
+    for block in function.blocks.values():
+        choosers = _branch_operands_before(block.label, function) if block.phis else []
+        for instruction in block.instructions:
+            if instruction.name is None or _PER_WAVE.search(instruction.text):
+                continue
+            if _is_per_lane(instruction):
+                pending.append(instruction.name)
+            for source in instruction.operands + choosers * (instruction.opcode == "phi"):
+                dependents[source].append(instruction.name)
     divergent: set[str] = set()
     while pending:
         if (value := pending.pop()) not in divergent:
             divergent.add(value)
             pending += dependents[value]
     return divergent
+
+
+def _is_per_lane(instruction: IrInstruction) -> bool:
+    if instruction.opcode == "call":
+        return not _LIKE_ITS_OPERANDS.search(instruction.text)
+    if instruction.opcode in ("atomicrmw", "cmpxchg", "va_arg", "callbr"):
+        return True
+    return bool(_PRIVATE_OR_FLAT_LOAD.match(instruction.body))
+
+
+def _branch_operands_before(label: str, function: IrFunction) -> list[str]:
+    """What the branches read that decide by which edge a lane reaches this block."""
+    loop = function.loops.get(label)
+    if (loop and loop.is_simple) or label not in function.dominator:
+        return []
+    between, pending = {function.dominator[label]}, list(function.graph.predecessors(label))
+    while pending:
+        if (block := pending.pop()) not in between:
+            between.add(block)
+            pending += function.graph.predecessors(block)
+    return [name for block in between for name in function.blocks[block].terminator.operands]

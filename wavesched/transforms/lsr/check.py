@@ -5,10 +5,11 @@ made twice: on formulae, to know which may be chosen, and on the text of the rew
 """
 
 import re
+from collections.abc import Iterable
 from functools import cache
 
 from wavesched.formats.llvm_ir.function import IrFunction, IrInstruction
-from wavesched.formats.llvm_ir.scev import Unsupported
+from wavesched.formats.llvm_ir.scev import Scev, Unsupported
 from wavesched.formats.llvm_ir.values import bits_of
 from wavesched.lsr.data import Formula, Role, UseKind
 from wavesched.transforms.lsr.algebra import Evaluator, Polynomial, number, signed
@@ -47,6 +48,15 @@ class RecurrenceProver:
                 check_expandable(term)
             offset = number(site.constant_of(formula), bits)
             self._require_same(u, site, offset.plus(*(evaluate(term, bits) for term in terms)))
+            if site.type.startswith("ptr") and _base_pointers(terms) != _base_pointers(
+                [site.value]
+            ):
+                raise Unsupported(f"{site.fixup.operand} would be based on another pointer")
+            for other in self._loop.sites[u]:
+                constant = signed(other.constant_of(formula), 32)
+                self._loop.offsets.check_constant(
+                    self._loop.function, other.fixup.operand, constant
+                )
         except Unsupported as why:
             return str(why)
         return None
@@ -105,6 +115,13 @@ class RecurrenceProver:
                 if every_trip and when_equal not in loop.blocks:
                     return True
         return False
+
+
+def _base_pointers(terms: Iterable[Scev]) -> set[str]:
+    """The pointers that a sum is based on. Equal addresses may still differ in what they alias."""
+    pointers = [term for term in terms if (term.type or "").startswith("ptr")]
+    own = {term.name for term in pointers if term.op == "value"}
+    return own.union(*(_base_pointers(term.operands) for term in pointers))
 
 
 def _reader(function: IrFunction) -> Reader:

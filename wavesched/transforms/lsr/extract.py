@@ -14,12 +14,13 @@ from wavesched.lsr import data
 from wavesched.lsr.target import Target, target_of
 from wavesched.toolchain.module import Module
 from wavesched.transforms.lsr.algebra import Evaluator
+from wavesched.transforms.lsr.buffers import OffsetLimits
 from wavesched.transforms.lsr.log import LoggedFormula, LoggedLoop, LoggedUse, read_log
 from wavesched.transforms.lsr.neighbours import with_neighbours
 from wavesched.transforms.lsr.reading import size_of
 from wavesched.transforms.lsr.registers import Registers, Scope
 from wavesched.transforms.lsr.sites import Site, SitedLoop, summands, user_of
-from wavesched.transforms.lsr.stages import before_lsr, lsr_log
+from wavesched.transforms.lsr.stages import Prepared, Reduced, before_lsr, run_lsr
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,9 @@ class LsrKernel:
     """A module's loops, as strength reduction meets them."""
 
     module: Module
-    prepared: Module
+    prepared: Prepared
+    by_llvm: str  # the prepared text after LLVM's own strength reduction
+    offsets: OffsetLimits
     loops: list[SitedLoop]
     skipped: list[data.Skipped]
     reduced: frozenset[str]  # the headers of the loops that LLVM would rewrite
@@ -39,26 +42,29 @@ class LsrKernel:
 
 def extract(module: Module, deadline: Deadline) -> LsrKernel:
     prepared = before_lsr(module, deadline)
-    return read_kernel(module, prepared, lsr_log(prepared, deadline))
+    return read_kernel(module, prepared, run_lsr(prepared.module, deadline, logged=True))
 
 
-def read_kernel(module: Module, prepared: Module, log: str) -> LsrKernel:
+def read_kernel(module: Module, prepared: Prepared, by_llvm: Reduced) -> LsrKernel:
     target = target_of(load_machine(module.target_id))
-    logged = {loop.header: loop for loop in read_log(log)}
+    logged = {loop.header: loop for loop in read_log(by_llvm.log)}
     loops, skipped = [], []
     functions = read_functions(prepared.text)
+    offsets = OffsetLimits(functions, by_llvm.text, load_machine(module.target_id))
     for function, types in zip(functions, scalar_types(prepared.text), strict=True):
         scope = Scope(function, types)
         for header in filter(function.loops.__contains__, function.blocks):
             try:
-                loop = _LoopReader(scope, _worth_reading(header, scope, logged), target).read()
+                loop = _LoopReader(scope, _worth_reading(header, scope, logged), target).read(
+                    offsets
+                )
                 loops.append(with_neighbours(loop, target))
             except Unsupported as why:
                 skipped.append(
                     data.Skipped(name=header[1:], function=function.name, reason=str(why))
                 )
     reduced = frozenset(header for header, loop in logged.items() if loop.chosen)
-    return LsrKernel(module, prepared, loops, skipped, reduced)
+    return LsrKernel(module, prepared, by_llvm.text, offsets, loops, skipped, reduced)
 
 
 def _worth_reading(header: str, scope: Scope, logged: dict[str, LoggedLoop]) -> LoggedLoop:
@@ -95,7 +101,7 @@ class _LoopReader:
                 for text in formula.operands:
                     self.widths.setdefault(text, set()).add(bits)
 
-    def read(self) -> SitedLoop:
+    def read(self, offsets: OffsetLimits) -> SitedLoop:
         groups = self._regrouped(list(self._groups()))
         uses, choice = [], []
         for group, final, bits in zip(groups, self.logged.chosen, self._chosen_bits(), strict=True):
@@ -111,7 +117,8 @@ class _LoopReader:
             candidates=(llvm,),
         )
         sites = [group.sites for group in groups]
-        return SitedLoop(self.logged.header, self.scope.function, loop, self.registers.typed, sites)
+        header, function = self.logged.header, self.scope.function
+        return SitedLoop(header, function, loop, self.registers.typed, sites, offsets)
 
     def _groups(self) -> Iterator[_Group]:
         fixups = iter(self.logged.fixups)

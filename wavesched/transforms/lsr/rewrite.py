@@ -21,7 +21,7 @@ from wavesched.transforms.lsr.check import EQUALITY, RecurrenceProver
 from wavesched.transforms.lsr.expand import Expander, IrValue, literal
 from wavesched.transforms.lsr.extract import LsrKernel
 from wavesched.transforms.lsr.sites import Site, SitedLoop, user_of
-from wavesched.transforms.lsr.stages import resumable, run_lsr, verifier_complaint
+from wavesched.transforms.lsr.stages import run_lsr, verifier_complaint
 
 # By loop header. None leaves a loop untouched, and a loop that is not named keeps LLVM's choice.
 Plan = Mapping[str, Choice | None]
@@ -56,10 +56,16 @@ def rewrite(kernel: LsrKernel, plan: Plan, deadline: Deadline) -> Rewritten:
         text = prepared.text
 
     settled = plan.keys() - refused.keys()
+    if not settled:
+        return Rewritten(prepared.resumable(kernel.by_llvm), refused)
     if kernel.reduced - settled:
-        hidden = replace(prepared, text=tidy.hide_recurrences(text, settled))
-        text = tidy.reveal_recurrences(run_lsr(hidden, deadline))
-    return Rewritten(resumable(prepared, text), refused)
+        hidden = replace(prepared.module, text=tidy.hide_recurrences(text, settled))
+        text = tidy.reveal_recurrences(run_lsr(hidden, deadline).text)
+    if complaint := kernel.offsets.complaint(text):
+        return Rewritten(
+            prepared.resumable(kernel.by_llvm), dict.fromkeys(plan, complaint) | refused
+        )
+    return Rewritten(prepared.resumable(text), refused)
 
 
 class _LoopRewriter:

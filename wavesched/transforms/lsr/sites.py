@@ -6,6 +6,7 @@ from typing import NamedTuple
 from wavesched.formats.llvm_ir.function import IrFunction, IrInstruction
 from wavesched.formats.llvm_ir.scev import Scev, Unsupported, combine, constant
 from wavesched.lsr.data import Formula, Loop
+from wavesched.transforms.lsr.buffers import OffsetLimits
 from wavesched.transforms.lsr.log import LoggedFixup
 
 
@@ -34,6 +35,7 @@ class SitedLoop:
     data: Loop
     registers: dict[str, Typed]
     sites: list[list[Site]]  # by use; a use that only keeps an invariant alive has none
+    offsets: OffsetLimits
 
     def terms(self, formula: Formula) -> list[Scev]:
         """The formula's registers as summands."""

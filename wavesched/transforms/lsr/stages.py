@@ -5,15 +5,16 @@ passes that it can name, and switch off whatever else lies between them.
 """
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count
+from typing import NamedTuple
 
 import llvmlite.binding as llvm
 
 from wavesched.clock import Deadline
 from wavesched.toolchain.embedded import PASS_AFTER_LSR, START_AFTER_LSR, compile_embedded
 from wavesched.toolchain.module import Module
-from wavesched.toolchain.process import COMPILE_SECONDS, Output
+from wavesched.toolchain.process import Output
 
 _LSR_ALONE = (
     "-start-after=amdgpu-codegenprepare",
@@ -26,20 +27,41 @@ _PLAIN_NAME = re.compile(
 )
 
 
-def before_lsr(module: Module, deadline: Deadline) -> Module:
-    """The module as strength reduction would meet it, with a plain name on every value."""
+@dataclass(frozen=True)
+class Prepared:
+    """A module as strength reduction would meet it, with a plain name on every value."""
+
+    module: Module
+    argument_names: dict[str, list[str]]  # by function, as they were; "" for an unnamed one
+
+    @property
+    def text(self) -> str:
+        return self.module.text
+
+    def resumable(self, text: str) -> Module:
+        """An edit of it, as a module that `llc` compiles from after strength reduction."""
+        text = _with_argument_names(text, self.argument_names)
+        return replace(self.module, text=text, options=(*self.module.options, START_AFTER_LSR))
+
+
+class Reduced(NamedTuple):
+    """What LLVM's own strength reduction makes of a module."""
+
+    text: str
+    log: str
+
+
+def before_lsr(module: Module, deadline: Deadline) -> Prepared:
     options = ("-opt-disable=Loop Strength Reduction", f"-stop-before={PASS_AFTER_LSR}")
-    text = _ir_of(_compile(deadline, module, *options))
-    return replace(module, text=_named(text))
+    stopped = compile_embedded(module, *options, seconds=deadline)
+    text, argument_names = _named(_ir_of(stopped))
+    return Prepared(replace(module, text=text), argument_names)
 
 
-def lsr_log(prepared: Module, deadline: Deadline) -> str:
-    return _compile(deadline, prepared, *_LSR_ALONE, "-debug-only=loop-reduce").log
-
-
-def run_lsr(prepared: Module, deadline: Deadline) -> str:
-    """The IR after LLVM's own strength reduction."""
-    return _ir_of(_compile(deadline, prepared, *_LSR_ALONE))
+def run_lsr(module: Module, deadline: Deadline, *, logged: bool = False) -> Reduced:
+    options = (*_LSR_ALONE, *["-debug-only=loop-reduce"] * logged)
+    stopped = compile_embedded(module, *options, seconds=deadline)
+    return Reduced(_ir_of(stopped), stopped.log)
 
 
 def verifier_complaint(text: str) -> str | None:
@@ -50,27 +72,13 @@ def verifier_complaint(text: str) -> str | None:
     return None
 
 
-def resumable(prepared: Module, text: str) -> Module:
-    """`text` as a module that `llc` compiles from after strength reduction."""
-    return replace(prepared, text=text, options=(*prepared.options, START_AFTER_LSR))
-
-
-def assembly_of(module: Module, deadline: Deadline) -> str:
-    """Compile with the embedded LLVM, from after strength reduction if the module says so."""
-    return _compile(deadline, module).text
-
-
-def _compile(deadline: Deadline, module: Module, *options: str) -> Output:
-    return compile_embedded(module, *options, seconds=min(deadline.left, COMPILE_SECONDS))
-
-
 def _ir_of(stopped: Output) -> str:
     """The IR is the first YAML document, indented by two spaces."""
     document = stopped.text.removeprefix("--- |\n").partition("\n...\n")[0]
     return re.sub(r"(?m)^  ", "", document) + "\n"
 
 
-def _named(text: str) -> str:
+def _named(text: str) -> tuple[str, dict[str, list[str]]]:
     """Name each value, and each block uniquely in the module, since the log names no function.
 
     Numbers would shift as LLVM edits, and printing one costs it a walk of the whole function.
@@ -78,10 +86,12 @@ def _named(text: str) -> str:
     module = llvm.parse_assembly(text, llvm.create_context())
     types = set(re.findall(r"(?m)^%(\S+) = type ", text))
     labels: set[str] = set()
+    argument_names = {}
     for function in module.functions:
         if function.is_declaration:
             continue
         values = list(function.arguments)
+        argument_names[function.name] = [argument.name for argument in values]
         for block in function.blocks:
             values += [block, *(i for i in block.instructions if str(i.type) != "void")]
         slots = count()
@@ -96,4 +106,23 @@ def _named(text: str) -> str:
                 value.name += f".{len(labels)}"
             if value.is_block:
                 labels.add(value.name)
+    return str(module), argument_names
+
+
+def _with_argument_names(text: str, names: dict[str, list[str]]) -> str:
+    """Give the arguments their own names back, since a kernel's metadata lists them."""
+    module = llvm.parse_assembly(text, llvm.create_context())
+    for function in module.functions:
+        if function.is_declaration:
+            continue
+        renamed = list(zip(function.arguments, names[function.name], strict=True))
+        for argument, _ in renamed:
+            argument.name = ""
+        if wanted := set(filter(None, names[function.name])):
+            for block in function.blocks:
+                for value in (block, *block.instructions):
+                    if value.name in wanted:
+                        value.name = ""
+        for argument, name in renamed:
+            argument.name = name
     return str(module)
