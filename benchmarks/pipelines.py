@@ -14,7 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 from wavesched import pipeline, regions
-from wavesched.clock import Deadline
+from wavesched.clock import SECOND, Budget, Deadline
 from wavesched.configs.machine import load_machine
 from wavesched.model.problem import Problem
 from wavesched.solver.groups.assignment import AssignmentSearch
@@ -59,7 +59,7 @@ def run(*command):
 def assigned(region):
     problem = Problem.of(region, load_machine(CPU))
     assignment = AssignmentSearch(problem, problem.pipelines, problem.source_order)
-    assignment.settle(Deadline.after(GIVE_UP_SECONDS))
+    assignment.settle(Budget(GIVE_UP_SECONDS * SECOND, Deadline.of(None)))
     return assignment
 
 

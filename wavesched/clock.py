@@ -11,6 +11,8 @@ from dataclasses import dataclass, field, replace
 
 DEFAULT_SECONDS = 30.0
 CORES_VARIABLE = "WAVESCHED_CORES"
+MICROSECOND = 60  # the units of work that one core does in about that long
+SECOND = 1e6 * MICROSECOND
 
 
 def core_count() -> int:
@@ -21,11 +23,12 @@ def core_count() -> int:
 
 @dataclass(frozen=True)
 class Deadline:
-    """A moment to stop at. Parts of a deadline share its two flags."""
+    """A moment to stop at. Those that are derived from it share its flags."""
 
     end: float
     cancelled: threading.Event = field(default_factory=threading.Event)
     was_met: threading.Event = field(default_factory=threading.Event)  # some work stopped at it
+    wholes: tuple[threading.Event, ...] = ()  # the `was_met` of each deadline that it is a part of
 
     @classmethod
     def after(cls, seconds: float) -> "Deadline":
@@ -48,13 +51,18 @@ class Deadline:
     @property
     def passed(self) -> bool:
         """Ask only before work that is still to do, since a yes counts as work cut short."""
-        if self.left == 0:
-            self.was_met.set()
-        return self.left == 0
+        if is_over := self.left == 0:
+            for flag in self.was_met, *self.wholes:
+                flag.set()
+        return is_over
 
     @property
     def cut_short(self) -> bool:
         return self.was_met.is_set()
+
+    def part(self) -> "Deadline":
+        """The same moment, for one step of a job: its `cut_short` speaks of that step alone."""
+        return replace(self, was_met=threading.Event(), wholes=(self.was_met, *self.wholes))
 
     def within(self, seconds: float) -> "Deadline":
         """The earlier of this deadline and `seconds` from now."""
@@ -93,6 +101,7 @@ class Budget:
     left: float
     deadline: Deadline
     whole: "Budget | None" = None  # what this is a part of
+    spent: float = 0
 
     @property
     def is_spent(self) -> bool:
@@ -101,6 +110,7 @@ class Budget:
 
     def spend(self, work: float) -> None:
         self.left -= work
+        self.spent += work
         if self.whole:
             self.whole.spend(work)
 

@@ -6,10 +6,14 @@ from dataclasses import dataclass, field
 
 from ortools.sat.python import cp_model
 
-from wavesched.clock import Deadline
+from wavesched.clock import MICROSECOND, SECOND, Budget, Deadline
 from wavesched.errors import InternalError
 
 Objective = cp_model.LinearExpr | int
+
+# What CP-SAT costs, in the units of `clock.Budget`.
+WORK_PER_DETERMINISTIC_SECOND = 2 * SECOND
+WORK_PER_CONSTRAINT = 30 * MICROSECOND  # to build it in Python and to load it
 
 
 @dataclass
@@ -20,7 +24,7 @@ class Outcome:
     bounds: list[int] = field(default_factory=list)
     proved: int = 0  # how many of the leading objectives are proved optimal
     infeasible: bool = False
-    deterministic_time: float = 0  # the work that it took, in CP-SAT's own measure
+    work: float = 0  # what it took, in the units of `clock.Budget`
 
     def value(self, variable: cp_model.IntVar) -> int:
         assert self.values is not None
@@ -38,14 +42,15 @@ def minimise(
     """Minimise each objective in turn, holding the earlier ones at their best.
 
     The model is changed: it gains those limits, and each solution becomes the next hint.
-    `parameters` are fields of CP-SAT's `SatParameters`.
+    `parameters` are fields of CP-SAT's `SatParameters`. One worker searches, so that a limit on
+    `max_deterministic_time` ends the search at the same point on every run.
     """
-    outcome = Outcome()
+    outcome = Outcome(work=WORK_PER_CONSTRAINT * len(model.proto.constraints))
     for level, objective in enumerate(objectives):
         model.minimize(objective)
         last = level == len(objectives) - 1
         solver, status = _run(model, deadline if last else deadline.share(0.6), workers, parameters)
-        outcome.deterministic_time += solver.deterministic_time
+        outcome.work += WORK_PER_DETERMINISTIC_SECOND * solver.deterministic_time
         if status == cp_model.INFEASIBLE:
             outcome.infeasible = True
             break
@@ -61,6 +66,17 @@ def minimise(
         if not last:
             model.add(objective <= solver.value(objective))
             _hint(model, outcome.values)
+    return outcome
+
+
+def minimise_within(
+    model: cp_model.CpModel, objective: Objective, budget: Budget, deterministic_time: float
+) -> Outcome:
+    """Minimise one objective for at most that long, and charge the work to `budget`."""
+    affordable = max(0, budget.left) / WORK_PER_DETERMINISTIC_SECOND
+    parameters = {"max_deterministic_time": min(deterministic_time, affordable)}
+    outcome = minimise(model, [objective], budget.deadline, parameters=parameters)
+    budget.spend(outcome.work)
     return outcome
 
 

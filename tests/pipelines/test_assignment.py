@@ -1,5 +1,6 @@
 """Each way to assign groups, against brute force and against one another."""
 
+import math
 import random
 from dataclasses import replace
 
@@ -9,11 +10,11 @@ from pipelines.hinted import problem_of, random_problem, typed
 from random_regions import legal_orders
 
 from wavesched import compare, solve
-from wavesched.clock import Deadline
+from wavesched.clock import Budget, Deadline
 from wavesched.ir.region import Region
 from wavesched.model.cost import new_scratch
 from wavesched.model.groups.matching import slot_bound
-from wavesched.model.groups.pipelines import seated
+from wavesched.model.groups.pipelines import member_count
 from wavesched.model.groups.slots import filled_slots
 from wavesched.model.timing.tables import tables_of
 from wavesched.solver.groups import fill_slots
@@ -26,7 +27,7 @@ from wavesched.solver.incumbent import Incumbent
 
 
 def forever():
-    return Deadline.after(600)
+    return Budget(math.inf, Deadline.of(None))
 
 
 def started(problem, pipelines=None):
@@ -95,18 +96,18 @@ def test_a_seating_holds_as_many_as_the_counting_function_counts():
         tables = tables_of(problem)
         assignments = [pipeline.assignment(order) for pipeline in problem.pipelines]
         counted = filled_slots(tables, new_scratch(tables).row, np.array(order))
-        assert sum(map(seated, assignments)) == counted
+        assert sum(map(member_count, assignments)) == counted
         for pipeline, assignment in zip(problem.pipelines, assignments, strict=True):
-            members = [node for stage in assignment for node in stage]
+            members = [node for group in assignment for node in group]
             assert members == sorted(set(members), key=order.index)
-            for stage, some in zip(pipeline.stages, assignment, strict=True):
-                assert len(some) <= stage.size
-                assert set(some) <= set(stage.candidates)
+            for group, some in zip(pipeline.groups, assignment, strict=True):
+                assert len(some) <= group.size
+                assert set(some) <= set(group.candidates)
 
 
 def test_two_hundred_candidates_are_proved_without_cp_sat():
     best = Incumbent.of(problem_of(chains(67)))
-    fill_slots(best, forever())
+    fill_slots(best, Deadline.of(None))
     assert best.rank.unfilled == best.lower_bounds.unfilled == -199
 
 
@@ -116,16 +117,16 @@ def test_a_clash_is_minimal():
         problem = random_problem(seed, size=6, syncs=1, density=0.4)
         (pipeline,) = problem.pipelines
 
-        def clashes(stages, problem=problem, pipeline=pipeline):
-            part = replace(pipeline, stages=tuple(pipeline.stages[k] for k in stages))
+        def clashes(groups, problem=problem, pipeline=pipeline):
+            part = replace(pipeline, groups=tuple(pipeline.groups[k] for k in groups))
             return most_slots(replace(problem, pipelines=[part])) < slot_bound(part)
 
-        if clashes(range(len(pipeline.stages))):
+        if clashes(range(len(pipeline.groups))):
             clash = smallest_clash(started(problem), [0], forever())
-            stages = [stage for _, stage in clash.places]
+            groups = [group for _, group in clash.places]
             assert clash.is_minimal, seed
-            assert clashes(stages), seed
-            assert not any(clashes([k for k in stages if k != gone]) for gone in stages), seed
+            assert clashes(groups), seed
+            assert not any(clashes([k for k in groups if k != gone]) for gone in groups), seed
             found += 1
     assert found > 10
 
@@ -146,7 +147,7 @@ def test_filling_never_raises_the_register_excess():
             "", groups="ds_read:6 ds_write:6", register_budget={"vgpr": budget}, **fields
         )
         best = Incumbent.of(problem_of(region))
-        fill_slots(best, forever())
+        fill_slots(best, Deadline.of(None))
         assert best.rank[:2] == (0, -filled)
 
 
@@ -161,7 +162,7 @@ def test_filling_keeps_each_pipeline_to_its_members_between_pins():
     data = typed(" ".join([*halves[0], "s", *halves[1]]), edges).model_dump(by_alias=True)
     data["instructions"][16]["pinned"] = True
     best = Incumbent.of(problem_of(Region.model_validate(data | {"groups": groups})))
-    fill_slots(best, forever())
+    fill_slots(best, Deadline.of(None))
     assert best.rank.unfilled == -32
 
 

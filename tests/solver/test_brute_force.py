@@ -1,5 +1,6 @@
 """Every method against brute force. WAVESCHED_TEST_SEEDS=5000 runs a larger sample."""
 
+import math
 import os
 import random
 
@@ -8,7 +9,7 @@ import pytest
 from random_regions import brute_force, legal_orders, random_problem
 
 from wavesched import solve
-from wavesched.clock import Deadline
+from wavesched.clock import Budget, Deadline
 from wavesched.lexicographic import minimise
 from wavesched.model.cost import describe
 from wavesched.solver.encoding.cycles import cycle_model
@@ -48,14 +49,14 @@ def test_solve_then_uses_the_fewest_registers(seeds):
 
 
 @pytest.mark.parametrize("seeds", BATCHES)
-@pytest.mark.parametrize("with_twins", [False, True])
-def test_cp_sat_never_bounds_above_the_optimum(seeds, with_twins):
+@pytest.mark.parametrize("with_symmetry", [False, True])
+def test_cp_sat_never_bounds_above_the_optimum(seeds, with_symmetry):
     closed = 0
     for seed in seeds:
         problem = random_problem(seed)
         optimum, best = brute_force(problem), Incumbent.of(problem)
-        prover = Prover(best, symmetric_nodes_of(problem, best.tables) if with_twins else [])
-        effort = Effort(10, 1, Deadline.after(60))
+        prover = Prover(best, symmetric_nodes_of(problem, best.tables) if with_symmetry else [])
+        effort = Effort(10, Budget(math.inf, Deadline.of(None)))
         for _ in range(2):
             prover.settle_order(effort)
         assert best.rank[:2] == best.lower_bounds[:2] == optimum[:2], seed
@@ -70,9 +71,7 @@ def test_cp_sat_never_bounds_above_the_optimum(seeds, with_twins):
 def test_implied_and_dominance_rules_leave_the_models_optimum_alone(seeds):
     def optimum(problem, windows, lower_bound, symmetric_nodes):
         encoded = cycle_model(problem, windows, lower_bound, ceiling, symmetric_nodes)
-        return minimise(
-            encoded.timeline.model, [encoded.cycles], Deadline.after(60), workers=1
-        ).bounds
+        return minimise(encoded.timeline.model, [encoded.cycles], Deadline.after(60)).bounds
 
     for seed in seeds:
         problem = random_problem(seed)

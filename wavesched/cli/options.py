@@ -1,5 +1,7 @@
 """The options that several commands share, and how results leave the program."""
 
+import functools
+import inspect
 import math
 import os
 import signal
@@ -8,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -59,6 +61,49 @@ LlcPath = Annotated[Path | None, typer.Option("--llc", help="The llc 22 to use."
 Html = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Also write the report as one HTML file.")
 ]
+Occupancy = Annotated[
+    int | None, typer.Option(min=1, help="Waves per SIMD to keep. Default: as many as LLVM.")
+]
+
+# For each field of `jobs.target.Target` and `Selection`: its parameter's name, type and default.
+_TARGET: dict[str, tuple[str, object, object]] = {
+    "cpu": ("cpu", Cpu, None),
+    "llvm_options": ("llvm_option", LlvmOptions, None),
+    "machine_file": ("machine", MachineFile, None),
+}
+_RECORDS = {
+    "target": _TARGET,
+    "selection": _TARGET
+    | {
+        "phase": ("phase", Phase, "pre-ra"),
+        "function": ("function", FunctionName, None),
+        "region": ("region", RegionName, None),
+        "occupancy": ("occupancy", Occupancy, None),
+    },
+}
+
+
+def with_target_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options that fill its keyword parameter `target` or `selection`."""
+    parameters = inspect.signature(command).parameters
+    (record,) = parameters.keys() & _RECORDS.keys()
+    fields = _RECORDS[record]
+
+    @functools.wraps(command)
+    def gathering(**given: Any) -> None:
+        values = {field: given.pop(name) for field, (name, _, _) in fields.items()}
+        command(**given, **{record: values})
+
+    options = [
+        parameters[record].replace(name=name, annotation=annotation, default=default)
+        for name, annotation, default in fields.values()
+    ]
+    spliced = [
+        p for name, own in parameters.items() for p in (options if name == record else [own])
+    ]
+    gathering.__signature__ = inspect.Signature(spliced)  # type: ignore[attr-defined]
+    gathering.__annotations__ = {parameter.name: parameter.annotation for parameter in spliced}
+    return gathering
 
 
 def check_html(html: Path | None, inputs: Sequence[Path], output: Path | None = None) -> None:

@@ -1,42 +1,37 @@
 """The `pipeline` command."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from wavesched.cli.options import (
-    DEFAULT_SECONDS,
-    Cpu,
-    FunctionName,
+    Effort,
     Html,
     Json,
-    LlvmOptions,
-    MachineFile,
-    Phase,
-    RegionName,
     TimeLimit,
     check_html,
     running,
     show,
+    with_target_options,
 )
-from wavesched.cli.solve import File, Occupancy
+from wavesched.cli.solve import File
+
+if TYPE_CHECKING:
+    from wavesched.jobs.target import Selection
 
 Suggest = Annotated[
     bool, typer.Option("--suggest", help="Propose barriers for the hottest region, and try them.")
 ]
 
 
+@with_target_options
 def pipeline(
     file: File,
-    cpu: Cpu = None,
-    phase: Phase = "pre-ra",
-    function: FunctionName = None,
-    region: RegionName = None,
-    occupancy: Occupancy = None,
+    *,
+    selection: "Selection",
     suggest: Suggest = False,
-    time_limit: TimeLimit = DEFAULT_SECONDS,
-    llvm_option: LlvmOptions = None,
-    machine: MachineFile = None,
+    effort: Effort = 1,
+    time_limit: TimeLimit = None,
     html: Html = None,
     as_json: Json = False,
 ) -> None:
@@ -49,19 +44,14 @@ def pipeline(
         result = pipeline(
             file,
             time_limit=deadline,
+            effort=effort,
             suggest=suggest,
             progress=progress,
-            cpu=cpu,
-            phase=phase,
-            function=function,
-            region=region,
-            occupancy=occupancy,
-            llvm_options=llvm_option,
-            machine_file=machine,
+            **selection,
         )
     report = pipeline_report(result)
     if html:
         from wavesched.report.html.pages import pipeline_page
 
-        pipeline_page(result, report, machine).write(html)
+        pipeline_page(result, report, selection["machine_file"]).write(html)
     show(result, as_json, report)

@@ -5,7 +5,8 @@ from typing import Unpack
 
 from wavesched.errors import InputError, unknown
 from wavesched.files import read_model
-from wavesched.jobs.inputs import Selection, Source, load_input
+from wavesched.jobs.inputs import Source, load_input
+from wavesched.jobs.target import Selection
 from wavesched.results.record import Record
 from wavesched.results.schedule import SolveResult
 from wavesched.verify.schedule import check_result

@@ -7,7 +7,8 @@ from typing import Any, Unpack
 
 from wavesched.files import make_directory, write_whole
 from wavesched.ir.region import Region
-from wavesched.jobs.inputs import Selection, Source, load_input
+from wavesched.jobs.inputs import Source, load_input
+from wavesched.jobs.target import Selection
 from wavesched.results.record import Record
 
 LONGEST_FUNCTION_NAME = 80  # mangled C++ names pass what a file system allows

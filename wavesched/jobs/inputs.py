@@ -1,11 +1,8 @@
 """Any kind of input file, as regions on a machine."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypedDict
 
-from wavesched.clock import Deadline
 from wavesched.configs.machine import Machine, load_machine
 from wavesched.errors import InputError, unknown
 from wavesched.files import errors_in, read_model, read_text
@@ -15,23 +12,11 @@ from wavesched.formats.logs.dag import independence_of
 from wavesched.formats.logs.dumped_dags import DumpedDags
 from wavesched.formats.logs.triton_dump import dags_in_dump
 from wavesched.formats.mir.reader import read_mir
-from wavesched.ir.region import Phase, Region
-from wavesched.llvm.kernel import Kernel, compile_kernel
-from wavesched.toolchain.module import Module
+from wavesched.ir.region import Region
+from wavesched.jobs.target import Selection, check_keywords
+from wavesched.llvm.kernel import CompiledRegion, Kernel, Wanted, compile_kernel
 
 Source = str | Path | Region
-
-
-class Selection(TypedDict, total=False):
-    """Which regions to take from a file, and for what target."""
-
-    cpu: str | None
-    phase: Phase
-    function: str | None
-    region: str | None
-    occupancy: int | None  # in place of LLVM's, or the file's
-    llvm_options: Sequence[str] | None
-    machine_file: Path | None
 
 
 @dataclass
@@ -40,25 +25,16 @@ class Input:
     machine: Machine
     regions: list[Region]  # the hottest first
     warnings: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # what the time limit left no time for
+    compiled: dict[str, CompiledRegion] = field(default_factory=dict)  # by name, for IR and MIR
 
 
-def check_selection(selection: Selection) -> None:
-    """A misspelt keyword argument is an error, as it would be without `**selection`."""
-    for name in selection.keys() - Selection.__annotations__.keys():
-        raise TypeError(unknown("argument", name, Selection.__annotations__))
-
-
-def load_input(
-    source: Source, selection: Selection, alternatives_by: Deadline | None = None
-) -> Input:
-    check_selection(selection)
+def load_input(source: Source, selection: Selection, wanted: Wanted | None = None) -> Input:
+    check_keywords(selection, Selection)
     if isinstance(source, Region):
         loaded = _typed_region(source, "the region", selection)
     elif (path := Path(source)).suffix.lower() in IR_SUFFIXES or is_mir(path):
-        kernel = load_kernel(path, selection, alternatives_by)
-        loaded = Input(
-            str(path), kernel.machine, _regions_of(kernel, path, selection), kernel.warnings
-        )
+        loaded = _kernel_input(load_kernel(path, selection, wanted or Wanted()), path, selection)
     elif path.suffix.lower() in (".s", ".hip", ".cl", ".cpp", ".py", ".hsaco"):
         raise InputError(f"{path}: expected a JSON region, LLVM IR (.ll, .bc) or MIR (.mir)")
     else:
@@ -69,26 +45,19 @@ def load_input(
     return loaded
 
 
-def load_kernel(
-    path: Path,
-    selection: Selection,
-    alternatives_by: Deadline | None = None,
-    module: Module | None = None,
-) -> Kernel:
-    """The selected functions of an IR or MIR file, or of `module` in its place."""
+def load_kernel(path: Path, selection: Selection, wanted: Wanted) -> Kernel:
+    """The selected functions of an IR or MIR file."""
     if is_mir(path):
         kernel = _mir_kernel(path, selection)
     else:
-        module = module or load_module(
-            path, selection.get("cpu"), selection.get("llvm_options") or ()
-        )
+        module = load_module(path, selection.get("cpu"), selection.get("llvm_options") or ())
         machine = load_machine(module.target_id, selection.get("machine_file"))
-        kernel = compile_kernel(module, machine, selection.get("phase", "pre-ra"), alternatives_by)
-    if (wanted := selection.get("function")) is not None:
+        kernel = compile_kernel(module, machine, selection.get("phase", "pre-ra"), wanted)
+    if (name := selection.get("function")) is not None:
         names = [function.name for function in kernel.functions]
-        if wanted not in names:
-            raise InputError(f"{path}: {unknown('function', wanted, names)}")
-        kernel.functions = [f for f in kernel.functions if f.name == wanted]
+        if name not in names:
+            raise InputError(f"{path}: {unknown('function', name, names)}")
+        kernel.functions = [f for f in kernel.functions if f.name == name]
     return kernel
 
 
@@ -122,14 +91,14 @@ def _typed_region(region: Region, name: str, selection: Selection) -> Input:
     return Input(name, machine, named([region], name, selection.get("region")))
 
 
-def _regions_of(kernel: Kernel, path: Path, selection: Selection) -> list[Region]:
+def _kernel_input(kernel: Kernel, path: Path, selection: Selection) -> Input:
     """One instruction has only one order, so such regions are left out."""
     with errors_in(path):
-        found = [
-            r for f in kernel.functions for _, r in kernel.regions(f) if len(r.instructions) > 1
-        ]
+        compiled = {one.region.name: one for f in kernel.functions for one in kernel.regions(f)}
+    found = [one.region for one in compiled.values() if len(one.region.instructions) > 1]
     found.sort(key=lambda region: (-region.depth, -len(region.instructions)))
-    return named(found, str(path), selection.get("region"))
+    chosen = named(found, str(path), selection.get("region"))
+    return Input(str(path), kernel.machine, chosen, kernel.warnings, kernel.skipped, compiled)
 
 
 def named(regions: list[Region], file: str, wanted: str | None) -> list[Region]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from wavesched.ir.region import Region
+from wavesched.model.groups.matching import slot_bound
 from wavesched.model.timing.timeline import timeline
 from wavesched.results.schedule import HeuristicResult, RegionResult, Status
 from wavesched.solver.search import Search
@@ -47,9 +48,7 @@ def result_of(search: Search, heuristics: dict[str, HeuristicResult]) -> RegionR
     slots = sum(pipeline.slots for pipeline in problem.pipelines)
     conflict = _register_conflict(search, "the occupancy target")
     if -best.lower_bounds.unfilled < slots:
-        conflict.append(
-            f"at most {-best.lower_bounds.unfilled} of {slots} group slots can be filled in order"
-        )
+        conflict.append(_slot_conflict(search, slots))
     result = RegionResult(
         **_identity(problem.region),
         **dict(figures),
@@ -80,9 +79,19 @@ def _identity(region: Region) -> dict[str, Any]:
 
 def _register_conflict(search: Search, limit: str) -> list[str]:
     best, peaks = search.best, search.best.peaks
-    verdict = "no order fits" if best.lower_bounds.excess else "time ran out before an order fitted"
+    verdict = "no order fits" if best.lower_bounds.excess else "the search found no order that fits"
     return [
         f"{limit} allows {cap} {pool} registers, and {verdict}: the best found needs {peaks[pool]}"
         for pool, cap in best.problem.caps.items()
         if peaks[pool] > cap
     ]
+
+
+def _slot_conflict(search: Search, slots: int) -> str:
+    """Unless candidates are lacking, the bound holds only for the region's edges and caps."""
+    problem, most = search.best.problem, -search.best.lower_bounds.unfilled
+    text = f"at most {most} of {slots} group slots can be filled in order"
+    if most == slot_bound(*problem.pipelines):
+        return text
+    edges = "the region's dependences, with any between accesses that may alias"
+    return f"{text}, given {'the register cap and ' * bool(problem.caps)}{edges}"

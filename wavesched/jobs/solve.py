@@ -1,69 +1,95 @@
 """`solve` and `compare`: the best schedule of each region, with a bound."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Unpack
 
-from wavesched.clock import DEFAULT_SECONDS, Deadline
+from wavesched.clock import SECOND, Deadline
+from wavesched.errors import InputError
 from wavesched.files import errors_in
 from wavesched.ir.region import Region
-from wavesched.jobs.inputs import Input, Selection, Source, load_input
+from wavesched.jobs.inputs import Input, Source, load_input
 from wavesched.jobs.results import breaks_hard_limits, heuristic_results, infeasible, result_of
+from wavesched.jobs.target import Selection
+from wavesched.llvm.kernel import Wanted
 from wavesched.model.problem import Problem, UnsatisfiableError
 from wavesched.results.schedule import RegionResult, SolveResult
 from wavesched.solver.rounds import run_rounds
 from wavesched.solver.search import Search
 from wavesched.solver.warm_up import warm_up
+from wavesched.toolchain.process import patient_until
 
 Progress = Callable[[str], None]
+# At the default effort. A region runs on one core, so it gets less than a file does.
+WORK_PER_FILE, WORK_PER_REGION = 45 * SECOND, 25 * SECOND
 FINISHING_SECONDS = 2e-4  # per instruction: what describing and checking a schedule takes
 
 
 def solve(
     source: Source,
     *,
-    time_limit: float | Deadline = DEFAULT_SECONDS,
+    time_limit: float | Deadline | None = None,
+    effort: float = 1,
     rounds: int | None = None,
     progress: Progress = lambda _: None,
     **selection: Unpack[Selection],
 ) -> SolveResult:
     """The best schedule of a region, or of each region of a kernel.
 
-    `selection` takes the fields of `Selection`. With `rounds`, the search does a fixed amount of
-    work, and so gives the same result on every run that the time limit does not cut short.
+    `selection` takes the fields of `Selection`. `effort` is a multiple of the default work. The
+    result is the same on every run, unless `time_limit` cuts it short.
     """
-    return _Run(time_limit, rounds, progress, with_heuristics=False).on(source, selection)
+    with started(time_limit, effort, progress) as deadline:
+        loaded = load_input(source, selection, Wanted(effort=effort))
+        return _Run(deadline, effort, rounds, progress, with_heuristics=False).on(loaded, selection)
 
 
 def compare(
     source: Source,
     *,
-    time_limit: float | Deadline = DEFAULT_SECONDS,
+    time_limit: float | Deadline | None = None,
+    effort: float = 1,
     rounds: int | None = None,
     progress: Progress = lambda _: None,
     **selection: Unpack[Selection],
 ) -> SolveResult:
     """As `solve`, with each heuristic's figures beside the best, LLVM's own among them."""
-    return _Run(time_limit, rounds, progress, with_heuristics=True).on(source, selection)
+    with started(time_limit, effort, progress) as deadline:
+        wanted = Wanted(finished_code=True, alternatives_by=deadline.share(0.5), effort=effort)
+        loaded = load_input(source, selection, wanted)
+        return _Run(deadline, effort, rounds, progress, with_heuristics=True).on(loaded, selection)
+
+
+@contextmanager
+def started(
+    time_limit: float | Deadline | None, effort: float, progress: Progress
+) -> Iterator[Deadline]:
+    """The deadline of a job that searches. Compiling the solver is not charged to it."""
+    if not 0 <= effort < float("inf"):
+        raise InputError(f"effort: expected a number of 0 or more, not {effort}")
+    deadline = Deadline.of(time_limit).extended(warm_up(progress))
+    with patient_until(deadline):
+        yield deadline
 
 
 @dataclass
 class _Run:
-    time_limit: float | Deadline
+    deadline: Deadline
+    effort: float
     rounds: int | None
     progress: Progress
     with_heuristics: bool
-    deadline: Deadline = field(init=False)
+    skipped: list[str] = field(default_factory=list)
 
-    def on(self, source: Source, selection: Selection) -> SolveResult:
-        self.deadline = Deadline.of(self.time_limit).extended(warm_up(self.progress))
-        loaded = load_input(
-            source, selection, self.deadline.share(0.4) if self.with_heuristics else None
-        )
+    def on(self, loaded: Input, selection: Selection) -> SolveResult:
         with errors_in(loaded.name):
             results = self._solve(loaded, loaded.regions)
         for result in results:
             result.file, result.cpu = loaded.name, loaded.machine.target_id
+            compiled = loaded.compiled.get(result.name)
+            if compiled and result.depth and (loop := compiled.finished_loop):
+                result.llvm_loop_cycles = loop.cycles
         return SolveResult(
             file=loaded.name,
             cpu=loaded.machine.target_id,
@@ -71,21 +97,26 @@ class _Run:
             occupancy_target=selection.get("occupancy"),
             regions=results,
             warnings=loaded.warnings,
+            cut_short=self.deadline.cut_short,
+            skipped=list(dict.fromkeys([*loaded.skipped, *self.skipped])),
         )
 
     def _solve(self, loaded: Input, regions: list[Region]) -> list[RegionResult]:
-        started: list[Search | RegionResult] = []
+        begun: list[Search | RegionResult] = []
+        deadline = self.deadline.part()
         for region in regions:
             try:
-                started.append(Search(Problem.of(region, loaded.machine), self.deadline))
+                problem = Problem.of(region, loaded.machine)
+                begun.append(Search(problem, deadline, WORK_PER_REGION * self.effort))
             except UnsatisfiableError as error:
-                started.append(infeasible(region, error.conflict))
-        searches = [search for search in started if isinstance(search, Search)]
+                begun.append(infeasible(region, error.conflict))
+        self.skipped += ["part of the search for group assignments"] * deadline.cut_short
+        searches = [search for search in begun if isinstance(search, Search)]
         heuristics = {s: heuristic_results(s) for s in searches if self.with_heuristics}
         self._search(searches)
 
         results = []
-        for region, search in zip(regions, started, strict=True):
+        for region, search in zip(regions, begun, strict=True):
             if isinstance(search, RegionResult):
                 results.append(search)
             elif breaks_hard_limits(search) and search.best.problem.caps != region.max_registers:
@@ -99,18 +130,28 @@ class _Run:
     def _search(self, searches: list[Search]) -> None:
         """Regions that differ only in their names are solved once."""
         size = sum(search.best.problem.size for search in searches)
-        deadline = self.deadline.within(self.deadline.left - size * FINISHING_SECONDS)
+        deadline = self.deadline.extended(-size * FINISHING_SECONDS)
         leaders: dict[bytes, Search] = {}
         for search in searches:
             leaders.setdefault(search.signature, search).learn_from(search)
 
-        def report() -> None:
-            proved = sum(leaders[search.signature].best.is_optimal for search in searches)
-            self.progress(f"{proved} of {len(searches)} regions proved, {deadline.left:.0f} s left")
+        def proved() -> int:
+            return sum(leaders[search.signature].best.is_optimal for search in searches)
 
-        distinct = list(leaders.values())
-        run_rounds(distinct, deadline.share(0.95), most_rounds=self.rounds, progress=report)
-        for search in distinct:
-            search.polish(deadline)
+        distinct, searching = list(leaders.values()), deadline.share(0.95).part()
+        run_rounds(
+            distinct,
+            searching,
+            work=WORK_PER_FILE * self.effort,
+            most_rounds=self.rounds,
+            progress=lambda: self.progress(f"{proved()} of {len(searches)} regions proved"),
+        )
+        if searching.cut_short:
+            unproved = f"{len(searches) - proved()} of {len(searches)} regions unproved"
+            self.skipped.append(f"the rest of the search, which leaves {unproved}")
+        polishing = deadline.part()
+        for search in distinct if self.effort else ():
+            search.polish(polishing)
+        self.skipped += ["the search for fewer registers"] * polishing.cut_short
         for search in searches:
             search.learn_from(leaders[search.signature])

@@ -8,8 +8,8 @@ from wavesched.configs.machine import Machine
 from wavesched.formats.mir.reader import read_mir
 from wavesched.ir.code import Op, nodes_in
 from wavesched.ir.region import Group
-from wavesched.llvm.trail import landmarks
-from wavesched.model.groups.hints import barriers_in
+from wavesched.model.groups.barriers import barriers_in
+from wavesched.model.groups.hints import landmarks
 from wavesched.model.regions.function import FunctionRegions
 from wavesched.toolchain.embedded import compile_embedded
 from wavesched.toolchain.hint_calls import hint_calls

@@ -11,17 +11,20 @@ from wavesched.formats.llvm_ir.reader import explain_failure
 from wavesched.formats.logs.dag import DUMP_OPTIONS, Independence, independence_in
 from wavesched.formats.logs.dumped_dags import DumpedDags
 from wavesched.formats.mir.reader import read_mir
-from wavesched.ir.code import Function
+from wavesched.ir.code import Function, Op
 from wavesched.ir.region import Phase, Region
+from wavesched.llvm import stand_ins
+from wavesched.llvm.finished_loops import FinishedLoops
+from wavesched.llvm.occupancy import keep_occupancy
 from wavesched.llvm.orders import ScheduledFunction
-from wavesched.llvm.strategies import SCHEDULER, hints_of
-from wavesched.model.groups.hints import Hints, is_hint
+from wavesched.llvm.strategies import SCHEDULER, applications_in, functions_before
+from wavesched.llvm.trail import Trail
+from wavesched.model.groups.barriers import is_hint
+from wavesched.model.groups.hints import Hints
 from wavesched.model.regions.function import FunctionRegions, Span, node_id
-from wavesched.model.values import occupancy_budget
+from wavesched.results.score import LoopScore
 from wavesched.toolchain.embedded import compile_embedded
-from wavesched.toolchain.hint_calls import STALE_COUNTERS, one_gemm_strategy_each, screened
 from wavesched.toolchain.module import Module
-from wavesched.verify.schedule.figures import peak_registers
 
 _STRATEGIES = (
     "max-ilp",
@@ -38,28 +41,77 @@ ALTERNATIVES: dict[Phase, dict[str, str]] = {
 }
 
 
+@dataclass(frozen=True)
+class Wanted:
+    """What to ask of LLVM besides its default order."""
+
+    finished_code: bool = False
+    alternatives_by: Deadline | None = None  # its other schedulers, as many as finish by then
+    effort: float = 1  # more lets its group solver loose on larger pipelines
+
+
+@dataclass(frozen=True)
+class CompiledRegion:
+    """A region, and the compile that it was taken from."""
+
+    region: Region
+    kernel: "Kernel"
+    function: Function
+    span: Span
+
+    @property
+    def ops(self) -> list[Op]:
+        """Its MIR, hints and all."""
+        return self.function.blocks[self.span.block].ops[self.span.start : self.span.stop]
+
+    @property
+    def trail(self) -> Trail | None:
+        """What became of it, if LLVM finished its function."""
+        return None if self.function.name in self.kernel.unscheduled else self.kernel.trail
+
+    @property
+    def finished_loop(self) -> LoopScore | None:
+        """The score of the innermost loop around it, in LLVM's finished code."""
+        loops = self.kernel.finished_loops
+        return loops.around(self.function, self.span.block) if loops and self.trail else None
+
+
 @dataclass
 class Kernel:
     """Machine functions before one scheduling pass, and the same after each of its variants."""
 
     machine: Machine
     functions: list[Function]
-    scheduled: Mapping[str, list[Function]] = field(default_factory=dict)
+    module: Module | None = None  # the IR that they came from, if any
+    scheduled: dict[str, dict[str, Function]] = field(default_factory=dict)  # by scheduler and name
     independence: Mapping[str, Independence] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # what the time limit left no time for
     hints: Hints = field(default_factory=Hints)
     dags: DumpedDags = field(default_factory=DumpedDags)
+    trail: Trail | None = None
+    finished_loops: FinishedLoops | None = None
+    unscheduled: frozenset[str] = frozenset()  # functions whose pipelines are too large for LLVM
+    # By function, the compiles that each apply one iglp_opt(1), where this one applies none.
+    apart: dict[str, list["Kernel"]] = field(default_factory=dict)
 
-    def regions(self, function: Function) -> Iterator[tuple[Span, Region]]:
+    def regions(self, function: Function) -> list[CompiledRegion]:
         """Every region of a function, the empty ones included."""
+        found = {one.region.name: one for one in self._own_regions(function)}
+        for kernel in self.apart.get(function.name, ()):
+            (same,) = (other for other in kernel.functions if other.name == function.name)
+            applied = (one for one in kernel._own_regions(same) if one.region.iglp_opt == 1)
+            found |= {one.region.name: one for one in applied}
+        return list(found.values())
+
+    def _own_regions(self, function: Function) -> Iterator[CompiledRegion]:
         regions = FunctionRegions(
             function, self.machine, self.independence.get(function.name, Independence()), self.hints
         )
         after = {
-            label: same
+            label: functions[function.name]
             for label, functions in self.scheduled.items()
-            for same in functions
-            if same.name == function.name
+            if function.name in functions and function.name not in self.unscheduled
         }
         finders = {label: ScheduledFunction(same) for label, same in after.items()}
         waves = after.get("llvm", function).facts.get("occupancy")
@@ -72,60 +124,90 @@ class Kernel:
             named = {label: list(map(node_id, order)) for label, order in orders.items()}
             region = regions.region(span, draft, orders=named)
             if waves and regions.phase == "pre-ra":
-                self._keep_occupancy(region, waves, orders.get("llvm", range(len(draft.ops))))
-            yield span, region
-
-    def _keep_occupancy(self, region: Region, waves: int, llvm_order: range | list[int]) -> None:
-        """Where LLVM's own order needs more than the occupancy allows, so may ours."""
-        region.occupancy = min(waves, self.machine.family.registers.max_waves)
-        budget = occupancy_budget(self.machine, region.occupancy)
-        peaks = peak_registers(region, llvm_order)
-        if any(peaks[pool] > cap for pool, cap in budget.items()):
-            region.register_budget = {pool: max(cap, peaks[pool]) for pool, cap in budget.items()}
+                llvm_order = orders.get("llvm", range(len(draft.ops)))
+                keep_occupancy(region, self.machine, waves, llvm_order)
+            yield CompiledRegion(region, self, function, span)
 
 
-def compile_kernel(
-    module: Module, machine: Machine, phase: Phase, alternatives_by: Deadline | None = None
-) -> Kernel:
-    """With `alternatives_by`, also run as many of LLVM's other schedulers as finish by then."""
-    module, warnings = screened(module)
+def compile_kernel(module: Module, machine: Machine, phase: Phase, wanted: Wanted) -> Kernel:
+    clean, warnings = stand_ins.prepared(module)
+    parts = stand_ins.one_gemm_strategy_each(clean)
+    try:
+        kernel, *others = (_compiled(part, machine, phase, wanted) for part in parts)
+    except ToolError as error:
+        raise explain_failure(module, error) from None
+    kernel.module = clean
+    for other in others:
+        for function in other.functions:
+            kernel.apart.setdefault(function.name, []).append(other)
+        kernel.warnings += other.warnings
+        kernel.skipped += other.skipped
+    warnings += [stand_ins.COMPILED_APART] * bool(others)
+    kernel.warnings = list(dict.fromkeys([*module.notes, *warnings, *kernel.warnings]))
+    return kernel
+
+
+def _compiled(module: Module, machine: Machine, phase: Phase, wanted: Wanted) -> Kernel:
+    kernel = Kernel(machine, source := functions_before(module, "pre-ra"))
+    if phase == "pre-ra":  # after allocation there is no MIR without LLVM's first scheduler
+        module = _within_reach(module, kernel, wanted.effort)
     stop = f"-stop-after={SCHEDULER[phase]}"
 
     def alternative(option: str, deadline: Deadline) -> str:
         if deadline.passed:
             raise ToolError("there was no time for it")
-        return compile_embedded(module, stop, option, seconds=deadline.left).text
+        return compile_embedded(module, stop, option, seconds=deadline).text
 
     with ThreadPoolExecutor(core_count()) as pool:
         dumped = pool.submit(
             compile_embedded, module, "-stop-after=machine-scheduler", *DUMP_OPTIONS
         )
-        source = pool.submit(compile_embedded, module, f"-stop-before={SCHEDULER[phase]}")
         default = dumped if phase == "pre-ra" else pool.submit(compile_embedded, module, stop)
-        hints = pool.submit(hints_of, module, phase)
+        allocated = None if phase == "pre-ra" else pool.submit(functions_before, module, phase)
+        logged = pool.submit(applications_in, module)
+        trail = pool.submit(Trail.of, module, phase) if wanted.finished_code else None
         others = {
-            f"llvm:{name}": pool.submit(alternative, option, alternatives_by)
+            f"llvm:{name}": pool.submit(alternative, option, wanted.alternatives_by)
             for name, option in ALTERNATIVES[phase].items()
-            if alternatives_by
+            if wanted.alternatives_by
         }
         try:
-            functions = read_mir(source.result().text)
-            scheduled = {"llvm": read_mir(default.result().text)}
-            independence = independence_in(dumped.result().log)
-            kernel = Kernel(machine, functions, scheduled, independence, warnings, hints.result())
+            kernel.functions = allocated.result() if allocated else source
+            kernel.scheduled["llvm"] = _by_name(default.result().text)
+            kernel.independence = independence_in(dumped.result().log)
             kernel.dags = DumpedDags(dumped.result().log)
-        except ToolError as error:
+            kernel.hints = Hints.of(source, logged.result())
+            if trail:
+                kernel.trail = trail.result()
+                kernel.finished_loops = FinishedLoops(kernel.trail.assembly, machine)
+        except ToolError:
             pool.shutdown(cancel_futures=True)
-            copies = one_gemm_strategy_each(module) if STALE_COUNTERS in str(error) else []
-            if len(copies) < 2:
-                raise explain_failure(module, error) from None
-            kernel = compile_kernel(copies[0], machine, phase, alternatives_by)
-            kernel.warnings += warnings
-            kernel.warnings.append("only the first iglp_opt(1) is applied: LLVM asserts on more")
-            return kernel
+            raise
         for label, compiled in others.items():
             try:
-                scheduled[label] = read_mir(compiled.result())
+                kernel.scheduled[label] = _by_name(compiled.result())
             except ToolError as error:
-                kernel.warnings.append(f"{label} is left out: {error}")
+                if wanted.alternatives_by and wanted.alternatives_by.left == 0:
+                    kernel.skipped.append(f"the order of {label}")
+                else:
+                    kernel.warnings.append(f"{label} is left out: {error}")
     return kernel
+
+
+def _within_reach(module: Module, kernel: Kernel, effort: float) -> Module:
+    """The module without the pipelines that would keep LLVM busy for minutes."""
+    kernel.unscheduled = frozenset(
+        function
+        for function, request in Hints.of(kernel.functions).requests()
+        if stand_ins.is_too_slow_for_llvm(request.pipelines, effort)
+    )
+    kernel.warnings += [
+        f"{function}: LLVM's group solver needs minutes for a pipeline this long, so a copy of its "
+        "greedy assignment stands in for LLVM; a larger --effort runs LLVM itself"
+        for function in sorted(kernel.unscheduled)
+    ]
+    return stand_ins.without_pipelines(module, kernel.unscheduled)
+
+
+def _by_name(mir: str) -> dict[str, Function]:
+    return {function.name: function for function in read_mir(mir)}

@@ -1,37 +1,43 @@
-"""The pipelines that `iglp_opt` builds, read from LLVM's log."""
-
-import re
+"""The pipelines that a module asks for. Those of `iglp_opt` 1 and 2 are read from LLVM's log."""
 
 from wavesched.errors import ToolError
 from wavesched.formats.llvm_ir.reader import explain_failure
 from wavesched.formats.logs.igrouplp import LOG_OPTION, Application, read_applications
+from wavesched.formats.mir.reader import read_mir
+from wavesched.ir.code import Function
 from wavesched.ir.region import Phase
+from wavesched.llvm.stand_ins import one_gemm_strategy_each, prepared
 from wavesched.model.groups.hints import Hints
 from wavesched.model.groups.pipelines import PLAIN_STRATEGIES
 from wavesched.toolchain.embedded import compile_embedded
-from wavesched.toolchain.hint_calls import hint_calls, one_gemm_strategy_each, screened
+from wavesched.toolchain.hint_calls import hint_calls
 from wavesched.toolchain.module import Module
 
 SCHEDULER: dict[Phase, str] = {"pre-ra": "machine-scheduler", "post-ra": "postmisched"}
 
 
-def hints_of(module: Module, phase: Phase = "pre-ra") -> Hints:
-    """Compiles the module only if it uses a strategy that has to be read from LLVM's log."""
-    module, _ = screened(module)
-    asked = {call.number for call in hint_calls(module.text) if call.name == "iglp_opt"}
-    if asked <= PLAIN_STRATEGIES.keys():
+def hints_of(module: Module) -> Hints:
+    """Compiles the module, as far as the scheduler, only if it asks for a pipeline."""
+    if all(call.name == "sched_barrier" for call in hint_calls(module.text)):
         return Hints()
-    if len(copies := one_gemm_strategy_each(module)) > 1:
-        return Hints([one for copy in copies for one in hints_of(copy, phase).applications])
-    scheduler = SCHEDULER[phase]
-    options = LOG_OPTION, f"-print-before={scheduler}", f"-stop-after={scheduler}"
+    module, _ = prepared(module)
     try:
-        log = compile_embedded(module, *options).log
+        logged = [one for part in one_gemm_strategy_each(module) for one in applications_in(part)]
+        return Hints.of(functions_before(module, "pre-ra"), logged)
     except ToolError as error:
         raise explain_failure(module, error) from None
-    is_virtual = phase == "pre-ra"
-    return Hints([one for one in read_applications(log) if _has_virtual(one) == is_virtual])
 
 
-def _has_virtual(application: Application) -> bool:
-    return any(re.search(r"%\d+[:.]", text.partition(" :: ")[0]) for text in application.texts)
+def functions_before(module: Module, phase: Phase) -> list[Function]:
+    """The MIR that the scheduler of this phase is given."""
+    return read_mir(compile_embedded(module, f"-stop-before={SCHEDULER[phase]}").text)
+
+
+def applications_in(module: Module) -> list[Application]:
+    """What LLVM's group solver logs, if the module has a strategy that only the log explains."""
+    asked = {call.number for call in hint_calls(module.text) if call.name == "iglp_opt"}
+    if asked <= PLAIN_STRATEGIES.keys():
+        return []
+    scheduler = SCHEDULER["pre-ra"]
+    options = LOG_OPTION, f"-print-before={scheduler}", f"-stop-after={scheduler}"
+    return list(read_applications(compile_embedded(module, *options).log))

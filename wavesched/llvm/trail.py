@@ -11,15 +11,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wavesched.errors import ToolError
-from wavesched.formats.llvm_ir.reader import explain_failure
 from wavesched.formats.mir.reader import read_mir
 from wavesched.ir.code import Block, Function, Op, unbundled
-from wavesched.ir.opcodes import MEMORY, Kind
+from wavesched.ir.opcodes import Kind
 from wavesched.ir.region import Phase
 from wavesched.llvm.orders import ScheduledFunction, identity
-from wavesched.model.groups.hints import is_hint, read_hinted_assembly
+from wavesched.model.groups.barriers import is_hint
+from wavesched.model.groups.finished import read_hinted_assembly
+from wavesched.model.groups.hints import LANDMARKS, landmarks
 from wavesched.toolchain.embedded import compile_embedded
+from wavesched.toolchain.hint_calls import hint_calls
 from wavesched.toolchain.module import Module
 
 INITIAL, REENTRY, POST_RA = "initial", "pre-ra re-entry", "post-ra"
@@ -30,7 +31,6 @@ _DUMP = re.compile(
     r"((?s:.*?))^# End machine code",
     re.MULTILINE,
 )
-_LANDMARKS = MEMORY - {Kind.SMEM} | {Kind.MFMA, Kind.TRANS, Kind.NOTE, Kind.SCHED_BARRIER}
 _GONE = -1
 
 
@@ -52,17 +52,21 @@ class Trail:
 
     @classmethod
     def of(cls, module: Module, phase: Phase) -> "Trail":
+        if not any(hint_calls(module.text)):  # only hinted regions are followed
+            return cls(compile_embedded(module).text, [])
         dumps = ["-print-before=postmisched", "-print-after=postmisched"] * (phase == "pre-ra")
-        try:
-            output = compile_embedded(module, *dumps)
-        except ToolError as error:
-            raise explain_failure(module, error) from None
+        output = compile_embedded(module, *dumps)
         steps = [
             Snapshot(ALLOCATION, _dumped(output.log, "Before"), reorders=False),
             Snapshot(POST_RA, _dumped(output.log, "After"), reorders=True),
             Snapshot(LATE, read_hinted_assembly(output.text), reorders=False),
         ]
         return cls(output.text, [step for step in steps if step.functions])
+
+    def finished(self, name: str) -> Function | None:
+        """A function of the assembly, as `read_hinted_assembly` gives it."""
+        functions = self.steps[-1].functions if self.steps else ()
+        return next((function for function in functions if function.name == name), None)
 
     def orders(
         self, scheduled: Snapshot, function: Function, block: Block, ops: Sequence[Op]
@@ -82,11 +86,6 @@ class Trail:
             function, places = after, [_GONE if at == _GONE else moved[at] for at in places]
             left = (node for node, place in enumerate(places) if place != _GONE)
             yield step.phase, sorted(left, key=places.__getitem__)
-
-
-def landmarks(ops: Sequence[Op]) -> Counter[Kind]:
-    """What a run of code keeps through every pass, and can be recognised by."""
-    return Counter(op.kind for op in ops if op.kind in _LANDMARKS and not op.is_debug)
 
 
 def _dumped(log: str, when: str) -> list[Function]:
@@ -131,7 +130,7 @@ def _counterpart(block: Block, before: Function, after: Function) -> Block:
 def _likeness(kind: Kind, mnemonic: str, later: Op) -> int:
     """How strongly an instruction of this sort is taken to have become `later`."""
     if later.kind is kind:
-        return (8 if kind in _LANDMARKS else 2) + mnemonic.startswith(later.mnemonic)
+        return (8 if kind in LANDMARKS else 2) + mnemonic.startswith(later.mnemonic)
     return int(kind is Kind.COPY and later.kind in (Kind.VALU, Kind.SALU))
 
 

@@ -17,17 +17,17 @@ MOST_IR_LINES = 40
 
 def pipeline_report(result: PipelineResult) -> RenderableType:
     parts: list[RenderableType] = []
-    llvm = "LLVM" if result.compiled else "LLVM (stand-in)"
     if len(result.pipelines) > 1:
-        parts += [_summary(result, llvm), ""]
+        parts += [_summary(result), ""]
     for outcome in result.pipelines:
         if outcome.slots:
-            parts += [_headline(outcome), *_details(outcome, llvm), ""]
+            parts += [_headline(outcome), *_details(outcome), ""]
     if not any(outcome.slots for outcome in result.pipelines):
         parts.append(f"{result.file}: no pipeline with any slots; --suggest proposes one")
     for suggestion in result.suggestions:
         parts += [*_suggested(suggestion), ""]
     parts += [Text(f"warning: {warning}", "yellow") for warning in result.warnings]
+    parts += [Text(f"cut short: skipped {work}", "yellow") for work in result.skipped]
     patterns = "".join(
         [s.pattern for s in result.suggestions] + [p.patterns.asked for p in result.pipelines]
     )
@@ -36,7 +36,12 @@ def pipeline_report(result: PipelineResult) -> RenderableType:
     return Group(*parts)
 
 
-def _summary(result: PipelineResult, llvm: str) -> Table:
+def _llvm(is_compiled: bool) -> str:
+    return "LLVM" if is_compiled else "LLVM (stand-in)"
+
+
+def _summary(result: PipelineResult) -> Table:
+    llvm = _llvm(any(one.compiled for one in result.pipelines))
     made = table(
         f"{result.file} on {result.cpu}", "region", "sync", "<verdict", "slots", llvm, "best"
     )
@@ -57,8 +62,9 @@ def _headline(outcome: PipelineOutcome) -> Text:
     meaning = {
         "honoured": "every slot is filled in order",
         "missed": f"a legal order fills more; lost in: {outcome.lost_in}",
-        "impossible": "no legal order fills more",
-        "unknown": f"time ran out; at most {outcome.most_slots} can be filled",
+        "impossible": "no legal order fills more"
+        + ", if accesses that may alias do" * outcome.rests_on_aliasing,
+        "unknown": f"not settled; at most {outcome.most_slots} can be filled",
     }[outcome.verdict]
     return Text.assemble(
         (f"{_place(outcome.region)}, {which}: ", "bold"),
@@ -67,11 +73,11 @@ def _headline(outcome: PipelineOutcome) -> Text:
     )
 
 
-def _details(outcome: PipelineOutcome, llvm: str) -> Iterator[RenderableType]:
+def _details(outcome: PipelineOutcome) -> Iterator[RenderableType]:
     made, patterns = table("", "", "slots", "cycles", "<pattern"), outcome.patterns
     for label, slots, timing, pattern in (
         ("asked", outcome.slots, None, patterns.asked),
-        (llvm, outcome.filled_by_llvm, outcome.llvm, patterns.llvm),
+        (_llvm(outcome.compiled), outcome.filled_by_llvm, outcome.llvm, patterns.llvm),
         ("best", outcome.filled_at_best, outcome.best, patterns.best),
         ("no pipeline", "", outcome.unconstrained, ""),
     ):
@@ -79,6 +85,10 @@ def _details(outcome: PipelineOutcome, llvm: str) -> Iterator[RenderableType]:
     yield made
     if cost := (outcome.best.cycles or 0) - (outcome.unconstrained.cycles or 0):
         yield f"the pipeline costs {cost:+} cycles against the best order found without it"
+    if outcome.llvm.order_cycles is not None:
+        yield "LLVM's cycles are those of its finished loop; ours are estimates before later passes"
+    elif outcome.llvm_loop_cycles is not None:
+        yield f"LLVM's finished loop around this region takes {outcome.llvm_loop_cycles} cycles"
     if len(set(outcome.filled_after.values())) > 1:
         counts = (f"{phase} {count}" for phase, count in outcome.filled_after.items())
         yield f"slots filled after each phase: {', '.join(counts)}"

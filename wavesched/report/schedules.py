@@ -40,7 +40,7 @@ def _summary(result: SolveResult) -> Table:
     columns = [
         "depth",
         "size",
-        *["LLVM"] * with_llvm,
+        *["LLVM's order"] * with_llvm,
         "cycles",
         "bound",
         "status",
@@ -87,19 +87,25 @@ def _comparison(region: RegionResult) -> Table:
         fewer_slots = (heuristic.filled_slots or 0) < (region.filled_slots or 0)
         missed = "fills fewer slots" if fewer_slots else "over the register cap"
         add(name, heuristic, heuristic.note if heuristic.meets_constraints else missed)
+    if region.llvm_loop_cycles is not None:
+        comparison.caption = (
+            f"LLVM's finished loop takes {region.llvm_loop_cycles:,} cycles. "
+            "The rows time orders of this region, before LLVM's later passes."
+        )
     return comparison
 
 
 def _totals(regions: list[RegionResult]) -> Table:
     title = f"All regions, each counted {TRIPS_PER_LEVEL} times per level of loop"
-    totals = table(title, "order", "cycles", "gap to bound", "no-ops", "regions off target")
+    totals = table(title, "order", "cycles", "gap to bound", "no-ops", "regions off target", "<")
     bound = sum((r.lower_bound or 0) * weight_at(r.depth) for r in regions)
     for name in ["wavesched", *dict.fromkeys(name for r in regions for name in r.heuristics)]:
-        # Where a heuristic has no order for a region, the source order stands in.
-        rows = [
-            (r, r if name == "wavesched" else r.heuristics.get(name, r.heuristics["source"]))
-            for r in regions
+        rows: list[tuple[RegionResult, Figures]] = [
+            (r, r.heuristics.get(name, r)) for r in regions if name in ("wavesched", *r.heuristics)
         ]
+        if len(rows) < len(regions):
+            totals.add_row(name, *"----", f"no total: ran on {len(rows)} of {len(regions)} regions")
+            continue
         cycles = sum(weighed_cycles(region, figures) for region, figures in rows)
         off_target = sum(not getattr(figures, "meets_constraints", True) for _, figures in rows)
         cells = cycles, _gap(cycles, bound), sum(figures.nops for _, figures in rows), off_target
@@ -127,6 +133,7 @@ def _footnotes(result: SolveResult) -> Iterator[str]:
     for region in result.regions:
         yield from (f"{_name(region)}: {conflict}" for conflict in region.conflict)
     yield from (f"warning: {warning}" for warning in result.warnings)
+    yield from (f"cut short: skipped {work}" for work in result.skipped)
     yield ESTIMATE
 
 

@@ -26,6 +26,8 @@ class OrderFigures(Figures):
     """One order of a region."""
 
     optimal: bool = False
+    # Set if `cycles` is that of LLVM's finished loop: what the model gives the same order.
+    order_cycles: int | None = None
     schedule: list[Issue] = Field([], exclude=True)  # for timelines; too long for JSON
 
 
@@ -42,6 +44,8 @@ class PipelineOutcome(Record):
     sync: int
     iglp_opt: int | None = None
     verdict: Verdict
+    rests_on_aliasing: bool = False  # more might be filled if some accesses were known not to alias
+    compiled: bool = False  # LLVM's figures are from its assembly, not from a stand-in
     slots: int
     filled_by_llvm: int
     filled_at_best: int
@@ -56,6 +60,7 @@ class PipelineOutcome(Record):
     llvm: OrderFigures
     best: OrderFigures
     unconstrained: OrderFigures
+    llvm_loop_cycles: int | None = None  # of the loop around the region, in LLVM's finished code
 
 
 class Suggestion(Record):
@@ -79,7 +84,9 @@ class PipelineResult(Record):
     file: str = ""
     cpu: str = ""
     phase: Phase = "pre-ra"
-    compiled: bool = False  # LLVM's figures are from its assembly, not from a stand-in
+    compiled: bool = False  # the input was IR, and LLVM finished all of it
     pipelines: list[PipelineOutcome]
     warnings: list[str] = Field([])
     suggestions: list[Suggestion] = Field([])
+    cut_short: bool = False  # by the time limit or Ctrl-C, so another run may differ
+    skipped: list[str] = Field([])  # what was left undone for that reason

@@ -62,11 +62,13 @@ class RegionResult(Figures):
     loop: bool = False
     depth: int = 0
     slots: int = 0
-    most_slots: int = 0  # no order fills more
+    most_slots: int = 0  # no order fills more without using more registers over the cap
     register_cap: dict[str, int] = {}
     over_cap: int = 0  # registers by which even the best order misses the occupancy target
     conflict: list[str] = []  # what cannot all hold, in the region's own terms
     heuristics: dict[str, HeuristicResult] = {}
+    # For `compare` on IR: one iteration of the loop around it, in LLVM's finished code.
+    llvm_loop_cycles: int | None = None
     schedule: list[Issue] = []
 
     @property
@@ -83,3 +85,5 @@ class SolveResult(Record):
     occupancy_target: int | None = None  # if one was given
     regions: list[RegionResult]
     warnings: list[str] = []
+    cut_short: bool = False  # by the time limit or Ctrl-C, so another run may differ
+    skipped: list[str] = []  # what was left undone for that reason

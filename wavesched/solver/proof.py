@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from ortools.sat.python import cp_model
 
-from wavesched.clock import Deadline
-from wavesched.lexicographic import Outcome, complete_hint, minimise
+from wavesched.clock import Budget
+from wavesched.lexicographic import Outcome, complete_hint, minimise_within
 from wavesched.solver.encoding.cycles import cycle_model
 from wavesched.solver.encoding.groups import count_filled_slots
 from wavesched.solver.encoding.orders import order_model
@@ -16,14 +16,13 @@ from wavesched.solver.groups.assignment import AssignmentSearch
 from wavesched.solver.groups.orders import schedule_along
 from wavesched.solver.incumbent import Incumbent
 
-MOST_SEATS = 20_000  # pairs of a stage and a candidate
+MOST_MEMBERSHIPS = 20_000  # pairs of a group and a candidate
 
 
 @dataclass(frozen=True)
 class Effort:
-    work: float  # CP-SAT's deterministic time, of which a unit is roughly a second
-    workers: int
-    deadline: Deadline
+    solver_time: float  # for each run of CP-SAT, in its deterministic seconds
+    budget: Budget  # for all of them
 
 
 @dataclass
@@ -39,7 +38,7 @@ class Prover:
     def settle_order(self, effort: Effort) -> None:
         """Work on the objectives that come before cycles."""
         best = self.best
-        if best.rank.excess == best.lower_bounds.excess and self._settle_seats(effort):
+        if best.rank.excess == best.lower_bounds.excess and self._settle_assignment(effort):
             return
         timeline = order_model(best.problem, best.windows, self.symmetric_nodes)
         model = timeline.model
@@ -48,7 +47,7 @@ class Prover:
         limit_registers(timeline, {p: cap + over[p] for p, cap in best.problem.caps.items()})
         objective, name = excess, "excess"
         if best.rank.excess == best.lower_bounds.excess:
-            if self._seats() > MOST_SEATS:
+            if self._memberships() > MOST_MEMBERSHIPS:
                 return
             objective, name = -count_filled_slots(timeline), "unfilled"
             model.add(excess <= best.rank.excess)
@@ -62,16 +61,18 @@ class Prover:
     def settle_cycles(self, effort: Effort) -> None:
         """Probe just above the bound, where domains are tightest; then search the whole gap."""
         best, stride = self.best, 1
-        while best.lower_bounds.cycles < best.rank.cycles and not effort.deadline.passed:
+        while best.lower_bounds.cycles < best.rank.cycles and not effort.budget.is_spent:
             ceiling = min(best.lower_bounds.cycles + stride, best.rank.cycles) - 1
             if not self._minimise_cycles(ceiling, effort).infeasible:
                 break
             best.raise_lower_bounds(cycles=ceiling + 1)
             stride *= 2
         if best.lower_bounds.cycles < best.rank.cycles and not (
-            self.exhausted or effort.deadline.passed
+            self.exhausted or effort.budget.is_spent
         ):
-            self._minimise_cycles(best.rank.cycles, replace(effort, work=effort.work / 4))
+            self._minimise_cycles(
+                best.rank.cycles, replace(effort, solver_time=effort.solver_time / 4)
+            )
 
     def _minimise_cycles(self, ceiling: int, effort: Effort) -> Outcome:
         best, target = self.best, self.best.rank
@@ -93,23 +94,25 @@ class Prover:
             found = best.offer(timeline.order(outcome))
             parts = self.with_registers, self.with_groups
             self.with_registers |= found.excess > target.excess
-            self.with_groups |= found.unfilled > target.unfilled and self._seats() <= MOST_SEATS
+            self.with_groups |= (
+                found.unfilled > target.unfilled and self._memberships() <= MOST_MEMBERSHIPS
+            )
             is_complete = parts == (self.with_registers, self.with_groups)
             self.exhausted = bool(outcome.proved) and is_complete
         return outcome
 
-    def _settle_seats(self, effort: Effort) -> bool:
+    def _settle_assignment(self, effort: Effort) -> bool:
         """Slots alone, which is far easier than with registers. False if those are in the way."""
         best = self.best
         assignment = AssignmentSearch(best.problem, best.problem.pipelines, best.order.tolist())
         assignment.joint_bound = -best.lower_bounds.unfilled
-        assignment.settle(effort.deadline, effort.work, effort.workers)
+        assignment.settle(effort.budget, effort.solver_time)
         best.raise_lower_bounds(unfilled=-assignment.bound)
-        return schedule_along(best, assignment.assignments, effort.deadline)
+        return schedule_along(best, assignment.assignments, effort.budget)
 
-    def _seats(self) -> int:
+    def _memberships(self) -> int:
         pipelines = self.best.problem.pipelines
-        return sum(len(stage.candidates) for pipeline in pipelines for stage in pipeline.stages)
+        return sum(len(group.candidates) for pipeline in pipelines for group in pipeline.groups)
 
     def _solve(
         self,
@@ -120,15 +123,8 @@ class Prover:
     ) -> Outcome:
         if times is not None:
             for family in self.symmetric_nodes:
-                for node, time in zip(family, sorted(times[twin] for twin in family), strict=True):
+                for node, time in zip(family, sorted(times[one] for one in family), strict=True):
                     times[node] = time
             timeline.hint(times)
-            complete_hint(timeline.model, effort.deadline)
-        parameters = {"max_deterministic_time": effort.work}
-        return minimise(
-            timeline.model,
-            [objective],
-            effort.deadline,
-            workers=effort.workers,
-            parameters=parameters,
-        )
+            complete_hint(timeline.model, effort.budget.deadline)
+        return minimise_within(timeline.model, objective, effort.budget, effort.solver_time)

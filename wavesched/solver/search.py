@@ -1,6 +1,7 @@
 """The search on one problem: cheap methods first, then rounds of ever more work."""
 
 import hashlib
+import math
 import random
 import time
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wavesched.clock import Deadline
+from wavesched.clock import MICROSECOND, Budget, Deadline
 from wavesched.ir.loops import weight_at
 from wavesched.model.native import Ints
 from wavesched.model.problem import Problem
@@ -32,13 +33,18 @@ MOST_ENUMERATED = 250  # nodes
 MOST_ENUMERATED_IN_LOOP = 24
 MOST_ENCODED = 1200
 FIRST_CP_SAT_ROUND = 2
+FIRST_SOLVER_TIME = 0.06  # CP-SAT's deterministic seconds, before any growth
+ENUMERATION_WORK = 0.02 * MICROSECOND  # per step and node
 
 
 class Search:
     """Work is counted, not timed, so a round that the deadline does not cut is repeatable."""
 
-    def __init__(self, problem: Problem, deadline: Deadline | None = None) -> None:
-        self.seconds, self.rounds = 0.0, 0
+    def __init__(
+        self, problem: Problem, deadline: Deadline | None = None, work: float = math.inf
+    ) -> None:
+        """`work` is the most that its rounds may take together."""
+        self.seconds, self.rounds, self._work_left, self._last_work = 0.0, 0, work, 0.0
         started = time.perf_counter()
         self.best = best = Incumbent.of(problem)
         self.random = random.Random(0)
@@ -64,7 +70,8 @@ class Search:
             best.offer(order)
         if pipelines := best.problem.pipelines:
             fill_slots(best, deadline)
-            schedule_along(best, [p.assignment(best.order.tolist()) for p in pipelines], deadline)
+            assignments = [pipeline.assignment(best.order.tolist()) for pipeline in pipelines]
+            schedule_along(best, assignments, Budget(math.inf, deadline))
         offer_list_schedules(best)
 
     @property
@@ -74,7 +81,7 @@ class Search:
         is_infeasible = (
             best.lower_bounds.excess and best.problem.caps == best.problem.region.max_registers
         )
-        if best.is_optimal or is_infeasible:
+        if best.is_optimal or is_infeasible or self._work_left <= 0:
             return 0
         gap = max(1, best.rank.cycles - best.lower_bounds.cycles) + 16 * (
             best.rank[:2] != best.lower_bounds[:2]
@@ -84,24 +91,32 @@ class Search:
 
     @property
     def next_work(self) -> float:
-        return float(8000 * self.best.problem.size * GROWTH**self.rounds)
+        return min(self._work_left, max(self._annealing_work, GROWTH * self._last_work))
+
+    @property
+    def _annealing_work(self) -> int:
+        size = self.best.problem.size
+        return int(80 * size * min(size, 100) * GROWTH**self.rounds)
 
     def step(self, deadline: Deadline) -> float:
-        """One more round."""
-        best, scale = self.best, GROWTH**self.rounds
+        """One more round. Returns the work that it took."""
+        best, scale, budget = self.best, GROWTH**self.rounds, Budget(self._work_left, deadline)
         size = best.problem.size
         with self._credit("local search"):
-            work = min(20 * size**2, 2000 * size) * scale * 4
+            work = int(min(self._annealing_work, budget.left / 2))
             LocalSearch(best, self.random).run(work, deadline)
+            budget.spend(work)
         if size <= (MOST_ENUMERATED_IN_LOOP if best.tables.loop else MOST_ENUMERATED):
             with self._credit("enumeration"):
                 # On long regions it succeeds at once or not at all.
-                self._enumerate(5000 * (scale if size <= 100 else self.rounds + 1), deadline)
+                self._enumerate(5000 * (scale if size <= 100 else self.rounds + 1), budget)
         if self.rounds >= FIRST_CP_SAT_ROUND and size <= MOST_ENCODED:
             with self._credit("cp-sat"):
-                self._prove(0.06 * scale, deadline, 1)
+                self._prove(FIRST_SOLVER_TIME * scale, budget)
+        is_last = work < self._annealing_work
+        self._work_left, self._last_work = 0 if is_last else budget.left, budget.spent
         self.rounds += 1
-        return self.next_work / GROWTH
+        return budget.spent
 
     @cached_property
     def signature(self) -> bytes:
@@ -123,7 +138,7 @@ class Search:
             with self._credit("local search"):
                 shed_registers(best, self.random, 200 * min(best.problem.size, 150) ** 2, deadline)
                 if best.problem.size <= 16:
-                    self._enumerate(20_000, deadline, by_registers=True)
+                    self._enumerate(20_000, Budget(math.inf, deadline), by_registers=True)
 
     @contextmanager
     def _credit(self, method: str) -> Iterator[None]:
@@ -134,39 +149,40 @@ class Search:
             self.best.closed_by = self.best.closed_by or method
 
     @cached_property
-    def _twins(self) -> list[list[int]]:
+    def _symmetric_nodes(self) -> list[list[int]]:
         return symmetric_nodes_of(self.best.problem, self.best.tables)
 
     @cached_property
     def _prover(self) -> "Prover":
         from wavesched.solver.proof import Prover
 
-        return Prover(self.best, self._twins)
+        return Prover(self.best, self._symmetric_nodes)
 
-    def _enumerate(self, steps: int, deadline: Deadline, by_registers: bool = False) -> None:
+    def _enumerate(self, steps: int, budget: Budget, by_registers: bool = False) -> None:
         best = self.best
-        if (best.is_optimal and not by_registers) or deadline.passed:
+        if (best.is_optimal and not by_registers) or budget.is_spent:
             return
-        twin_before = np.full(best.problem.size, -1)
-        for family in self._twins:
-            twin_before[family[1:]] = family[:-1]
-        tree = new_tree(best.tables, best.order, twin_before, min(21, steps.bit_length()))
+        symmetric_before = np.full(best.problem.size, -1)
+        for family in self._symmetric_nodes:
+            symmetric_before[family[1:]] = family[:-1]
+        tree = new_tree(best.tables, best.order, symmetric_before, min(21, steps.bit_length()))
         bound_state = new_bound_state(best.problem, best.tables, best.windows)
-        while steps > 0 and tree.depth[0] >= 0 and not deadline.passed:
+        while steps > 0 and tree.depth[0] >= 0 and not budget.is_spent:
             ranks = best.lower_bounds[:], best.rank[:]
             if explore(best.tables, bound_state, tree, *ranks, by_registers, min(steps, 5000)):
                 best.offer(tree.order)
             else:
                 steps -= 5000
+                budget.spend(5000 * ENUMERATION_WORK * (best.problem.size + 16))
         if tree.depth[0] < 0:
             best.lower_bounds = best.rank._replace(registers=0)
 
-    def _prove(self, work: float, deadline: Deadline, workers: int) -> None:
-        if self.best.is_optimal or deadline.passed:
+    def _prove(self, solver_time: float, budget: Budget) -> None:
+        if self.best.is_optimal or budget.is_spent:
             return
         from wavesched.solver.proof import Effort
 
-        best, effort = self.best, Effort(work, workers, deadline)
+        best, effort = self.best, Effort(solver_time, budget)
         if best.rank[:2] != best.lower_bounds[:2]:
             self._prover.settle_order(effort)
         if best.rank.cycles > best.lower_bounds.cycles and not self._prover.exhausted:

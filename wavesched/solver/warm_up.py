@@ -16,17 +16,19 @@ from wavesched.solver.search import Search
 
 
 def warm_up(progress: Callable[[str], None]) -> float:
-    """Returns the seconds that it took, which no time limit should be charged for."""
+    """Returns the seconds that it took, which no time limit should be charged for.
+
+    It searches a problem of its own, so no later result depends on whether it ran.
+    """
     if _is_warm():
         return 0
     progress("compiling the solver; this happens once")
     started = time.monotonic()
     pair = [{"id": "a", "class": "valu"}, {"id": "b", "class": "valu"}]
     search = Search(Problem.of(validate(Region, {"instructions": pair}), load_machine("gfx942")))
-    search.best.lower_bounds = search.best.lower_bounds._replace(
-        cycles=0
-    )  # so that every method has work to do
-    search.step(Deadline.after(3600))
+    # With a bound that no order meets, every method has work to do.
+    search.best.lower_bounds = search.best.lower_bounds._replace(cycles=0)
+    search.step(Deadline.of(None))
     _is_warm.cache_clear()
     return time.monotonic() - started
 

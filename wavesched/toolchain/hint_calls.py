@@ -9,8 +9,6 @@ from wavesched.ir.masks import ALL_BITS
 from wavesched.toolchain.module import Module
 
 STRATEGIES = range(4)
-# Where LLVM's assertions stop it on meeting an iglp_opt(1) after one with LDS writes.
-STALE_COUNTERS = "MFMASmallGemmSingleWaveOpt"
 
 _CALL = re.compile(
     r"[^;]*\bcall\b[^;@]*@llvm\.amdgcn\.(sched\.barrier|sched\.group\.barrier|iglp\.opt)"
@@ -55,18 +53,6 @@ def screened(module: Module) -> tuple[Module, list[str]]:
             line, (start, stop) = lines[call.line], call.columns
             lines[call.line] = f"{line[:start]}{kept}{line[stop:]}"
     return replace(module, text="\n".join(lines)), warnings
-
-
-def one_gemm_strategy_each(module: Module) -> list[Module]:
-    """For each iglp_opt(1), a copy of the module without the others."""
-    lines = module.text.split("\n")
-    calls = {c.line for c in hint_calls(module.text) if (c.name, c.number) == ("iglp_opt", 1)}
-
-    def without(dropped: set[int]) -> Module:
-        kept = ("" if index in dropped else line for index, line in enumerate(lines))
-        return replace(module, text="\n".join(kept))
-
-    return [without(calls - {call}) for call in sorted(calls)]
 
 
 def no_such_strategy(number: int) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wavesched.clock import Deadline
 from wavesched.toolchain.embedded import compile_embedded
-from wavesched.toolchain.hint_calls import one_gemm_strategy_each, screened
+from wavesched.toolchain.hint_calls import screened
 from wavesched.toolchain.mir_repairs import restartable
 from wavesched.toolchain.module import Module
 from wavesched.toolchain.process import Output, run
@@ -44,9 +44,8 @@ class Llc:
     def dump(self, module: Module, *options: str, seconds: float | Deadline = math.inf) -> Output:
         """Compile with debug logs. A release llc has none, so the embedded LLVM stands in."""
         module, _ = screened(module)
-        if len(one_gemm_strategy_each(module)) > 1:  # which its AMDGPU scheduler may abort on
-            options += ("-misched=converge",)
-        return compile_embedded(module, *options, seconds=seconds)
+        # LLVM's generic scheduler builds the same DAGs, and does not run the group solver.
+        return compile_embedded(module, *options, "-misched=converge", seconds=seconds)
 
     def restartable(self, mir: str) -> str:
         """MIR that this compiler printed, as it can read it back."""

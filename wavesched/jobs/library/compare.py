@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-from wavesched.clock import DEFAULT_SECONDS
 from wavesched.configs.machine import machine_files
 from wavesched.formats.llvm_ir.reader import IR_SUFFIXES
-from wavesched.jobs.inputs import Selection
 from wavesched.jobs.library.discovery import find_files
 from wavesched.jobs.library.runner import Job, Row, Runner
 from wavesched.jobs.solve import compare
+from wavesched.jobs.target import Selection
 from wavesched.results.schedule import SolveResult
 from wavesched.solver.warm_up import warm_up
 
@@ -25,15 +24,16 @@ def compare_library(
     paths: Sequence[Path],
     runner: Runner | None = None,
     *,
-    time_limit: float = DEFAULT_SECONDS,
+    time_limit: float | None = None,
+    effort: float = 1,
     rounds: int | None = None,
     **selection: Unpack[Selection],
 ) -> LibraryComparison:
     """`compare` on files and directories. The time limit is for each file."""
     files = find_files(paths, (*IR_SUFFIXES, ".mir"), (".json",), (".txt",))
-    options = {"time_limit": time_limit, "rounds": rounds, **selection}
+    options = {"time_limit": time_limit, "effort": effort, "rounds": rounds, **selection}
     settings = machine_files(selection.get("cpu"), selection.get("machine_file"))
-    job = Job(_compare_file, SolveResult, options, time_limit, settings, warm_up)
+    job = Job(_compare_file, SolveResult, options, time_limit or 0, settings, warm_up)
     rows, results = (runner or Runner()).run(job, files)
     cpus = {result.cpu for result in results}
     return LibraryComparison(

@@ -1,37 +1,24 @@
 """The regions that `pipeline` looks at, with what LLVM did to each."""
 
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from wavesched.configs.machine import Machine
 from wavesched.errors import InputError
 from wavesched.files import errors_in
-from wavesched.formats.llvm_ir.reader import IR_SUFFIXES, load_module
+from wavesched.formats.llvm_ir.reader import IR_SUFFIXES
 from wavesched.ir.code import Function, Op, nodes_in
 from wavesched.ir.region import Region
-from wavesched.jobs.inputs import (
-    Selection,
-    Source,
-    check_selection,
-    is_mir,
-    load_input,
-    load_kernel,
-    named,
-)
+from wavesched.jobs.inputs import Source, is_mir, load_input, load_kernel, named
 from wavesched.jobs.pipeline.warnings import warnings_for
-from wavesched.llvm.kernel import Kernel
+from wavesched.jobs.target import Selection, check_keywords
+from wavesched.llvm.kernel import CompiledRegion, Kernel, Wanted
 from wavesched.llvm.trail import INITIAL, POST_RA, REENTRY, Snapshot, Trail
+from wavesched.model.groups.hints import Delivery
 from wavesched.model.groups.pipelines import pipelines_of
 from wavesched.model.regions.describe import immediates
-from wavesched.model.regions.function import Span
-from wavesched.toolchain.hint_calls import (
-    STALE_COUNTERS,
-    STRATEGIES,
-    no_such_strategy,
-    one_gemm_strategy_each,
-    screened,
-)
+from wavesched.results.score import LoopScore
+from wavesched.toolchain.hint_calls import STRATEGIES, no_such_strategy
 from wavesched.toolchain.module import Module
 
 
@@ -40,93 +27,80 @@ class HintedRegion:
     region: Region
     function: str = ""
     ops: list[Op] = field(default_factory=list)  # its MIR, hints and all
-    # After each of LLVM's phases, the order of the nodes that are left. Empty if LLVM was not run.
+    # The rest is empty unless LLVM finished it.
+    # After each of LLVM's phases, the order of the nodes that are left.
     orders: dict[str, list[int]] = field(default_factory=dict)
+    delivery: Delivery | None = None
+    finished_loop: LoopScore | None = None
 
     @property
     def has_pipelines(self) -> bool:
         return bool(pipelines_of(self.region))
+
+    def without_guesses(self) -> Region | None:
+        return None
 
 
 @dataclass
 class HintedRegions:
     name: str
     machine: Machine
-    subjects: list[HintedRegion]
+    regions: list[HintedRegion]
     warnings: list[str]
     module: Module | None = None
     assembly: str = ""
 
 
-def load_subjects(
-    source: Source, selection: Selection, every_region: bool = False
+def load_hinted_regions(
+    source: Source, selection: Selection, effort: float = 1, every_region: bool = False
 ) -> HintedRegions:
     """The hinted regions, or with `every_region` the others too."""
-    check_selection(selection)
+    check_keywords(selection, Selection)
     path = None if isinstance(source, Region) else Path(source)
     if path is None or not (path.suffix.lower() in IR_SUFFIXES or is_mir(path)):
         typed = load_input(source, selection)
-        loaded = HintedRegions(
-            typed.name, typed.machine, list(map(HintedRegion, typed.regions)), []
-        )
-    elif is_mir(path):
-        loaded = _from_kernel(path, load_kernel(path, selection), None, selection, every_region)
+        regions = list(map(HintedRegion, typed.regions))
+        loaded = HintedRegions(typed.name, typed.machine, regions, typed.warnings)
     else:
-        module = load_module(path, selection.get("cpu"), selection.get("llvm_options") or ())
-        try:
-            loaded = _compiled(module, selection, every_region)
-        except InputError as error:
-            if STALE_COUNTERS not in str(error):
-                raise
-            loaded = _compiled_apart(module, selection, every_region)
-    for subject in loaded.subjects:
-        loaded.warnings += warnings_for(subject.region, subject.ops, loaded.module is not None)
+        kernel = load_kernel(path, selection, Wanted(finished_code=True, effort=effort))
+        loaded = HintedRegions(
+            str(path),
+            kernel.machine,
+            _regions_of(kernel, path, selection, every_region),
+            kernel.warnings,
+            kernel.module,
+            kernel.trail.assembly if kernel.trail else "",
+        )
+    for hinted in loaded.regions:
+        loaded.warnings += warnings_for(hinted.region, hinted.ops, loaded.module is not None)
     return loaded
 
 
-def _compiled(module: Module, selection: Selection, every_region: bool) -> HintedRegions:
-    clean, _ = screened(module)
-    with ThreadPoolExecutor(1) as pool:
-        following = pool.submit(Trail.of, clean, selection.get("phase", "pre-ra"))
-        kernel, trail = load_kernel(module.path, selection, module=module), following.result()
-    loaded = _from_kernel(module.path, kernel, trail, selection, every_region)
-    return replace(loaded, module=clean, assembly=trail.assembly)
-
-
-def _compiled_apart(module: Module, selection: Selection, every_region: bool) -> HintedRegions:
-    parts = [_compiled(part, selection, every_region) for part in one_gemm_strategy_each(module)]
-    subjects: dict[str, HintedRegion] = {}
-    for subject in (subject for part in parts for subject in part.subjects):
-        if subject.region.iglp_opt == 1 or subject.region.name not in subjects:
-            subjects[subject.region.name] = subject
-    warning = (
-        "the iglp_opt(1) regions were compiled one at a time: LLVM keeps counting LDS writes from "
-        "one to the next, so your build may give the later ones other pipelines"
-    )
-    return replace(
-        parts[0], subjects=list(subjects.values()), warnings=[warning, *parts[0].warnings]
-    )
-
-
-def _from_kernel(
-    path: Path, kernel: Kernel, trail: Trail | None, selection: Selection, every_region: bool
-) -> HintedRegions:
-    found = []
+def _regions_of(
+    kernel: Kernel, path: Path, selection: Selection, every_region: bool
+) -> list[HintedRegion]:
+    found: list[CompiledRegion] = []
     with errors_in(path):
         for function in kernel.functions:
-            if _asks_for_groups(function.name, list(function.ops())) or every_region:
-                found += [(function, *place) for place in kernel.regions(function)]
-    chosen = named([region for _, _, region in found], str(path), selection.get("region"))
-    subjects, names = [], {region.name for region in chosen}
-    for function, span, region in found:
-        ops = function.blocks[span.block].ops[span.start : span.stop]
-        if region.name in names and (every_region or _asks_for_groups(function.name, ops)):
+            is_hinted = _asks_for_groups(function.name, list(function.ops()))
+            if is_hinted or function.name in kernel.apart or every_region:
+                found += kernel.regions(function)
+    chosen = named([one.region for one in found], str(path), selection.get("region"))
+    names, regions = {region.name for region in chosen}, []
+    deliveries: dict[Function, dict[Op, Delivery]] = {}
+    for one in found:
+        region, function = one.region, one.function
+        if region.name in names and (every_region or _asks_for_groups(function.name, one.ops)):
             if waves := selection.get("occupancy"):
                 region.occupancy, region.register_budget = waves, {}
-            subjects.append(subject := HintedRegion(region, function.name, ops))
-            if trail and subject.has_pipelines:
-                subject.orders = _orders(kernel, trail, function, span, subject)
-    return HintedRegions(str(path), kernel.machine, subjects, kernel.warnings)
+            regions.append(hinted := HintedRegion(region, function.name, one.ops))
+            if one.trail and hinted.has_pipelines:
+                if function not in deliveries:
+                    deliveries[function] = _deliveries(one.kernel, one.trail, function)
+                request = one.kernel.hints.request_for(function.name, one.ops)
+                hinted.delivery = deliveries[function].get(request.ops[0]) if request else None
+                hinted.orders, hinted.finished_loop = _orders(one, one.trail), one.finished_loop
+    return regions
 
 
 def _asks_for_groups(function_name: str, ops: list[Op]) -> bool:
@@ -137,13 +111,18 @@ def _asks_for_groups(function_name: str, ops: list[Op]) -> bool:
     return any(op.mnemonic in ("iglp_opt", "sched_group_barrier") for op in ops)
 
 
-def _orders(
-    kernel: Kernel, trail: Trail, function: Function, span: Span, subject: HintedRegion
-) -> dict[str, list[int]]:
-    orders = {}
-    phase = INITIAL if subject.region.phase == "pre-ra" else POST_RA
-    if first := kernel.dags.order_on_reentry(function.name, subject.ops):
+def _deliveries(kernel: Kernel, trail: Trail, function: Function) -> dict[Op, Delivery]:
+    """By the first instruction of the region that each came from."""
+    finished = trail.finished(function.name)
+    found = kernel.hints.deliveries(finished) if finished else ()
+    return {delivery.request.ops[0]: delivery for delivery in found}
+
+
+def _orders(one: CompiledRegion, trail: Trail) -> dict[str, list[int]]:
+    orders, function = {}, one.function
+    phase = INITIAL if one.region.phase == "pre-ra" else POST_RA
+    if first := one.kernel.dags.order_on_reentry(function.name, one.ops):
         orders[INITIAL], phase = first, REENTRY
-    scheduled = Snapshot(phase, kernel.scheduled["llvm"], reorders=True)
-    nodes = nodes_in(subject.ops)
-    return orders | dict(trail.orders(scheduled, function, function.blocks[span.block], nodes))
+    scheduled = Snapshot(phase, list(one.kernel.scheduled["llvm"].values()), reorders=True)
+    block = function.blocks[one.span.block]
+    return orders | dict(trail.orders(scheduled, function, block, nodes_in(one.ops)))

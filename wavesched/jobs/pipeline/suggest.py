@@ -8,7 +8,7 @@ from wavesched.ir.masks import MASK_BITS, mask_name, matches
 from wavesched.ir.region import Group
 from wavesched.jobs.pipeline.hinted_regions import HintedRegion, HintedRegions
 from wavesched.llvm.hint_sites import barrier_call, site_of
-from wavesched.model.groups.hints import Hints
+from wavesched.llvm.strategies import hints_of
 from wavesched.model.groups.patterns import Run, folded, merged, smoothed, spelt
 from wavesched.model.problem import Problem
 from wavesched.model.timing.score import score_assembly
@@ -30,7 +30,7 @@ def suggestion_for(
     loaded: HintedRegions, deadline: Deadline, warn: Callable[[str], None]
 ) -> Iterator[Suggestion]:
     """For the hottest region: of a few short descriptions, the one that LLVM does best with."""
-    subjects = [s for s in loaded.subjects if len({op.kind for op in s.region.ops}) > 1]
+    subjects = [s for s in loaded.regions if len({op.kind for op in s.region.ops}) > 1]
     if subjects:
         subject = max(subjects, key=lambda s: (s.region.depth, s.has_pipelines, len(s.region.ops)))
         region = subject.region.model_copy(update={"groups": (), "iglp_opt": None})
@@ -99,7 +99,9 @@ def _on_llvm(
             assembly = compile_embedded(variant, seconds=deadline.left).text
             tried.append(suggestion := _untried(best, runs))
             suggestion.ir_line = site.before + 1
-            suggestion.filled_by_llvm = Hints().filled_in(assembly, TRIAL_SYNC)[subject.function]
+            suggestion.filled_by_llvm = hints_of(variant).filled_in(assembly, TRIAL_SYNC)[
+                subject.function
+            ]
             suggestion.before, suggestion.after = before, score_assembly(assembly, machine)
     except ToolError as error:
         cause = str(error)

@@ -7,7 +7,7 @@ from wavesched.ir.code import Op
 from wavesched.ir.masks import ALL_BITS, mask_name
 from wavesched.ir.region import Region
 from wavesched.jobs.pipeline.wording import groups_named
-from wavesched.model.groups.hints import is_hint
+from wavesched.model.groups.barriers import is_hint
 from wavesched.model.groups.pipelines import PLAIN_STRATEGIES, SchedGroup, pipelines_of
 from wavesched.model.regions.describe import immediates
 from wavesched.toolchain.hint_calls import undefined_bits
@@ -46,20 +46,20 @@ def _idle_strategy(region: Region, is_compiled: bool) -> Iterator[str]:
 def _idle_groups(region: Region) -> Iterator[str]:
     for pipeline in pipelines_of(region) if region.groups else ():
         by_fault = defaultdict(list)
-        for index, stage in enumerate(pipeline.stages):
-            for fault in _faults(stage):
+        for index, group in enumerate(pipeline.groups):
+            for fault in _faults(group):
                 by_fault[fault].append(index)
-        for fault, stages in by_fault.items():
-            for some in [stages] if len(stages) > MOST_ALIKE else [[index] for index in stages]:
+        for fault, groups in by_fault.items():
+            for some in [groups] if len(groups) > MOST_ALIKE else [[index] for index in groups]:
                 yield f"sync {pipeline.sync}, {groups_named(pipeline, some)}: {fault}"
 
 
-def _faults(stage: SchedGroup) -> Iterator[str]:
-    if stage.mask & ~ALL_BITS:
-        yield undefined_bits(stage.mask & ~ALL_BITS)
-    if not stage.mask:
-        yield "mask 0 matches no instruction" + ", and size 0 holds none" * (not stage.size)
-    elif not stage.size:
+def _faults(group: SchedGroup) -> Iterator[str]:
+    if group.mask & ~ALL_BITS:
+        yield undefined_bits(group.mask & ~ALL_BITS)
+    if not group.mask:
+        yield "mask 0 matches no instruction" + ", and size 0 holds none" * (not group.size)
+    elif not group.size:
         yield "size 0 holds no instruction"
-    elif not stage.candidates:
-        yield f"no candidates, as no {mask_name(stage.mask)} is above the barrier in its region"
+    elif not group.candidates:
+        yield f"no candidates, as no {mask_name(group.mask)} is above the barrier in its region"

@@ -1,9 +1,10 @@
 """Conflicts in the user's terms. Groups are numbered from 1 within their pipeline."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby, pairwise
 
 from wavesched.ir.masks import mask_name
+from wavesched.ir.region import Pool
 from wavesched.model.groups.pipelines import Pipeline
 from wavesched.model.problem import Problem
 from wavesched.solver.groups.conflicts import Clash, Inversion, Shortage
@@ -11,11 +12,11 @@ from wavesched.solver.groups.conflicts import Clash, Inversion, Shortage
 MOST_LISTED = 6
 
 
-def groups_named(pipeline: Pipeline, stages: Sequence[int]) -> str:
+def groups_named(pipeline: Pipeline, groups: Sequence[int]) -> str:
     """Such as `group 1 (mfma) and groups 2, 4 (ds_read)`."""
     by_mask: dict[int, list[str]] = {}
-    for index in stages:
-        by_mask.setdefault(pipeline.stages[index].mask, []).append(str(index + 1))
+    for index in groups:
+        by_mask.setdefault(pipeline.groups[index].mask, []).append(str(index + 1))
     return " and ".join(
         f"group{'s' * (len(numbers) > 1)} {_listed(numbers)} ({mask_name(mask)})"
         for mask, numbers in by_mask.items()
@@ -25,20 +26,20 @@ def groups_named(pipeline: Pipeline, stages: Sequence[int]) -> str:
 def shortage_text(pipeline: Pipeline, shortage: Shortage) -> str:
     return (
         f"too few candidates: {shortage.candidates} for the {_counted(shortage.slots, 'slot')} "
-        f"of {groups_named(pipeline, shortage.stages)}"
+        f"of {groups_named(pipeline, shortage.groups)}"
     )
 
 
 def clash_text(problem: Problem, clash: Clash) -> str:
     parts = [
-        (problem.pipelines[index], [stage for _, stage in places])
+        (problem.pipelines[index], [group for _, group in places])
         for index, places in groupby(clash.places, lambda place: place[0])
     ]
-    doubt = " (fewer groups may clash too; time ran out)" * (not clash.is_minimal)
+    doubt = " (fewer groups may clash too; the search stopped early)" * (not clash.is_minimal)
     if len(parts) == 1:
         return f"no legal order fills all of {groups_named(*parts[0])}{doubt}"
-    rivals = (f"{groups_named(p, stages)} of sync {p.sync}" for p, stages in parts)
-    nodes = sorted({n for p, stages in parts for k in stages for n in p.stages[k].candidates})
+    rivals = (f"{groups_named(p, groups)} of sync {p.sync}" for p, groups in parts)
+    nodes = sorted({n for p, groups in parts for k in groups for n in p.groups[k].candidates})
     names = _listed(list(map(problem.name, nodes)))
     return f"{', against '.join(rivals)}: they need different orders of {names}{doubt}"
 
@@ -54,6 +55,22 @@ def inversion_text(problem: Problem, inversion: Inversion) -> str:
     return (
         f"for example, {last} in group {inversion.earlier + 1} cannot precede {first} "
         f"in group {inversion.later + 1}: {_listed(steps[::-1])}"
+    )
+
+
+def register_limit_text(limits: Mapping[Pool, int], is_proved: bool) -> str:
+    stated = ", ".join(f"{count} {pool}" for pool, count in limits.items())
+    if is_proved:
+        return f"max_registers ({stated}) rules out the orders that fill more"
+    return f"the orders found that fill more exceed max_registers ({stated})"
+
+
+def aliasing_text(filled: int | None) -> str:
+    """`filled` is what an order reaches if the accesses are independent, where one was found."""
+    gain = "more slots may be fillable" if filled is None else f"an order fills {filled} slots"
+    return (
+        "this rests on a cautious guess: memory accesses that may alias keep their order. "
+        f"If they are independent, {gain}; `restrict` or `noalias` can say so"
     )
 
 

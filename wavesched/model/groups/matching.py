@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from wavesched.model.groups.pipelines import Assignment, Pipeline, seated
+from wavesched.model.groups.pipelines import Assignment, Pipeline, member_count
 
 
 def bits_of(nodes: Iterable[int]) -> int:
@@ -17,13 +17,13 @@ def each_bit(bits: int) -> Iterator[int]:
 
 
 def slot_bound(*pipelines: Pipeline) -> int:
-    return sum(seated(free_seating(pipeline)) for pipeline in pipelines)
+    return sum(member_count(largest_matching(pipeline)) for pipeline in pipelines)
 
 
-def free_seating(pipeline: Pipeline, preferred: Iterable[int] | None = None) -> Assignment:
+def largest_matching(pipeline: Pipeline, preferred: Iterable[int] | None = None) -> Assignment:
     """A largest matching of candidates to slots. Those listed first take the early slots."""
     slots_of, holders = pipeline.slots_of, dict[int, int]()
-    vacant, dead_ends = (1 << len(pipeline.stage_of_slot)) - 1, 0
+    vacant, dead_ends = (1 << len(pipeline.group_of_slot)) - 1, 0
     for node in slots_of if preferred is None else (n for n in preferred if n in slots_of):
         # Breadth first through the holders who could move to another slot and make room.
         seen, paths = dead_ends, [(node, list[int]())]
@@ -38,7 +38,7 @@ def free_seating(pipeline: Pipeline, preferred: Iterable[int] | None = None) -> 
             seen |= slots_of[mover]
         else:
             dead_ends = seen
-    assignment: Assignment = [[] for _ in pipeline.stages]
+    assignment: Assignment = [[] for _ in pipeline.groups]
     for slot, node in sorted(holders.items()):
-        assignment[pipeline.stage_of_slot[slot]].append(node)
+        assignment[pipeline.group_of_slot[slot]].append(node)
     return assignment

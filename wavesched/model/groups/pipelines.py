@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 
 from wavesched.ir.code import Op
 from wavesched.ir.masks import MASK_BITS, matches
@@ -14,7 +15,7 @@ PLAIN_STRATEGIES = {0: Group(mask=MASK_BITS["ds"], size=2), 3: Group(mask=MASK_B
 _ONE_MFMA = Group(mask=MASK_BITS["mfma"])
 _ROUNDS_PER_MFMA = 3
 
-Assignment = list[list[int]]  # the members of each stage of a pipeline
+Assignment = list[list[int]]  # the members of each group of a pipeline
 
 
 @dataclass(frozen=True)
@@ -32,63 +33,78 @@ class SchedGroup:
 
 @dataclass(frozen=True)
 class Pipeline:
-    """An order fills a slot when its member comes after the members of all earlier stages."""
+    """An order fills a slot when its member comes after the members of all earlier groups."""
 
     sync: int
-    stages: tuple[SchedGroup, ...]
+    groups: tuple[SchedGroup, ...]
     surplus: int = 0  # slots of an iglp_opt that nobody expects to be filled
 
     @property
     def slots(self) -> int:
-        return sum(stage.size for stage in self.stages if stage.mask) - self.surplus
+        return sum(group.size for group in self.groups if group.mask) - self.surplus
 
     @cached_property
-    def stage_of_slot(self) -> list[int]:
-        """Slots beyond a stage's capacity are left out."""
-        return [k for k, stage in enumerate(self.stages) for _ in range(stage.capacity)]
+    def group_of_slot(self) -> list[int]:
+        """Slots beyond a group's capacity are left out."""
+        return [k for k, group in enumerate(self.groups) for _ in range(group.capacity)]
 
     @cached_property
     def slots_of(self) -> dict[int, int]:
         """For each candidate, a bit for each slot that it may fill."""
         found: dict[int, int] = {}
         first = 0
-        for stage in self.stages:
-            slots = ((1 << stage.capacity) - 1) << first
-            for node in stage.candidates if slots else ():
+        for group in self.groups:
+            slots = ((1 << group.capacity) - 1) << first
+            for node in group.candidates if slots else ():
                 found[node] = found.get(node, 0) | slots
-            first += stage.capacity
+            first += group.capacity
         return found
 
     def assignment(self, order: Iterable[int]) -> Assignment:
-        """Who fills the slots that `model.slots` counts: its rows, kept and then walked back."""
+        """Who fills the slots that `filled_slots` counts: its rows, kept and then walked back."""
         nodes = [node for node in order if node in self.slots_of]
-        slot = len(self.stage_of_slot)
+        slot = len(self.group_of_slot)
         rows = [everywhere := (1 << slot) - 1]
         for node in nodes:
             matched = rows[-1] & self.slots_of[node]
             rows.append((rows[-1] + matched | rows[-1] - matched) & everywhere)
-        assignment: Assignment = [[] for _ in self.stages]
+        assignment: Assignment = [[] for _ in self.groups]
         for taken in range(len(nodes), 0, -1):
             steps, before = (~rows[k] & ((1 << slot) - 1) for k in (taken, taken - 1))
             if steps.bit_count() > before.bit_count():
                 slot = steps.bit_length() - 1
-                assignment[self.stage_of_slot[slot]].insert(0, nodes[taken - 1])
+                assignment[self.group_of_slot[slot]].insert(0, nodes[taken - 1])
         return assignment
 
+    def among(self, ops: Sequence[Op]) -> "Pipeline":
+        """The same slots in a later form of the region, where only classes can be told."""
+        matching = {
+            mask: tuple(node for node, op in enumerate(ops) if matches(mask, op))
+            for mask in {group.mask for group in self.groups}
+        }
+        groups = (SchedGroup(g.mask, g.capacity, matching[g.mask]) for g in self.groups)
+        return Pipeline(self.sync, tuple(groups))
+
     def by_class(self) -> "Pipeline":
-        """Each stage that has any candidates takes those of all stages with its mask."""
+        """Each group that has any candidates takes those of all groups with its mask."""
         alike: dict[int, set[int]] = {}
-        for stage in self.stages:
-            alike.setdefault(stage.mask, set()).update(stage.candidates)
-        stages = (replace(s, candidates=s.candidates and tuple(alike[s.mask])) for s in self.stages)
-        return Pipeline(self.sync, tuple(stages))
+        for group in self.groups:
+            alike.setdefault(group.mask, set()).update(group.candidates)
+        groups = (replace(s, candidates=s.candidates and tuple(alike[s.mask])) for s in self.groups)
+        return Pipeline(self.sync, tuple(groups))
 
     def filled_by(self, order: Iterable[int]) -> int:
-        return seated(self.assignment(order))
+        return member_count(self.assignment(order))
 
 
-def seated(assignment: Assignment) -> int:
+def member_count(assignment: Assignment) -> int:
     return sum(map(len, assignment))
+
+
+def at_most(count: int, assignment: Assignment) -> Assignment:
+    """The same assignment with only its first `count` members."""
+    before = accumulate(map(len, assignment), initial=0)
+    return [members[: max(0, count - n)] for members, n in zip(assignment, before, strict=False)]
 
 
 def pipelines_of(region: Region, *, with_surplus: bool = False) -> list[Pipeline]:
@@ -113,17 +129,17 @@ def pipelines_over(
         mask: [unit[0] for unit in units if all(matches(mask, ops[node]) for node in unit)]
         for mask in {group.mask for group in groups}
     }
-    stages: dict[int, list[SchedGroup]] = {}
+    by_sync: dict[int, list[SchedGroup]] = {}
     for group in groups:
         above = len(ops) if group.above is None else group.above
         candidates = [node for node in matching[group.mask] if node < above]
         if group.members is not None and index is not None:
             members = {index[member] for member in group.members}
             candidates = [node for node in candidates if node in members]
-        stages.setdefault(group.sync, []).append(
+        by_sync.setdefault(group.sync, []).append(
             SchedGroup(group.mask, group.size, tuple(candidates))
         )
-    return [Pipeline(sync, tuple(found)) for sync, found in stages.items()]
+    return [Pipeline(sync, tuple(found)) for sync, found in by_sync.items()]
 
 
 def strategy_groups(strategy: int, ops: Sequence[Op]) -> list[Group]:
@@ -147,9 +163,9 @@ def _all_rounds(strategy: int, ops: Sequence[Op]) -> list[Group]:
 
 
 def _with_surplus_noted(pipeline: Pipeline) -> Pipeline:
-    supply = {stage.mask: len(stage.candidates) for stage in pipeline.stages}
+    supply = {group.mask: len(group.candidates) for group in pipeline.groups}
     fillable = sum(
-        min(count, sum(stage.size for stage in pipeline.stages if stage.mask == mask))
+        min(count, sum(group.size for group in pipeline.groups if group.mask == mask))
         for mask, count in supply.items()
     )
-    return Pipeline(pipeline.sync, pipeline.stages, pipeline.slots - fillable)
+    return Pipeline(pipeline.sync, pipeline.groups, pipeline.slots - fillable)

@@ -254,13 +254,13 @@ def _spans(problem: Problem) -> Iterable[tuple[int, int, tuple[int, int]]]:
 
 
 def _slot_masks(problem: Problem) -> tuple[Words, Ints]:
-    capacities = [sum(stage.capacity for stage in p.stages) for p in problem.pipelines]
+    capacities = [sum(group.capacity for group in p.groups) for p in problem.pipelines]
     starts = list(accumulate((-(-slots // 64) for slots in capacities), initial=0))
     may_fill = np.zeros((problem.size, starts[-1] * 64), np.bool_)
     for pipeline, start in zip(problem.pipelines, starts, strict=False):
         slot = start * 64
-        for stage in pipeline.stages:
-            may_fill[list(stage.candidates), slot : slot + stage.capacity] = True
-            slot += stage.capacity
+        for group in pipeline.groups:
+            may_fill[list(group.candidates), slot : slot + group.capacity] = True
+            slot += group.capacity
     words = np.packbits(may_fill, axis=1, bitorder="little").view(np.uint64)
     return np.ascontiguousarray(words), np.array(starts, np.int64)

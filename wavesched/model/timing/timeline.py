@@ -15,7 +15,7 @@ def timeline(problem: Problem, tables: Tables, order: Sequence[int]) -> tuple[Fi
     groups: dict[int, str] = {}
     for pipeline in problem.pipelines:
         for index, members in enumerate(pipeline.assignment(order)):
-            mask = mask_name(pipeline.stages[index].mask)
+            mask = mask_name(pipeline.groups[index].mask)
             groups |= dict.fromkeys(members, f"{index + 1} of sync {pipeline.sync} ({mask})")
     for node, issue in zip(order, schedule, strict=True):
         cost = problem.costs[node]

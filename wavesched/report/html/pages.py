@@ -47,14 +47,21 @@ def pipeline_page(
     for one in result.pipelines:
         slots = sum(other.slots for other in result.pipelines if other.region == one.region)
         tracks = [
-            track(label, timing.cycles, timing.schedule, machine, _filling(timing, slots))
+            track(
+                label,
+                timing.order_cycles or timing.cycles,
+                timing.schedule,
+                machine,
+                _filling(timing, slots),
+            )
             for label, timing in zip(
                 _PIPELINE_ORDERS, (one.llvm, one.best, one.unconstrained), strict=True
             )
             if timing.schedule
         ]
         if tracks:
-            tracks[0]["label"] += " (stand-in)" * (not result.compiled)
+            tracks[0]["label"] += " (stand-in)" * (not one.compiled)
+            tracks[0]["label"] += "'s order, before its later passes" * bool(one.llvm.order_cycles)
             panels[one.region] = panel(one.region, tracks, machine)
     verdicts = Counter(one.verdict for one in result.pipelines)
     tiles = [Tile(verdict, str(count), "pipelines") for verdict, count in verdicts.items()]

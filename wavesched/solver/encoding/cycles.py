@@ -41,7 +41,7 @@ def cycle_model(
     _issue_one_at_a_time(timeline, complete)
     _share_units(timeline, cycles)
     _keep_bundles(timeline)
-    order_twins(timeline, symmetric_nodes)
+    order_symmetric_nodes(timeline, symmetric_nodes)
     return CycleModel(timeline, cycles)
 
 
@@ -150,8 +150,8 @@ def _keep_bundles(timeline: Timeline) -> None:
     model.add_no_overlap(spans)
 
 
-def order_twins(timeline: Timeline, symmetric_nodes: Sequence[Sequence[int]]) -> None:
-    """Dominance: swapping two twins changes nothing, so they may as well keep one order."""
+def order_symmetric_nodes(timeline: Timeline, symmetric_nodes: Sequence[Sequence[int]]) -> None:
+    """Dominance: symmetric nodes can be swapped freely, so they may as well keep one order."""
     for family in symmetric_nodes:
         for first, second in pairwise(family):
             timeline.model.add(timeline.end(first) <= timeline.start[second])

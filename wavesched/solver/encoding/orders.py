@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ortools.sat.python import cp_model
 
 from wavesched.model.problem import Problem
-from wavesched.solver.encoding.cycles import order_twins
+from wavesched.solver.encoding.cycles import order_symmetric_nodes
 from wavesched.solver.encoding.timeline import Timeline
 from wavesched.solver.windows import Windows
 
@@ -27,5 +27,5 @@ def order_model(
     for bundle in problem.bundles:
         for offset, member in enumerate(bundle):
             model.add(start[member] == start[bundle[0]] + offset)
-    order_twins(timeline, symmetric_nodes)
+    order_symmetric_nodes(timeline, symmetric_nodes)
     return timeline

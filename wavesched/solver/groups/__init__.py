@@ -1,4 +1,4 @@
-"""Filling group slots: who sits where, how many can, and an order that seats them."""
+"""Filling group slots: which instruction fills which, how many can, and in what order."""
 
 from wavesched.solver.groups.orders import fill_slots
 

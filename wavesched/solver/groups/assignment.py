@@ -1,12 +1,14 @@
 """The assignments that fill the most slots as far as dependences go, with a bound."""
 
+import math
+import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from wavesched.clock import Deadline
+from wavesched.clock import MICROSECOND, Budget
 from wavesched.model.groups.matching import slot_bound
-from wavesched.model.groups.pipelines import Assignment, Pipeline, seated
+from wavesched.model.groups.pipelines import Assignment, Pipeline, member_count
 from wavesched.model.problem import Problem
 from wavesched.solver.groups.board import Board
 from wavesched.solver.groups.reach import Reach, linked, links_of
@@ -16,8 +18,9 @@ from wavesched.solver.groups.sweep import sweep
 QUICK_WIDTHS = ((1, 8), (8, 32))
 WIDE_WIDTHS = ((64, 512),)
 SWEEPS_PER_WIDTH = 3
-FIRST_WORK = 0.3  # of CP-SAT, which settles most small cases sooner than a wide beam
-MOST_SEATS = 60_000  # pairs of a stage and a candidate that CP-SAT is given
+FIRST_SOLVE = 0.3  # deterministic seconds; CP-SAT settles most small cases sooner than a wide beam
+WORK_PER_CLASS_PAIR = 60 * MICROSECOND  # to relax a board
+MOST_MEMBERSHIPS = 60_000  # pairs of a group and a candidate that CP-SAT is given
 
 
 @dataclass
@@ -36,11 +39,13 @@ class AssignmentSearch:
         self.assignments = [pipeline.assignment(self.order) for pipeline in self.pipelines]
         self.bounds = list(map(slot_bound, self.pipelines))
         self.joint_bound = sum(self.bounds)
-        self._floors = [seated(assignment) * self.keeps_each for assignment in self.assignments]
+        self._floors = [
+            member_count(assignment) * self.keeps_each for assignment in self.assignments
+        ]
 
     @property
     def filled(self) -> int:
-        return sum(map(seated, self.assignments))
+        return sum(map(member_count, self.assignments))
 
     @property
     def bound(self) -> int:
@@ -50,36 +55,41 @@ class AssignmentSearch:
     def is_proved(self) -> bool:
         return self.filled >= self.bound
 
-    def settle(self, deadline: Deadline, work: float | None = None, workers: int = 1) -> None:
-        """Ever dearer methods until one proves the best. `work` limits CP-SAT's."""
-        self.sweep_all(QUICK_WIDTHS, deadline)
-        self.solve(deadline.share(0.3), min(work or FIRST_WORK, FIRST_WORK), workers)
-        if work is None or work > FIRST_WORK:
-            self.sweep_all(WIDE_WIDTHS, deadline.share(0.4))
-            self.solve(deadline, work, workers)
+    def offer(self, order: Sequence[int]) -> None:
+        """Take a legal order that was found elsewhere, if it fills more slots."""
+        assignments = [pipeline.assignment(order) for pipeline in self.pipelines]
+        filled = list(map(member_count, assignments))
+        if sum(filled) > self.filled and all(map(operator.ge, filled, self._floors)):
+            self.order, self.assignments = list(order), assignments
 
-    def sweep_all(self, widths: Sequence[tuple[int, int]], deadline: Deadline) -> None:
-        for _ in self.sweeps(widths, deadline):
+    def settle(self, budget: Budget, solver_time: float = math.inf) -> None:
+        """Ever dearer methods until one proves the best. CP-SAT gets `solver_time` at most."""
+        self.sweep_all(QUICK_WIDTHS, budget)
+        self.solve(budget.share(0.3), min(solver_time, FIRST_SOLVE))
+        if solver_time > FIRST_SOLVE:
+            self.sweep_all(WIDE_WIDTHS, budget.share(0.4))
+            self.solve(budget, solver_time)
+
+    def sweep_all(self, widths: Sequence[tuple[int, int]], budget: Budget) -> None:
+        for _ in self.sweeps(widths, budget):
             pass
 
-    def sweeps(self, widths: Sequence[tuple[int, int]], deadline: Deadline) -> Iterator[int]:
+    def sweeps(self, widths: Sequence[tuple[int, int]], budget: Budget) -> Iterator[int]:
         """Improve each pipeline with the others held in place. Yields those that gained."""
         for width, bounding_width in widths:
             for index, pipeline in enumerate(self.pipelines):
-                is_short = seated(self.assignments[index]) < self.bounds[index]
-                if is_short and not self.is_proved and not deadline.passed:
-                    if self._improve(index, pipeline, width, deadline):
+                is_short = member_count(self.assignments[index]) < self.bounds[index]
+                if is_short and not self.is_proved and not budget.is_spent:
+                    if self._improve(index, pipeline, width, budget):
                         yield index
-                    self._tighten(index, pipeline, bounding_width, deadline)
+                    self._tighten(index, pipeline, bounding_width, budget)
 
-    def solve(
-        self, deadline: Deadline, work: float | None = None, workers: int = 1, plain: bool = False
-    ) -> None:
+    def solve(self, budget: Budget, solver_time: float = math.inf, plain: bool = False) -> None:
         """CP-SAT on all pipelines at once. A `plain` model has only the defining constraints."""
-        if self.is_proved or deadline.passed:
+        if self.is_proved or budget.is_spent:
             return
-        from wavesched.lexicographic import minimise
-        from wavesched.solver.encoding.seats import narrowed, seat_model
+        from wavesched.lexicographic import minimise_within
+        from wavesched.solver.encoding.assignment import assignment_model, narrowed
 
         pipelines = self.pipelines
         if not plain:
@@ -88,16 +98,13 @@ class AssignmentSearch:
                 narrowed(pipeline, self.reach, max(least, bound - slack))
                 for pipeline, least, bound in zip(pipelines, self._floors, self.bounds, strict=True)
             ]
-        if sum(len(stage.candidates) for p in pipelines for stage in p.stages) > MOST_SEATS:
+        if sum(len(group.candidates) for p in pipelines for group in p.groups) > MOST_MEMBERSHIPS:
             return
-        encoded = seat_model(self.problem, pipelines, self._floors)
+        encoded = assignment_model(self.problem, pipelines, self._floors)
         if not plain:
             encoded.speed_up(self.reach, self.order, self.bounds)
         encoded.hint(self.assignments)
-        parameters = {"max_deterministic_time": work} if work else {}
-        outcome = minimise(
-            encoded.model, [-encoded.filled], deadline, workers=workers, parameters=parameters
-        )
+        outcome = minimise_within(encoded.model, -encoded.filled, budget, solver_time)
         if outcome.values is not None:
             self._adopt(encoded.assignments(outcome))
         for bound in outcome.bounds:
@@ -107,35 +114,36 @@ class AssignmentSearch:
     def reach(self) -> Reach:
         return Reach.of(self.problem)
 
-    def _improve(self, index: int, pipeline: Pipeline, width: int, deadline: Deadline) -> bool:
+    def _improve(self, index: int, pipeline: Pipeline, width: int, budget: Budget) -> bool:
         """Sweep to and fro: each pass shows the next one whom it will need first."""
         others = links_of(self.assignments[:index] + self.assignments[index + 1 :])
         reach = Reach.of(linked(self.problem, others)) if others else self.reach
         board, best = Board.of(pipeline, reach, self.order), self.assignments[index]
         for _ in range(SWEEPS_PER_WIDTH):
-            swept = sweep(board, max(0, seated(best) - 1), width, deadline)
-            if len(swept.seats) > seated(best):
-                best = [[] for _ in pipeline.stages]
-                for stage, candidate in swept.seats:
-                    best[stage].append(board.nodes[candidate])
-            if seated(best) >= self.bounds[index] or deadline.passed:
+            swept = sweep(board, max(0, member_count(best) - 1), width, budget)
+            if len(swept.memberships) > member_count(best):
+                best = [[] for _ in pipeline.groups]
+                for group, candidate in swept.memberships:
+                    best[group].append(board.nodes[candidate])
+            if member_count(best) >= self.bounds[index] or budget.is_spent:
                 break
             board = board.preferring(swept.order).mirrored()
         return self._adopt([*self.assignments[:index], best, *self.assignments[index + 1 :]])
 
-    def _tighten(self, index: int, pipeline: Pipeline, width: int, deadline: Deadline) -> None:
-        filled = seated(self.assignments[index])
+    def _tighten(self, index: int, pipeline: Pipeline, width: int, budget: Budget) -> None:
+        filled = member_count(self.assignments[index])
         if filled == self.bounds[index]:
             return
         for board in Board.of(pipeline, self.reach, self.order).refinements():
             for way in board, board.mirrored():
-                if filled < self.bounds[index] and not deadline.passed:
+                if filled < self.bounds[index] and not budget.is_spent:
                     known = self.bounds[index]
-                    swept = sweep(way.relaxed(), filled, width, deadline, known)
+                    budget.spend(WORK_PER_CLASS_PAIR * len(way.classes) ** 2)
+                    swept = sweep(way.relaxed(), filled, width, budget, known)
                     self.bounds[index] = min(known, swept.bound)
 
     def _adopt(self, assignments: list[Assignment]) -> bool:
-        if sum(map(seated, assignments)) <= self.filled:
+        if sum(map(member_count, assignments)) <= self.filled:
             return False
         self.order = linked(self.problem, links_of(assignments)).nearest_legal(self.order)
         self.assignments = [pipeline.assignment(self.order) for pipeline in self.pipelines]

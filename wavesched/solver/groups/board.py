@@ -19,25 +19,25 @@ class Board:
 
     nodes: list[int]
     follows: Flags  # [later, earlier]
-    accepts: Flags  # [stage, candidate]
-    masks: list[int]  # by stage
-    stage_of_slot: list[int]
+    accepts: Flags  # [group, candidate]
+    masks: list[int]  # by group
+    group_of_slot: list[int]
     classes: list[list[int]]
 
     @classmethod
     def of(cls, pipeline: Pipeline, reach: Reach, preferred: Sequence[int]) -> "Board":
         nodes = [node for node in preferred if node in pipeline.slots_of]
         size = len(reach.ancestors)
-        accepts = np.zeros((len(pipeline.stages), size), np.bool_)
-        for row, stage in zip(accepts, pipeline.stages, strict=True):
-            row[list(stage.candidates)] = stage.size > 0
+        accepts = np.zeros((len(pipeline.groups), size), np.bool_)
+        for row, group in zip(accepts, pipeline.groups, strict=True):
+            row[list(group.candidates)] = group.size > 0
         follows = _unpacked([reach.ancestors[node] for node in nodes], size)[:, nodes]
-        masks = [stage.mask for stage in pipeline.stages]
-        board = cls(nodes, follows, accepts[:, nodes], masks, pipeline.stage_of_slot, [])
+        masks = [group.mask for group in pipeline.groups]
+        board = cls(nodes, follows, accepts[:, nodes], masks, pipeline.group_of_slot, [])
         return replace(board, classes=_equal_rows(board.by_mask().T))
 
     def by_mask(self) -> Flags:
-        """For each distinct mask in ascending order, the candidates of any of its stages."""
+        """For each distinct mask in ascending order, the candidates of any of its groups."""
         masks = np.array(self.masks, object)
         return np.array([self.accepts[masks == mask].any(0) for mask in sorted(set(self.masks))])
 
@@ -52,8 +52,8 @@ class Board:
         )
 
     def mirrored(self) -> "Board":
-        """The same puzzle from its end. Stages keep their numbers."""
-        turned = replace(self, follows=self.follows.T, stage_of_slot=self.stage_of_slot[::-1])
+        """The same puzzle from its end. Groups keep their numbers."""
+        turned = replace(self, follows=self.follows.T, group_of_slot=self.group_of_slot[::-1])
         return turned.preferring(range(len(self.nodes))[::-1])
 
     def refinements(self) -> Iterator["Board"]:

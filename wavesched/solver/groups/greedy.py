@@ -40,16 +40,16 @@ class Greedy:
         return greedy
 
     def _assign(self, pipeline: Pipeline) -> None:
-        assignment = self.assignments[pipeline.sync] = [[] for _ in pipeline.stages]
-        accepts = [bits_of(stage.candidates) for stage in pipeline.stages]
+        assignment = self.assignments[pipeline.sync] = [[] for _ in pipeline.groups]
+        accepts = [bits_of(group.candidates) for group in pipeline.groups]
         everyone = 0
         for node in sorted(pipeline.slots_of):
             best: tuple[int, int, int] | None = None
             above, below = self.reach.ancestors[node], self.reach.descendants[node]
             earlier = 0
-            for index, (stage, members) in enumerate(zip(pipeline.stages, assignment, strict=True)):
+            for index, (group, members) in enumerate(zip(pipeline.groups, assignment, strict=True)):
                 inside = bits_of(members)
-                if accepts[index] >> node & 1 and len(members) < stage.size:
+                if accepts[index] >> node & 1 and len(members) < group.size:
                     later = everyone & ~earlier & ~inside
                     dropped = (earlier & below).bit_count() + (later & above).bit_count()
                     if best is None or dropped < best[0]:

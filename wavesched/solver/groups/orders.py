@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from wavesched.clock import Deadline
+from wavesched.clock import MICROSECOND, SECOND, Budget, Deadline
 from wavesched.model.groups.pipelines import Assignment
 from wavesched.model.native import Ints
 from wavesched.model.timing.tables import tables_of
@@ -20,31 +20,37 @@ from wavesched.solver.windows import critical_paths
 
 SPLICES = 8
 REPAIR_WORK = 3000  # simulated instructions per node, to bring an order back under the caps
+FILL_WORK = 5 * SECOND  # the most that one call of `fill_slots` may take
+SCHEDULING_WORK = 300 * MICROSECOND  # per node, for the list schedules along an assignment
 
 
-def fill_slots(best: Incumbent, deadline: Deadline) -> None:
+def fill_slots(best: Incumbent, deadline: Deadline) -> float:
     """Fill as many slots as quick methods can, with no more registers over the caps than before.
 
     It also lowers the incumbent's bound on slots where dependences rule some out.
+    Returns the work that it took.
     """
     if best.rank.unfilled <= best.lower_bounds.unfilled:
-        return
+        return 0
+    budget = Budget(FILL_WORK, deadline)
     assignment = AssignmentSearch(best.problem, best.problem.pipelines, best.order.tolist())
-    for index in assignment.sweeps(QUICK_WIDTHS, deadline):
+    for index in assignment.sweeps(QUICK_WIDTHS, budget):
         if (
-            not schedule_along(best, assignment.assignments, deadline)
+            not schedule_along(best, assignment.assignments, budget)
             and len(assignment.assignments) > 1
         ):
             # Registers have held back some pipeline, which need not stop this one.
-            schedule_along(best, [assignment.assignments[index]], deadline)
+            schedule_along(best, [assignment.assignments[index]], budget)
         if best.rank.unfilled <= best.lower_bounds.unfilled:
             break
     best.raise_lower_bounds(unfilled=-assignment.bound)
+    return budget.spent
 
 
-def schedule_along(best: Incumbent, assignments: Iterable[Assignment], deadline: Deadline) -> bool:
+def schedule_along(best: Incumbent, assignments: Iterable[Assignment], budget: Budget) -> bool:
     """Offer orders that keep these assignments. False if registers stood in the way."""
     before = best.order
+    budget.spend(SCHEDULING_WORK * len(before))
     trials = [(best.offer(order), order) for order in _orders_along(best, assignments)]
     rank, order = min(trials, key=lambda trial: trial[0])
     if rank.excess <= best.rank.excess:
@@ -52,9 +58,10 @@ def schedule_along(best: Incumbent, assignments: Iterable[Assignment], deadline:
     repaired = replace(
         best, order=order, rank=rank, lower_bounds=rank._replace(excess=best.rank.excess)
     )
-    LocalSearch(repaired, random.Random(0)).run(REPAIR_WORK * len(order), deadline)
+    LocalSearch(repaired, random.Random(0)).run(REPAIR_WORK * len(order), budget.deadline)
+    budget.spend(REPAIR_WORK * len(order))
     best.offer(repaired.order)
-    for spliced in () if deadline.passed else _splices(before, order):
+    for spliced in () if budget.deadline.passed else _splices(before, order):
         best.offer(best.problem.nearest_legal(spliced))
     return best.rank.unfilled <= rank.unfilled
 

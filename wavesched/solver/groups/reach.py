@@ -1,4 +1,4 @@
-"""Who must precede whom, and the edges that hold a seating in place."""
+"""Who must precede whom, and the edges that hold a assignment in place."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -31,7 +31,7 @@ class Reach:
 
 
 def links_of(assignments: Iterable[Assignment]) -> list[Link]:
-    """Edges from each occupied stage to the next."""
+    """Edges from each occupied group to the next."""
     neighbours = (pair for assignment in assignments for pair in pairwise(filter(None, assignment)))
     return [link for earlier, later in neighbours for link in product(earlier, later)]
 

@@ -9,7 +9,7 @@ from wavesched.formats.edits import Edits, line_numbers, without_stale_flags
 from wavesched.formats.mir.reader import read_mir
 from wavesched.ir.code import Op, RegUnit, reg_units_of, unbundled
 from wavesched.ir.opcodes import MEMORY, VMEM, Kind
-from wavesched.model.groups.hints import is_hint
+from wavesched.model.groups.barriers import is_hint
 from wavesched.model.regions.bodies import Body
 from wavesched.model.regions.function import FunctionRegions
 

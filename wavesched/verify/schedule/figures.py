@@ -74,10 +74,10 @@ def peak_registers(region: Region, order: Sequence[int]) -> dict[str, int]:
 def _filled(pipeline: Pipeline, order: Sequence[int]) -> int:
     slots_of: dict[int, list[int]] = {}
     first = 0
-    for stage in pipeline.stages:
-        for node in stage.candidates:
-            slots_of.setdefault(node, []).extend(range(first, first + stage.capacity))
-        first += stage.capacity
+    for group in pipeline.groups:
+        for node in group.candidates:
+            slots_of.setdefault(node, []).extend(range(first, first + group.capacity))
+        first += group.capacity
     earliest_end: list[int] = []  # the earliest slot at which a filling of each length can end
     for node in order:
         for slot in reversed(slots_of.get(node, ())):
