@@ -1,14 +1,42 @@
-"""Edits MIR text by line, so that whatever is not edited stays exactly as LLVM printed it."""
+"""Edits MIR or assembly by line, so that whatever is not edited stays exactly as it was."""
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from wavesched.ir.code import Op
 
 Edits = dict[int, list[str]]  # what takes the place of a line, counted from 1
 
-INDENT = "    "  # of an instruction
+INDENT = "    "  # of a MIR instruction
 _STALE_FLAGS = re.compile(r"(?<=[ ,])(killed (?=(renamable )?[$%])|dead (?=([a-z-]+ )*%\d))")
+
+
+@dataclass
+class Editor:
+    """Collects edits. Lines keep their original numbers, whatever is added or removed."""
+
+    lines: Sequence[str]
+    edits: Edits = field(default_factory=dict)
+
+    def __getitem__(self, number: int) -> str:
+        """The line as it stands now, without what was inserted above it."""
+        return "".join(self._now(number)[-1:])
+
+    def replace(self, number: int, *new: str) -> None:
+        """What was inserted above the line stays. With no new lines, the line is deleted."""
+        self.edits[number] = [*self._now(number)[:-1], *new]
+
+    def insert(self, number: int, *new: str) -> None:
+        """Directly above the line, and so below what was inserted there before."""
+        now = self._now(number)
+        self.edits[number] = [*now[:-1], *new, *now[-1:]]
+
+    def text(self) -> str:
+        return edited(self.lines, self.edits)
+
+    def _now(self, number: int) -> list[str]:
+        return self.edits.get(number, [self.lines[number - 1]])
 
 
 def edited(lines: Sequence[str], edits: Mapping[int, list[str]]) -> str:
@@ -23,4 +51,6 @@ def line_numbers(op: Op) -> range:
 
 def without_stale_flags(line: str) -> str:
     """Drops `killed`, and `dead` on virtual registers, which moving or adding code can falsify."""
-    return _STALE_FLAGS.sub("", line)
+    pieces = line.split('"')  # inline asm may hold the same words
+    pieces[::2] = (_STALE_FLAGS.sub("", piece) for piece in pieces[::2])
+    return '"'.join(pieces)

@@ -14,6 +14,7 @@ from wavesched.ir.opcodes import Kind, kind_of, mnemonic_of
 
 _INSTRUCTION = re.compile(r'(?:([^"]*?) = )?(?:[a-z][a-z-]* )*([A-Z]\w*)(?: (.*))?')
 _OPERAND = re.compile(r'(?:"[^"]*"|\([^()]*\)|<[^<>]*>|[^,])+')
+_COMMENTED = re.compile(r'((?:"[^"]*"|[^";])*+);')
 _REGISTER = re.compile(r"((?:[a-z-]+ )*)(\$\w+|%\w+)(?:\.(\w+))?(?::(\w+))?(?:\(.*\))?")
 _NOT_REGISTERS = ("%bb.", "%stack.", "%fixed-stack.", "%ir", "%const.", "%jump-table.", "%subreg.")
 _CONSTANT = re.compile(r"noreg|sgpr_null|src_|\w+_reg$")
@@ -51,6 +52,14 @@ def opcode_census(text: str) -> Counter[str]:
     return Counter(
         re.findall(r"^    (?:.*? = )?(?:[a-z-]+ )*([A-Z]\w+)", text.partition("\nbody:")[2], re.M)
     )
+
+
+def without_comment(line: str) -> str:
+    """LLVM's dumps put a source location, as a comment, between a BUNDLE and its brace."""
+    if ";" not in line or not (match := _COMMENTED.match(line)):
+        return line.strip()
+    opens_bundle = "BUNDLE" in match[1] and line.rstrip().endswith(" {")
+    return match[1].strip() + " {" * opens_bundle
 
 
 def split_instruction(text: str) -> tuple[list[str], str, list[str], str] | None:
@@ -139,7 +148,7 @@ class _FunctionReader:
             self.function.virtual_registers[name] = _virtual_register(name, register_class)
         for number, line in body:
             try:
-                self._read_body(number, re.sub(r'\s*;[^"]*$', "", line).strip())
+                self._read_body(number, without_comment(line))
             except InputError as error:
                 raise InputError(f"line {number}: {error}") from None
         if self.open_bundle is not None:

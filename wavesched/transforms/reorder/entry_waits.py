@@ -7,6 +7,7 @@ from wavesched.formats.edits import INDENT, Edits, line_numbers, without_stale_f
 from wavesched.ir.code import Function
 from wavesched.ir.loops import loops_of
 from wavesched.ir.opcodes import Kind
+from wavesched.transforms.restart.fence_waits import waitcnt_immediate
 
 
 def loop_entry_waits(lines: Sequence[str], function: Function, machine: Machine) -> Edits:
@@ -40,4 +41,4 @@ def _preheaders(function: Function) -> Iterator[int]:
 def _wait_for_loads(machine: Machine) -> list[str]:
     if machine.generation >= 12:
         return [f"S_WAIT_{counter}CNT_soft 0" for counter in ("LOAD", "DS", "KM")]
-    return [f"S_WAITCNT_soft {7 if machine.generation == 11 else 7 << 4}"]  # all but expcnt at 0
+    return [f"S_WAITCNT_soft {waitcnt_immediate(machine, vm=0, lgkm=0)}"]

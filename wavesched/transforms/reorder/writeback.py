@@ -12,6 +12,7 @@ from wavesched.ir.opcodes import MEMORY, VMEM, Kind
 from wavesched.model.groups.barriers import is_hint
 from wavesched.model.regions.bodies import Body
 from wavesched.model.regions.function import FunctionRegions
+from wavesched.transforms.restart.undef_flags import with_undef
 
 _LANDMARKS = MEMORY | {Kind.MFMA, Kind.TRANS}
 
@@ -80,11 +81,10 @@ def _keeps_half(op: Op, reg_unit: RegUnit) -> bool:
 
 
 def _with_flags(line: str, is_first: Mapping[str, bool]) -> str:
-    results, equals, rest = without_stale_flags(line).partition(" = ")
-    for name, first in is_first.items() if equals else ():
-        partial_write = rf"(?:undef )?((?:early-clobber )?{name}\.)"
-        results = re.sub(partial_write, r"undef \1" if first else r"\1", results)
-    return results + equals + rest
+    line = without_stale_flags(line)
+    for name, first in is_first.items():
+        line = with_undef(line, name, first)
+    return line
 
 
 def order_survived(mir: str, assembly: str, machine: Machine) -> bool:

@@ -8,21 +8,30 @@ finished code must take the descriptor and the metadata from the baseline.
     assembly = restart.edited(rewrite(restart.mir)).finish()
 """
 
+import math
 import re
 import threading
 from dataclasses import dataclass, field, replace
 
+from wavesched.clock import Deadline
 from wavesched.configs.machine import Machine, load_machine
 from wavesched.formats.mir.documents import documents_of
+from wavesched.formats.mir.reader import read_mir
+from wavesched.ir.loops import loops_of
 from wavesched.toolchain.llc import Llc
 from wavesched.toolchain.module import Module
-from wavesched.toolchain.process import COMPILE_SECONDS
 from wavesched.toolchain.triton.compiler import TritonLlvm
 from wavesched.transforms.restart import calls
 from wavesched.transforms.restart.points import Point, UnrestartableError
 from wavesched.transforms.restart.refusals import Stopped
+from wavesched.transforms.restart.undef_flags import with_true_undef_flags
+from wavesched.transforms.restart.fence_waits import with_fence_waits
 
 __all__ = ["Point", "Restart", "Restarter", "UnrestartableError"]
+
+_SYNCHRONIZES = re.compile(
+    r"ATOMIC_FENCE|_soft |_lds_direct| (monotonic|acquire|release|acq_rel|seq_cst) |[( ]volatile "
+)
 
 
 @dataclass(frozen=True)
@@ -52,21 +61,33 @@ class Restart:
         masks = self.restarter.masks_for(self.mir)
         return calls.with_masks(self.mir, masks) + self.callees
 
-    def advance(self, point: Point, seconds: float = COMPILE_SECONDS) -> "Restart":
+    def advance(self, point: Point, seconds: float | Deadline = math.inf) -> "Restart":
         """Run on to a later point. LLVM's verifier checks every pass on the way."""
         self.restarter.require(point)
         stopped = self._run("-verify-machineinstrs", f"-stop-after={point}", seconds=seconds)
         return self.restarter.accept(self.module, self.function, point, stopped)
 
-    def finish(self, seconds: float = COMPILE_SECONDS) -> str:
+    def finish(self, seconds: float | Deadline = math.inf) -> str:
         """The assembly of the module. MIR that fails LLVM's verifier raises a `ToolError`."""
+        last = self.last_leg(seconds)
         if self.restarter.machine.generation < 10:
-            return self._run("-verify-machineinstrs", seconds=seconds)
+            return last._run("-verify-machineinstrs", seconds=seconds)
         # The verifier misreads the header of a hard clause that holds half-register loads.
-        self._run("-verify-machineinstrs", "-stop-before=si-insert-hard-clauses", seconds=seconds)
-        return self._run(seconds=seconds)
+        last._run("-verify-machineinstrs", "-stop-before=si-insert-hard-clauses", seconds=seconds)
+        return last._run(seconds=seconds)
 
-    def _run(self, *options: str, seconds: float) -> str:
+    def last_leg(self, seconds: float | Deadline = math.inf) -> "Restart":
+        """What one run of llc turns into the finished code: this, with its fences made safe."""
+        if not _SYNCHRONIZES.search(self.mir.rpartition("\nbody:")[2]):
+            return self
+        (function,) = read_mir(self.mir)
+        if not any(loop.depth for loop in loops_of(function)):
+            return self
+        if self.point is not Point.ALLOCATED and Point.ALLOCATED in self.restarter.points:
+            return self.advance(Point.ALLOCATED, seconds).last_leg(seconds)
+        return self.edited(with_fence_waits(self.mir, function, self.restarter.machine))
+
+    def _run(self, *options: str, seconds: float | Deadline) -> str:
         llc, text = self.restarter.llc, self.text()
         return llc.compile(self.module, self.option, *options, mir=text, seconds=seconds)
 
@@ -77,7 +98,6 @@ class Restarter:
 
     llc: Llc
     baseline: Module
-    seconds: float = COMPILE_SECONDS  # for compiling the baseline, which only calls make necessary
     machine: Machine = field(init=False)
     _exact: set[str] = field(init=False)
     _compiled: tuple[str, dict[str, str]] | None = field(default=None, init=False)
@@ -93,7 +113,7 @@ class Restarter:
         return (Point.SCHEDULED,) if isinstance(self.llc, TritonLlvm) else tuple(Point)
 
     def stop(
-        self, module: Module, function: str, point: Point, seconds: float = COMPILE_SECONDS
+        self, module: Module, function: str, point: Point, seconds: float | Deadline = math.inf
     ) -> Restart:
         """Compile `module` up to `point`, or raise an `UnrestartableError` that says why not."""
         self.require(point)
@@ -116,12 +136,16 @@ class Restarter:
         own = next((document for document in functions if document.name == function), None)
         if own is None:
             raise UnrestartableError("LLVM makes no machine function of that name")
-        if reason := next(Stopped(own, ir, point).refusals(), None):
+        state = Stopped(own, ir, point)
+        if reason := next(state.refusals(), None):
             raise UnrestartableError(reason)
+        mir = own.text
+        if point is not Point.ALLOCATED:
+            mir = with_true_undef_flags(mir, state.function)
         callees = "".join(document.text for document in functions if document is not own)
         if callees and isinstance(self.llc, TritonLlvm):
             raise UnrestartableError("Triton's LLVM does not tell which registers a callee saves")
-        return Restart(self, module, function, point, ir.text + own.text, callees)
+        return Restart(self, module, function, point, ir.text + mir, callees)
 
     def masks_for(self, mir: str) -> dict[str, str]:
         """The baseline's masks for those callees in `mir` that need not follow the convention."""
@@ -136,10 +160,10 @@ class Restarter:
     def _baseline_code(self) -> tuple[str, dict[str, str]]:
         with self._lock:
             if self._compiled is None:
-                self._compiled = calls.compile_with_clobbers(self.llc, self.baseline, self.seconds)
+                self._compiled = calls.compile_with_clobbers(self.llc, self.baseline)
             return self._compiled
 
-    def _insist_on_own_code(self, restart: Restart, seconds: float) -> None:
+    def _insist_on_own_code(self, restart: Restart, seconds: float | Deadline) -> None:
         """Callers keep their code, so a callee must keep its registers, its saves and its frame."""
         own, _ = self._baseline_code()
         name = restart.function

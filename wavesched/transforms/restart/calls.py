@@ -11,7 +11,7 @@ from pathlib import Path
 
 from wavesched.toolchain.llc import Llc
 from wavesched.toolchain.module import Module
-from wavesched.toolchain.process import COMPILE_SECONDS, run
+from wavesched.toolchain.process import run
 
 _NAME = r'@(?:"(?P<quoted>[^"]*)"|(?P<plain>[\w.$-]+))'
 _CALL = re.compile(
@@ -39,10 +39,10 @@ def callees_in(mir: str) -> Iterator[str]:
     return map(_name, _CALL.finditer(mir))
 
 
-def compile_with_clobbers(llc: Llc, module: Module, seconds: float) -> tuple[str, dict[str, str]]:
+def compile_with_clobbers(llc: Llc, module: Module) -> tuple[str, dict[str, str]]:
     """The module's assembly, and the registers that each called function overwrites in it."""
     command = [llc.path, *llc.arguments(module), "-print-regusage", "-o", "-"]
-    output = run("llc", command, module.text, seconds)
+    output = run("llc", command, module.text)
     return output.text, dict(_CLOBBERS.findall(output.log))
 
 
@@ -65,7 +65,7 @@ def _all_registers(llc: Llc, cpu: str) -> list[str]:
     """An empty function preserves every register, tuples and halves included."""
     options = "-print-after=reg-usage-propagation", "-print-regmask-num-regs=-1"
     arguments = llc.arguments(Module(Path("probe.ll"), _PROBE, cpu, options))
-    log = run("llc", [llc.path, *arguments, "-o", "-"], _PROBE, COMPILE_SECONDS).log
+    log = run("llc", [llc.path, *arguments, "-o", "-"], _PROBE).log
     return log.partition("<regmask ")[2].partition(">")[0].split()
 
 

@@ -9,7 +9,8 @@ class Point(StrEnum):
     """Each is the pass after which the compile stops. They are in pipeline order."""
 
     SCHEDULED = "machine-scheduler"
-    SGPRS_ALLOCATED = "virtregrewriter,0"
+    # One pass after `virtregrewriter,0`, from where llc 22 crashes on a function that spills SGPRs.
+    SGPRS_ALLOCATED = "stack-slot-coloring,0"
     ALLOCATED = "si-memory-legalizer"  # fences have become waits, and the order is final
 
 

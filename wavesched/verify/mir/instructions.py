@@ -1,6 +1,5 @@
 """Reads a block into what moves as one, with the effects of each instruction."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,13 +11,13 @@ from wavesched.formats.mir.reader import (
     register_operand,
     resolve_register,
     split_instruction,
+    without_comment,
 )
 from wavesched.ir.code import Op, Register, RegUnit
 from wavesched.ir.opcodes import Kind, kind_of, mnemonic_of
 from wavesched.verify.mir.effects import Effects, effects_of
 
 Part = str  # a reg unit, as "v:3"; or a 16-bit half of one, as "v:3:lo16"
-_COMMENT = re.compile(r'\s*;[^"]*$')
 _HALVES = ("lo16", "hi16")
 
 
@@ -79,8 +78,7 @@ class BlockReader:
         listing = Listing([], [], Counter())
         bundle: list[MirInstruction] | None = None
         for raw in text.split("\n"):
-            line = (_COMMENT.sub("", raw) if ";" in raw else raw).strip()
-            if not line:
+            if not (line := without_comment(raw)):
                 continue
             if line.startswith(("successors:", "liveins:")) and not listing.units:
                 listing.heading.append(line)
