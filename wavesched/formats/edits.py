@@ -17,26 +17,33 @@ class Editor:
     """Collects edits. Lines keep their original numbers, whatever is added or removed."""
 
     lines: Sequence[str]
-    edits: Edits = field(default_factory=dict)
+    _above: Edits = field(default_factory=dict)
+    _instead: Edits = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self._above or self._instead)
 
     def __getitem__(self, number: int) -> str:
         """The line as it stands now, without what was inserted above it."""
-        return "".join(self._now(number)[-1:])
+        return "\n".join(self._instead.get(number, [self.lines[number - 1]]))
 
     def replace(self, number: int, *new: str) -> None:
         """What was inserted above the line stays. With no new lines, the line is deleted."""
-        self.edits[number] = [*self._now(number)[:-1], *new]
+        self._instead[number] = list(new)
 
     def insert(self, number: int, *new: str) -> None:
         """Directly above the line, and so below what was inserted there before."""
-        now = self._now(number)
-        self.edits[number] = [*now[:-1], *new, *now[-1:]]
+        self._above.setdefault(number, []).extend(new)
+
+    @property
+    def edits(self) -> Edits:
+        return self._instead | {
+            number: above + self._instead.get(number, [self.lines[number - 1]])
+            for number, above in self._above.items()
+        }
 
     def text(self) -> str:
         return edited(self.lines, self.edits)
-
-    def _now(self, number: int) -> list[str]:
-        return self.edits.get(number, [self.lines[number - 1]])
 
 
 def edited(lines: Sequence[str], edits: Mapping[int, list[str]]) -> str:

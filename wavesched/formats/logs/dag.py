@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from wavesched.formats.mir.accesses import MemoryOperand, Pointers, memory_operands
+from wavesched.formats.mir.reader import MachineFunction
 from wavesched.ir.code import Function
 
 DUMP_OPTIONS = ("-misched-print-dags", "-print-before=machine-scheduler")
@@ -66,17 +68,30 @@ class _Access:
 
 @dataclass
 class Independence:
-    """Pairs of accesses that LLVM was free to swap, in one function."""
+    """Pairs of accesses in one function that LLVM was free to swap, or that its IR keeps apart."""
 
     accesses: dict[str, _Access] = field(default_factory=dict)
+    pointers: Pointers = field(default_factory=Pointers)
+    operands: dict[str, set[MemoryOperand]] = field(default_factory=dict)  # all under each key
 
     def within(self, function: Function) -> "Independence":
         """Only the keys that `function` has as often as the DAG had, and so can be told apart."""
-        counts = Counter(access_key(op.text) for op in function.ops() if op.memory)
-        known = self.accesses.items()
-        return Independence({k: a for k, a in known if a.nodes.bit_count() == counts[k]})
+        counts, operands = Counter[str](), defaultdict(set)
+        for op in (op for op in function.ops() if op.memory):
+            counts[key := access_key(op.text)] += 1
+            operands[key].update(memory_operands(op.memory))
+        known = {k: a for k, a in self.accesses.items() if a.nodes.bit_count() == counts[k]}
+        pointers = function.pointers if isinstance(function, MachineFunction) else Pointers()
+        return Independence(known, pointers, dict(operands))
 
     def holds(self, first_key: str, second_key: str) -> bool:
+        if self._were_unordered(first_key, second_key):
+            return True
+        own, others = self.operands.get(first_key, ()), self.operands.get(second_key, ())
+        apart = (self.pointers.are_apart(one, other) for one in own for other in others)
+        return bool(own and others) and all(apart)
+
+    def _were_unordered(self, first_key: str, second_key: str) -> bool:
         first, second = self.accesses.get(first_key), self.accesses.get(second_key)
         if first is None or second is None or first.dag != second.dag:
             return False

@@ -8,6 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from wavesched.errors import InputError
+from wavesched.formats.mir.accesses import IrModule, Pointers
 from wavesched.formats.traits import mir_traits
 from wavesched.ir.code import Block, Function, Op, Register, physical_register
 from wavesched.ir.opcodes import Kind, kind_of, mnemonic_of
@@ -39,9 +40,18 @@ class RegisterOperand(NamedTuple):
         return (self.subregister or self.name).endswith(("lo16", "hi16"))
 
 
+@dataclass(eq=False)
+class MachineFunction(Function):
+    pointers: Pointers = field(default_factory=Pointers)
+
+
 def read_mir(text: str) -> list[Function]:
     """Every machine function in the text. Each instruction keeps its line number."""
-    functions = [_FunctionReader().read(lines) for lines in _function_documents(text)]
+    module = IrModule(text.partition("\n...")[0])
+    functions: list[Function] = []
+    for lines in _function_documents(text):
+        functions.append(function := _FunctionReader().read(lines))
+        function.pointers = Pointers(module, function.name)
     if not functions:
         raise InputError("no machine function found; expected MIR with a `name:` and a `body:`")
     return functions
@@ -134,11 +144,11 @@ def _virtual_register(name: str, register_class: str) -> Register:
 
 @dataclass
 class _FunctionReader:
-    function: Function = field(default_factory=lambda: Function(""))
+    function: MachineFunction = field(default_factory=lambda: MachineFunction(""))
     stated_successors: dict[int, list[str]] = field(default_factory=dict)
     open_bundle: list[Op] | None = None
 
-    def read(self, lines: list[tuple[int, str]]) -> Function:
+    def read(self, lines: list[tuple[int, str]]) -> MachineFunction:
         start = next(k for k, (_, line) in enumerate(lines) if line.startswith("body:"))
         body = [(n, line) for n, line in lines[start + 1 :] if line[:1].isspace()]
         for _, line in lines:

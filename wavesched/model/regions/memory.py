@@ -6,18 +6,29 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from wavesched.formats.logs.dag import Independence, access_key
-from wavesched.ir.code import Op
-from wavesched.ir.opcodes import DS, READS_MEMORY, WRITES_MEMORY, Kind
+from wavesched.formats.mir.accesses import memory_operands
+from wavesched.ir.code import Op, RegUnit, reg_units_of
+from wavesched.ir.opcodes import DS, READS_MEMORY, VMEM, WRITES_MEMORY, Kind
 
-_ORDERED = re.compile(r"[( ](volatile|monotonic|acquire|release|acq_rel|seq_cst) ")
 _GLOBAL, _LDS, _SCRATCH = 1, 2, 4
 _ANYWHERE = _GLOBAL | _LDS | _SCRATCH
-_SPACES = {"1": _GLOBAL, "4": _GLOBAL, "6": _GLOBAL, "3": _LDS, "5": _SCRATCH}
-_SPACES |= dict.fromkeys("789", _GLOBAL)  # buffers
+# By address space. Constant memory and buffers are views of global memory.
+_SPACES = {3: _LDS, 5: _SCRATCH} | dict.fromkeys((1, 4, 6, 7, 8, 9), _GLOBAL)
+# Accesses to one run of bytes, at some registers plus an immediate.
+_PLAIN = re.compile(
+    r"(?P<family>global|flat|buffer|ds)_(load|store|read|write)_"
+    r"([su]?byte|[su]?short|dword(x\d)?|[biu]\d+)(?P<form>_saddr|_offen|_offset|)"
+)
+_FLAGS = re.compile(r"\b(killed|renamable|internal) ")
+
+
+class _Place(NamedTuple):
+    base: tuple[object, ...]  # the form of the address, its registers, and what last wrote them
+    start: int
+    stop: int
 
 
 class _Access(NamedTuple):
-    key: str
     spaces: int
     writes: bool
     is_ordered: bool  # keeps its place among all other accesses
@@ -25,38 +36,73 @@ class _Access(NamedTuple):
 
 def is_invariant(op: Op) -> bool:
     """Whether it reads memory that never changes, by LLVM's own test."""
-    operands = op.memory.split("), (") if op.kind not in WRITES_MEMORY else [""]
-    return not _ORDERED.search(op.memory) and all(
-        "dereferenceable invariant load" in operand for operand in operands
-    )
+    operands = () if op.kind in WRITES_MEMORY else memory_operands(op.memory)
+    return bool(operands) and all(one.is_invariant and not one.is_ordered for one in operands)
 
 
-def memory_order(ops: Sequence[Op], independence: Independence) -> Iterator[tuple[int, int]]:
-    """Pairs that imply the order of every two accesses that may touch the same bytes."""
-    nodes: list[int] = []
+def memory_order(
+    ops: Sequence[Op], independence: Independence, certain_only: bool = False
+) -> Iterator[tuple[int, int]]:
+    """Pairs that imply the order of every two accesses that may touch the same bytes.
+
+    Most such pairs are cautious guesses. `certain_only` leaves those out, and keeps the pairs that
+    are known to overlap, or are volatile or atomic. No code may be written under that order.
+    """
+    nodes = [k for k, op in enumerate(ops) if _is_access(op) and not is_invariant(op)]
+    places, keys = _places(ops), {node: access_key(ops[node].text) for node in nodes}
+    accesses = {node: _access(ops[node], certain_only) for node in nodes}
+
+    def must_follow(earlier: int, later: int) -> bool:
+        if accesses[earlier].is_ordered or accesses[later].is_ordered:
+            return True
+        first, second = places.get(earlier), places.get(later)
+        if first and second and first.base == second.base:
+            return first.start < second.stop and second.start < first.stop
+        if certain_only:
+            own, others = (memory_operands(ops[node].memory) for node in (earlier, later))
+            return any(one.overlaps(other) for one in own for other in others)
+        return not independence.holds(keys[earlier], keys[later])
+
     ancestors: list[int] = []  # by access, a bit for each access that it is known to follow
-    accesses: list[_Access] = []
-    alike: dict[_Access, int] = defaultdict(int)  # the accesses so far, by all but their key
-    for node, op in enumerate(ops):
-        if not (op.kind in READS_MEMORY or op.kind in WRITES_MEMORY) or is_invariant(op):
-            continue
-        access, follows = _access(op), 0
+    alike: dict[_Access, int] = defaultdict(int)
+    for bit, node in enumerate(nodes):
+        access, follows = accesses[node], 0
         open_pairs = sum(bits for other, bits in alike.items() if _may_conflict(access, other))
         while open_pairs:
             earlier = open_pairs.bit_length() - 1
-            other = accesses[earlier]
-            if (
-                access.is_ordered
-                or other.is_ordered
-                or not independence.holds(access.key, other.key)
-            ):
+            if must_follow(nodes[earlier], node):
                 yield nodes[earlier], node
                 follows |= ancestors[earlier] | 1 << earlier
             open_pairs &= ~(follows | 1 << earlier)
-        alike[access._replace(key="")] |= 1 << len(nodes)
-        nodes.append(node)
+        alike[access] |= 1 << bit
         ancestors.append(follows)
-        accesses.append(access)
+
+
+def replay_order(ops: Sequence[Op]) -> Iterator[tuple[int, int]]:
+    """Pairs that keep each `s_wait_xcnt` next to the access that it guards.
+
+    After a fault, all accesses that are not yet translated are replayed. The wait makes sure that
+    an atomic or volatile one is never among others, so even invariant loads must stay away.
+    """
+    wall: int | None = None  # the last guard, or the access that it guards
+    since: list[int] = []
+    is_guarded = False
+    for node, op in enumerate(ops):
+        is_guard = op.mnemonic.startswith("s_wait_xcnt")
+        if not (is_guard or op.kind in VMEM or op.kind is Kind.SMEM):
+            continue
+        if wall is not None:
+            yield wall, node
+        if is_guard or is_guarded:
+            yield from ((earlier, node) for earlier in since)
+            wall, since = node, []
+        else:
+            since.append(node)
+        is_guarded = is_guard
+
+
+def _is_access(op: Op) -> bool:
+    return op.kind in READS_MEMORY or op.kind in WRITES_MEMORY
 
 
 def _may_conflict(first: _Access, second: _Access) -> bool:
@@ -64,10 +110,42 @@ def _may_conflict(first: _Access, second: _Access) -> bool:
     return bool(overlap) or first.is_ordered or second.is_ordered
 
 
-def _access(op: Op) -> _Access:
+def _access(op: Op, certain_only: bool) -> _Access:
+    operands, unstated = memory_operands(op.memory), _LDS if op.kind in DS else _ANYWHERE
+    # A copy between global memory and LDS may state only one of its ends.
     spaces = _LDS | _GLOBAL if op.kind is Kind.VMEM_ATOMIC and "_lds" in op.mnemonic else 0
-    for operand in op.memory.split("), ("):
-        stated = re.search(r"addrspace (\d+)", operand)
-        spaces |= _SPACES.get(stated[1] if stated else "", _LDS if op.kind in DS else _ANYWHERE)
-    is_ordered = not op.memory or bool(_ORDERED.search(op.memory))
-    return _Access(access_key(op.text), spaces, op.kind in WRITES_MEMORY, is_ordered)
+    for operand in operands:
+        spaces |= _SPACES.get(operand.space, unstated)
+    # An access that says nothing of itself may be volatile.
+    is_ordered = any(one.is_ordered for one in operands) or not (operands or certain_only)
+    return _Access(spaces or unstated, op.kind in WRITES_MEMORY, is_ordered)
+
+
+def _places(ops: Sequence[Op]) -> dict[int, _Place]:
+    """Where each plain access lies, relative to the values in its address registers."""
+    places, writers = {}, dict[RegUnit, int]()
+    for node, op in enumerate(ops):
+        plain = _PLAIN.fullmatch(op.mnemonic)
+        sizes = [operand.size for operand in memory_operands(op.memory)] if plain else []
+        if plain and len(sizes) == 1 and sizes[0]:
+            operands = [_FLAGS.sub("", text) for text in op.operands if "implicit" not in text]
+            uses = list(op.uses)
+            data = 0 if plain["family"] == "buffer" else 1
+            if op.kind in WRITES_MEMORY and min(len(operands), len(uses)) > data:
+                del operands[data], uses[data]
+            address, offset = _split_address(operands, plain["family"], plain["form"])
+            if offset is not None and not any("undef" in text for text in address):
+                named = reg_units_of(r for r in uses if r.file != "special" or r.name == "m0")
+                base = plain["family"], plain["form"], *address, *map(writers.get, named)
+                places[node] = _Place(base, offset, offset + sizes[0])
+        writers.update(dict.fromkeys(reg_units_of(op.defs + op.resets), node))
+    return places
+
+
+def _split_address(operands: list[str], family: str, form: str) -> tuple[list[str], int | None]:
+    """The immediate offset, and all else that bears on the address: registers and flags."""
+    at = {"_saddr": 2, "_offen": 3, "_offset": 2}.get(form, 1)
+    operands = [text for text in operands if not text.startswith(("debug-", "mmra", "pcsections"))]
+    if len(operands) <= at or not re.fullmatch(r"-?\d+", operands[at]):
+        return [], None
+    return operands[:at] + operands[at + 1 :], int(operands[at])

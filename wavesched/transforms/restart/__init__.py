@@ -22,10 +22,10 @@ from wavesched.toolchain.llc import Llc
 from wavesched.toolchain.module import Module
 from wavesched.toolchain.triton.compiler import TritonLlvm
 from wavesched.transforms.restart import calls
+from wavesched.transforms.restart.fence_waits import with_fence_waits
 from wavesched.transforms.restart.points import Point, UnrestartableError
 from wavesched.transforms.restart.refusals import Stopped
 from wavesched.transforms.restart.undef_flags import with_true_undef_flags
-from wavesched.transforms.restart.fence_waits import with_fence_waits
 
 __all__ = ["Point", "Restart", "Restarter", "UnrestartableError"]
 

@@ -146,7 +146,7 @@ def _reverse_post_order(function: Function) -> list[int]:
     """The order in which LLVM first visits the blocks."""
     order, seen, path = [], {0}, [(0, iter(function.blocks[0].successors))]
     while path:
-        block, successors = path[-1]
+        successors = path[-1][1]
         if (child := next((other for other in successors if other not in seen), None)) is None:
             order.append(path.pop()[0])
         else:
