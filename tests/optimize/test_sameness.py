@@ -104,7 +104,7 @@ def test_independent_instructions_may_swap(first, second):
         (BUNDLE, store(), "alias"),
         (load(), store(), "alias"),
         (store(), store("store (s32) into %ir.a, addrspace 8"), "alias"),
-        (LDS_READ, store("store (s32) into %ir.flat"), "alias"),
+        (LDS_READ, store("store (s32) into %ir.flat").replace("GLOBAL", "FLAT"), "alias"),
         (LDS_READ, TO_LDS, "alias"),
         (load(1, "invariant load (s32) from %ir.a, addrspace 1"), store(), "alias"),
         (load(1, "volatile load (s32) from %ir.a, addrspace 1"), LDS_READ, "volatile"),

@@ -76,7 +76,7 @@ class Independence:
 
     def within(self, function: Function) -> "Independence":
         """Only the keys that `function` has as often as the DAG had, and so can be told apart."""
-        counts, operands = Counter[str](), defaultdict(set)
+        counts, operands = Counter[str](), defaultdict[str, set[MemoryOperand]](set)
         for op in (op for op in function.ops() if op.memory):
             counts[key := access_key(op.text)] += 1
             operands[key].update(memory_operands(op.memory))

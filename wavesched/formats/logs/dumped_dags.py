@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from wavesched.formats.logs.dag import Dag, access_key, read_dags
+from wavesched.formats.logs.dag import Dag, Independence, access_key, independence_of, read_dags
 from wavesched.ir.code import Op
 from wavesched.ir.opcodes import MEMORY, Kind
 
@@ -21,6 +21,15 @@ Mark = tuple[str, ...]
 class DumpedDags:
     log: str = ""
     listed: Sequence[Dag] = ()  # those that came in another form
+
+    @cached_property
+    def dags(self) -> list[Dag]:
+        return [*read_dags(self.log), *self.listed]
+
+    @cached_property
+    def independence(self) -> dict[str, Independence]:
+        """By function."""
+        return independence_of(self.dags)
 
     def memory_order(self, function: str, ops: Sequence[Op]) -> list[tuple[int, int]] | None:
         """Edges between the region's nodes, if LLVM dumped a DAG of exactly these instructions."""
@@ -53,7 +62,7 @@ class DumpedDags:
     @cached_property
     def _by_content(self) -> dict[tuple[str, tuple[Mark, ...]], list[Dag]]:
         found = defaultdict(list)
-        for dag in (*read_dags(self.log), *self.listed):
+        for dag in self.dags:
             found[dag.function, tuple(sorted(_marks(dag.texts)))].append(dag)
         return found
 

@@ -77,7 +77,9 @@ class IrModule:
     @cached_property
     def definitions(self) -> dict[str, tuple[str, str]]:
         """The parameters and the body of each function."""
-        return {name.strip('"'): (head, body) for name, head, body in _DEFINITION.findall(self.text)}
+        return {
+            name.strip('"'): (head, body) for name, head, body in _DEFINITION.findall(self.text)
+        }
 
     @cached_property
     def nodes(self) -> dict[str, list[str]]:
@@ -105,7 +107,7 @@ class Pointers:
         nodes = self.module.nodes if noalias and scopes else {}
         by_domain: dict[str, set[str]] = {}
         for scope in nodes.get(scopes, ()):
-            if len(members := nodes.get(scope, ())) > 1:
+            if len(members := nodes.get(scope, [])) > 1:
                 by_domain.setdefault(members[1], set()).add(scope)
         return any(own.issubset(nodes.get(noalias, ())) for own in by_domain.values())
 

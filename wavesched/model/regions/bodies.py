@@ -15,7 +15,14 @@ from wavesched.ir.opcodes import Kind
 from wavesched.ir.region import Group, Instruction, Region
 from wavesched.model.regions.describe import registers_in
 from wavesched.model.regions.function import Draft, FunctionRegions, Span, node_id
-from wavesched.model.regions.hand_waits import WRITTEN_WAITS, bears_on, counted_by_hand, hides_loads
+from wavesched.model.regions.hand_waits import (
+    WRITTEN_WAITS,
+    bears_on,
+    counted_by_hand,
+    guards_registers,
+    hides_loads,
+    hides_reads,
+)
 
 GroupsIn = Callable[[str, Sequence[Op]], list[Group]]
 
@@ -29,13 +36,13 @@ class Body:
 
 def bodies_of(regions: FunctionRegions, groups_in: GroupsIn) -> Iterator[Body]:
     counted = counted_by_hand(regions.function, regions.machine)
-    pins_waits = hides_loads(regions.function)
+    pins_waits = hides_loads(regions.function) or hides_reads(regions.function, regions.machine)
     for loop in regions.loops:
         blocks = set(loop.blocks)
         spans = [span for span in regions.spans if span.block in blocks]
         draft = _draft(regions, loop)
         for op, instruction in zip(draft.ops, draft.instructions, strict=True):
-            if pins_waits and op.kind in WRITTEN_WAITS:
+            if guards_registers(op) or (pins_waits and op.kind in (*WRITTEN_WAITS, Kind.FENCE)):
                 instruction.pinned = True
         for counter in counted:
             chain = (k for k, op in enumerate(draft.ops) if bears_on(counter, op, regions.machine))

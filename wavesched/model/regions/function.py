@@ -32,7 +32,7 @@ from wavesched.model.regions.describe import (
     spell_out,
     spell_reg_units,
 )
-from wavesched.model.regions.memory import memory_order
+from wavesched.model.regions.memory import memory_order, replay_order
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,7 @@ class FunctionRegions:
     machine: Machine
     independence: Independence = field(default_factory=Independence)
     hints: Hints = field(default_factory=Hints)
+    certain_only: bool = False  # leave out guesses at aliasing, to see what rests on them
 
     def __post_init__(self) -> None:
         self.independence = self.independence.within(self.function)
@@ -119,7 +120,8 @@ class FunctionRegions:
         draft.instructions += [
             describe_op(op, self.machine, node_id(node)) for node, op in enumerate(added, first)
         ]
-        draft.edges += [(first + a, first + b) for a, b in memory_order(added, self.independence)]
+        pairs = *memory_order(added, self.independence, self.certain_only), *replay_order(added)
+        draft.edges += [(first + a, first + b) for a, b in pairs]
 
     def region(self, span: Span, draft: Draft, **fields: Any) -> Region:
         """The region of a span, given its draft, complete enough to be stored."""

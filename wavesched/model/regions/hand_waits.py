@@ -16,9 +16,7 @@ _UNCOUNTED_WAIT = re.compile(r"s_wait(cnt_depctr|_alu|_idle)|s_wait_expcnt|s_wai
 
 def hides_loads(function: Function) -> bool:
     """Whether a result of inline asm may arrive late, so that only the author's waits guard it."""
-    return any(
-        _late_members(op) for op in function.ops() if op.kind is Kind.INLINE_ASM and op.defs
-    )
+    return any(_late_members(op) for op in function.ops() if op.kind is Kind.INLINE_ASM and op.defs)
 
 
 def hides_reads(function: Function, machine: Machine) -> bool:

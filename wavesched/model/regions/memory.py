@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from wavesched.formats.logs.dag import Independence, access_key
 from wavesched.formats.mir.accesses import memory_operands
-from wavesched.ir.code import Op, RegUnit, reg_units_of
+from wavesched.formats.mir.reader import mir_physical_register, register_operand
+from wavesched.formats.traits import integer
+from wavesched.ir.code import Op, RegUnit
 from wavesched.ir.opcodes import DS, READS_MEMORY, VMEM, WRITES_MEMORY, Kind
 
 _GLOBAL, _LDS, _SCRATCH = 1, 2, 4
@@ -17,8 +19,11 @@ _SPACES = {3: _LDS, 5: _SCRATCH} | dict.fromkeys((1, 4, 6, 7, 8, 9), _GLOBAL)
 # Accesses to one run of bytes, at some registers plus an immediate.
 _PLAIN = re.compile(
     r"(?P<family>global|flat|buffer|ds)_(load|store|read|write)_"
-    r"([su]?byte|[su]?short|dword(x\d)?|[biu]\d+)(?P<form>_saddr|_offen|_offset|)"
+    r"(?P<width>[su]?byte|[su]?short|dword(x[234])?|[biu](8|16|32|64|96|128))"
+    r"(?P<form>_saddr|_offen|_offset|)"
 )
+_OFFSET_OPERANDS = {"": 1, "_saddr": 2, "_offset": 2, "_offen": 3}  # not counting stored data
+_EXPLICIT = re.compile(r"(?!implicit|debug-|mmra|pcsections)")
 _FLAGS = re.compile(r"\b(killed|renamable|internal) ")
 
 
@@ -125,27 +130,35 @@ def _places(ops: Sequence[Op]) -> dict[int, _Place]:
     """Where each plain access lies, relative to the values in its address registers."""
     places, writers = {}, dict[RegUnit, int]()
     for node, op in enumerate(ops):
-        plain = _PLAIN.fullmatch(op.mnemonic)
-        sizes = [operand.size for operand in memory_operands(op.memory)] if plain else []
-        if plain and len(sizes) == 1 and sizes[0]:
-            operands = [_FLAGS.sub("", text) for text in op.operands if "implicit" not in text]
-            uses = list(op.uses)
-            data = 0 if plain["family"] == "buffer" else 1
-            if op.kind in WRITES_MEMORY and min(len(operands), len(uses)) > data:
-                del operands[data], uses[data]
-            address, offset = _split_address(operands, plain["family"], plain["form"])
+        if plain := _PLAIN.fullmatch(op.mnemonic):
+            address = [_FLAGS.sub("", text) for text in op.operands if _EXPLICIT.match(text)]
+            if op.kind in WRITES_MEMORY:
+                data = 0 if plain["family"] == "buffer" else 1
+                del address[data : data + 1]
+            at = _OFFSET_OPERANDS[plain["form"]]
+            offset = integer(address.pop(at)) if at < len(address) else None
             if offset is not None and not any("undef" in text for text in address):
-                named = reg_units_of(r for r in uses if r.file != "special" or r.name == "m0")
-                base = plain["family"], plain["form"], *address, *map(writers.get, named)
-                places[node] = _Place(base, offset, offset + sizes[0])
-        writers.update(dict.fromkeys(reg_units_of(op.defs + op.resets), node))
+                named = (writers.get(unit) for text in address for unit in _written_as(text))
+                base = plain["family"], plain["form"], *address, *named
+                places[node] = _Place(base, offset, offset + _bytes(plain["width"]))
+        for register in op.defs:
+            is_virtual = register.name[0] == "%"
+            units = [(register.name, 0)] if is_virtual else register.reg_units()
+            writers.update(dict.fromkeys(units, node))
     return places
 
 
-def _split_address(operands: list[str], family: str, form: str) -> tuple[list[str], int | None]:
-    """The immediate offset, and all else that bears on the address: registers and flags."""
-    at = {"_saddr": 2, "_offen": 3, "_offset": 2}.get(form, 1)
-    operands = [text for text in operands if not text.startswith(("debug-", "mmra", "pcsections"))]
-    if len(operands) <= at or not re.fullmatch(r"-?\d+", operands[at]):
-        return [], None
-    return operands[:at] + operands[at + 1 :], int(operands[at])
+def _written_as(text: str) -> Sequence[RegUnit]:
+    """A write to any part of a virtual register counts as one to all of it."""
+    if (operand := register_operand(text)) is None:
+        return ()
+    if operand.name[0] == "%":
+        return [(operand.name, 0)]
+    register = mir_physical_register(operand.name)
+    return register.reg_units() if register else ()
+
+
+def _bytes(width: str) -> int:
+    if width.startswith("dword"):
+        return 4 * int(width[6:] or 1)
+    return int(width[1:]) // 8 if width[-1].isdecimal() else 1 if "byte" in width else 2

@@ -7,10 +7,11 @@ from functools import cached_property, lru_cache
 from wavesched.errors import InputError
 from wavesched.formats.logs.dag import Independence
 from wavesched.formats.mir.reader import read_mir
-from wavesched.ir.code import Function
+from wavesched.ir.code import Function, RegUnit
 from wavesched.ir.liveness import Liveness, liveness_of
 from wavesched.verify.mir.counters import counted_in
 from wavesched.verify.mir.instructions import BlockReader, Listing
+from wavesched.verify.mir.late_results import late_results
 from wavesched.verify.mir.ordering import order_differences
 from wavesched.verify.mir.pairing import pair
 from wavesched.verify.mir.registers import Trace, register_differences, trace_of
@@ -51,6 +52,10 @@ class _Original:
     def counted(self) -> dict[str, set[str]]:
         return counted_in(self.function, self.generation)
 
+    @cached_property
+    def late(self) -> set[RegUnit]:
+        return late_results(self.function)
+
     def differences(self, body: str, independence: Mapping[str, Independence]) -> Iterator[str]:
         name = self.function.name
         labels, texts = _split_body(body)
@@ -58,9 +63,9 @@ class _Original:
             yield f"{name}: the block labels changed"
             return
         changed = [index for index, text in enumerate(texts) if text != self.texts[index]]
-        independent = Independence()
-        if changed and name in independence:
-            independent = independence[name].within(self.function)
+        independent = independence.get(name, Independence())
+        if changed:
+            independent = independent.within(self.function)
         for index in changed:
             place = f"{name}: {self.function.blocks[index].name}"
             try:
@@ -80,7 +85,7 @@ class _Original:
         if faults:
             yield from faults
             return
-        yield from order_differences(old.units, places, self.counted, independent)
+        yield from order_differences(old.units, places, self.counted, self.late, independent)
         if index not in self.traces:
             self.traces[index] = trace_of(enumerate(old.units), heed_kills=False)
         order = sorted(range(len(places)), key=places.__getitem__)

@@ -1,6 +1,6 @@
 """Reads a block into what moves as one, with the effects of each instruction."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -35,6 +35,7 @@ class MirInstruction(NamedTuple):
     clobbers: tuple[Part, ...]  # dead writes of physical registers
     resets: tuple[Part, ...]  # what an `undef` definition leaves undefined
     kills: tuple[Part, ...]
+    operand_reads: Mapping[int, tuple[Part, ...]]  # by place among the operands after the opcode
 
 
 @dataclass(slots=True, frozen=True)
@@ -112,6 +113,7 @@ class BlockReader:
         droppable: list[tuple[int, str]] = []
         reads: tuple[Part, ...] = ()
         writes = clobbers = resets = kills = reads
+        operand_reads: dict[int, tuple[Part, ...]] = defaultdict(tuple)
         for position, spelt in enumerate(results + rest):
             if "$" not in spelt and "%" not in spelt:
                 continue
@@ -124,6 +126,7 @@ class BlockReader:
             identity += skipped + operand.identity
             droppable += [(position, flag) for flag in operand.droppable]
             reads += operand.reads
+            operand_reads[position - len(results)] = operand.reads
             writes += operand.writes
             clobbers += operand.clobbers
             resets += operand.resets
@@ -134,9 +137,8 @@ class BlockReader:
             # A counter such as $asynccnt is read and written dead by each instruction in a chain.
             writes += tuple(part for part in clobbers if part in reads)
             clobbers = tuple(part for part in clobbers if part not in writes)
-        return MirInstruction(
-            op, identity + unread, frozenset(droppable), reads, writes, clobbers, resets, kills
-        )
+        registers = reads, writes, clobbers, resets, kills, operand_reads
+        return MirInstruction(op, identity + unread, frozenset(droppable), *registers)
 
     def _operand(self, spelt: str, is_result: bool) -> _Operand:
         if (operand := register_operand(spelt)) is None:

@@ -58,7 +58,7 @@ def register_differences(
         return "the block's entry" if writer is None else str(units[writer])
 
     for (index, member), was in old.seen.items():
-        if (now := new.seen[index, member]) == was:
+        if (now := new.seen[index, member]) == was and not now.spoiled:
             continue
         one = units[index].instructions[member]
         found = zip(one.reads + one.writes + one.clobbers, was.writers, now.writers, strict=True)
@@ -68,7 +68,9 @@ def register_differences(
                 action = f"reads {part} from" if is_read else f"writes {part} after"
                 yield f"{units[index]} {action} {name(after)} instead of {name(before)}"
                 break
-            is_lost = is_read and part in now.spoiled and part not in was.spoiled
+            # LLVM's own flags can be stale, so they excuse no loss of a value from this block.
+            is_excused = part in was.spoiled and (before is None or part[0] != "%")
+            is_lost = is_read and part in now.spoiled and not is_excused
             if is_lost and (before is not None or part[0] != "%" or is_live_in(reg_unit_of(part))):
                 yield f"{units[index]} reads {part} after a `dead`, `undef` or `killed` ended it"
                 break
