@@ -16,6 +16,7 @@ class Module:
     options: tuple[str, ...] = ()  # the user's own LLVM flags
     mattr: str | None = None  # the features to force on every function; by default the target id's
     notes: tuple[str, ...] = ()  # sentences for the user on how the file was taken
+    attributes_inferred: bool = False  # on loading, so they are not the owner's own choice
 
     @property
     def cpu(self) -> str:

@@ -19,6 +19,8 @@ _START = re.compile(
 _REFERENCE = re.compile(rf'([@%$]{NAME}|[!#]\d+)|"[^"]*"|{_COMMENT}')
 _HEADER_TOKEN = re.compile(rf'@{NAME}|"[^"]*"|{_COMMENT}|[(){{]')
 _STRING_OR_COMMENT = re.compile(rf'("[^"]*")|{_COMMENT}')
+_BEFORE_ATTRIBUTES = re.compile(r"(?:\s*(?:(?:local_)?unnamed_addr|addrspace\(\d+\)))*")
+_LDS = re.compile(r"\baddrspace\(3\)\s+(?:externally_initialized\s+)?(?:global|constant)\b")
 _ENTRY_CONVENTIONS = re.compile(r"\b(?:amdgpu_(?:kernel|[vhlegpc]s)|spir_kernel)\b")
 
 
@@ -71,11 +73,25 @@ class Entity:
         return self.is_definition and bool(re.search(r"\b(internal|private)\b", self._qualifiers))
 
     @property
+    def is_lds(self) -> bool:
+        """Whether it is a variable in the workgroup's local memory."""
+        return self.name.startswith("@") and not self.keyword and bool(_LDS.search(self.code))
+
+    @property
     def symbol(self) -> str:
         """Its name as people write it: no sigil, quotes or escapes."""
         escaped = self.name[1:].strip('"').removeprefix("\\01").encode()
         plain = re.sub(rb"\\([0-9A-Fa-f]{2})", lambda m: bytes.fromhex(m[1].decode()), escaped)
         return plain.decode(errors="replace")
+
+    def with_attributes(self, added: str, dropped: str) -> str:
+        """A function's text with more attributes, and none that match the pattern `dropped`."""
+        before, parameters, after = self.header
+        body = self.text[len(before) + len(parameters) + len(after) :]
+        lead = _BEFORE_ATTRIBUTES.match(after)
+        assert lead
+        rest = re.sub(dropped, "", after[lead.end() :])
+        return f"{before}{parameters}{lead[0]} {added} {rest}{body}"
 
     @property
     def _qualifiers(self) -> str:
@@ -103,8 +119,12 @@ class Entities:
     def attributes(self, function: Entity) -> str:
         """The text of a function's attributes, with its groups written out."""
         own = without_comments(function.header[2])
-        groups = (self.named.get(name) for name in _REFERENCE.findall(own) if name[:1] == "#")
-        return " ".join([own, *(group.code for group in groups if group)])
+        return " ".join([own, *(group.code for group in self.groups(function))])
+
+    def groups(self, function: Entity) -> list[Entity]:
+        """The groups of attributes that a function has."""
+        names = _REFERENCE.findall(function.header[2])
+        return [self.named[name] for name in names if name[:1] == "#" and name in self.named]
 
     def attribute(self, function: Entity, key: str) -> str | None:
         """The value of a function's string attribute."""

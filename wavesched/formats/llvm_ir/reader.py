@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 
 from wavesched.errors import InputError, ToolError
 from wavesched.files import errors_in, read_bytes, read_text
 from wavesched.formats.llvm_ir.entities import Entities
+from wavesched.formats.llvm_ir.owner import completed
 from wavesched.formats.llvm_ir.target import retargeted, target_id_of
 from wavesched.toolchain.embedded import LLVM_VERSION, print_ir
 from wavesched.toolchain.module import Module
@@ -21,16 +23,23 @@ DATA_LAYOUT = (
 
 
 def load_module(path: Path, cpu: str | None = None, options: Sequence[str] = ()) -> Module:
-    """Read `.ll` or `.bc`. `cpu` overrides the module's own `target-cpu`."""
+    """Read `.ll` or `.bc`. `cpu` overrides the module's own `target-cpu`.
+
+    The result compiles as the file does under `llc -O3`, unless its notes say otherwise.
+    """
     source = read_bytes(path) if path.suffix.lower() == ".bc" else read_text(path)
     with errors_in(path):
         text = source if isinstance(source, str) else _disassembled(source)
         if not Entities(text).functions:
             raise InputError("no function is defined here; expected LLVM IR")
-        text = _with_amdgpu_target(text)
+        text = _with_named_globals(_with_amdgpu_target(text))
         target_id = target_id_of(text, cpu)
         text, notes = retargeted(text, cpu)
-    return Module(path, text, target_id, tuple(options), notes=tuple(notes))
+    module = Module(path, text, target_id, tuple(options), notes=tuple(notes))
+    try:
+        return completed(module)
+    except ToolError as error:
+        raise explain_failure(module, error) from None
 
 
 def explain_failure(module: Module, error: ToolError) -> InputError:
@@ -73,6 +82,21 @@ def _with_amdgpu_target(text: str) -> str:
         pieces.append(piece)
     # They must come first, and on the first line they leave all line numbers as they are.
     return "".join([*(f'{key} = "{value}" ' for key, value in missing.items()), *pieces])
+
+
+def _with_named_globals(text: str) -> str:
+    """Name each anonymous global as llc would.
+
+    It numbers them as the code first mentions them, so a new order of instructions could swap two.
+    """
+    if not re.search(r"@\d", text):
+        return text
+    entities = Entities(text)
+    anonymous = {e.name for e in entities.all if re.fullmatch(r"@\d+", e.name) and not e.is_lds}
+    mentioned = (name for e in (*entities.functions, *entities.all) for name in e.references)
+    free = (name for n in count(1) if (name := f"@__unnamed_{n}") not in entities.named)
+    names = {name: next(free) for name in dict.fromkeys(mentioned) if name in anonymous}
+    return re.sub(r'"[^"]*"|;.*|@\d+', lambda found: names.get(found[0], found[0]), text)
 
 
 def _check_triple(triple: str) -> None:

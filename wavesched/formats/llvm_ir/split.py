@@ -17,7 +17,6 @@ from wavesched.toolchain.module import Module
 
 _USE = re.compile(rf'(\b(?:must)?tail\s+call\b[^@\n]*)?(@{NAME})(\s*\()?|"[^"]*"')
 _INDIRECT_CALL = re.compile(rf'\bcall\b[^@"\n]*%{NAME}\s*\(')
-_LDS = re.compile(r"\baddrspace\(3\)\s+(?:externally_initialized\s+)?(?:global|constant)\b")
 _DYNAMIC_LDS = re.compile(r"\b(?:global|constant)\s+\[\s*0\s+x\b")
 # These list all that a source file declares. No instruction depends on them.
 _UNIT_LISTS = re.compile(r",\s*(?:enums|retainedTypes|globals|imports|macros):\s*!\d+")
@@ -142,7 +141,7 @@ class _Splitter:
         kernels = {}
         for variable, users in self.users.items():
             callees = [user for user in users if not user.is_kernel and user.is_definition]
-            if callees and not variable.keyword and _LDS.search(variable.code):
+            if callees and variable.is_lds:
                 kernels[variable] = {f for f in _closure(callees, callers) if f.is_kernel}
         return kernels
 

@@ -91,13 +91,8 @@ def retargeted(text: str, cpu: str | None) -> tuple[str, list[str]]:
 
 
 def _with_target(function: Entity, cpu: str, features: list[str]) -> str:
-    before, parameters, after = function.header
-    body = function.text[len(before) + len(parameters) + len(after) :]
-    after = _TARGET_ATTRIBUTE.sub("", after)
-    lead = re.match(r"(?:\s*(?:(?:local_)?unnamed_addr|addrspace\(\d+\)))*", after)
-    assert lead
-    stated = f' "target-cpu"="{cpu}" "target-features"="{",".join(features)}" '
-    return f"{before}{parameters}{lead[0]}{stated}{after[lead.end() :]}{body}"
+    stated = f'"target-cpu"="{cpu}" "target-features"="{",".join(features)}"'
+    return function.with_attributes(stated, dropped=_TARGET_ATTRIBUTE.pattern)
 
 
 def _changed_wave_size(cpu: str, changed: list[Entity]) -> str:

@@ -1,0 +1,176 @@
+"""Makes IR stand for its owner's build, where `llc` alone would compile it far worse.
+
+Two kinds of file lack work that their own compiler goes on to do. What `clang -save-temps` writes
+has not been optimized. And before LLVM 20 it was the back end that ran `amdgpu-attributor`, so
+IR from ROCm 6 does not say which inputs and registers a kernel can do without. Above all, LLVM 22
+then holds half of the vector registers back as AGPRs.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from wavesched.errors import ToolError
+from wavesched.formats.asm.reader import read_program
+from wavesched.formats.llvm_ir.entities import Entities, Entity
+from wavesched.ir.code import Resources
+from wavesched.toolchain.embedded import optimize_ir
+from wavesched.toolchain.module import Module
+from wavesched.toolchain.process import run
+from wavesched.toolchain.tools import find_tool
+
+_FIRST_TO_INFER_IN_CLANG = 20
+_CLANG = re.compile(r'!"[^"\n]*\bclang version (\d+)')
+_INFERRED = re.compile(r'"amdgpu-(?:no-[\w-]+|agpr-alloc)"')
+# Every level of optimization leaves some of these on a kernel, and clang's front end none.
+_OPTIMIZED = re.compile(r"\blocal_unnamed_addr\b|(?<!must)tail call\b|\bcaptures\(|\bnocapture\b")
+_NO_AGPRS = '"amdgpu-agpr-alloc"="0"'
+_NO_AGPRS_BEFORE_21 = '"amdgpu-no-agpr"'  # which LLVM 22 ignores
+_SHARES_VECTOR_REGISTERS = re.compile(r"gfx9(0a|4.|5.)")
+_MAY_NAME_REGISTERS = re.compile(r"\basm\b|@llvm\.(read|write)_(volatile_)?register")
+_CALLS_A_FUNCTION = re.compile(r'\bcall\b[^@\n]*(?:@(?!llvm\.)|%[-\w$."]+\s*\()')
+
+
+def completed(module: Module) -> Module:
+    """The module after the passes that the file itself shows to be missing, with a note on them."""
+    if _NO_AGPRS_BEFORE_21 in module.text and _SHARES_VECTOR_REGISTERS.fullmatch(module.cpu):
+        note = f"{_NO_AGPRS_BEFORE_21} is taken to mean {_NO_AGPRS}, as LLVM now spells it."
+        module = _noted(module, module.text.replace(_NO_AGPRS_BEFORE_21, _NO_AGPRS), note)
+    if not (versions := [int(version) for version in _CLANG.findall(module.text)]):
+        return module
+    entities = Entities(module.text)
+    if _is_unoptimized(entities):
+        # Like clang, take a HIP source file with kernels to be a whole program.
+        is_whole = "@__hip_cuid_" in module.text and any(f.is_kernel for f in entities.functions)
+        text = optimize_ir(module, *["-amdgpu-internalize-symbols"] * is_whole)
+        return _noted(
+            module, text, "This IR was not optimized yet, so clang's -O3 passes ran first."
+        )
+    if min(versions) < _FIRST_TO_INFER_IN_CLANG and _lacks_inferred_attributes(entities):
+        why = f"This IR comes from clang {min(versions)}, whose back end infers attributes"
+        return _with_inferred_attributes(module, entities, why)
+    return module
+
+
+def owners_build(module: Module, compile: Callable[[Module], str]) -> Module:
+    """A loaded module, as the baseline to measure gains against. `compile` gives assembly.
+
+    This settles what only compiling shows. A file that does not name its compiler gets the
+    attributes if it spills without them. A kernel that they harm does without. Most modules come
+    back as they are, and are not compiled.
+    """
+    entities = Entities(module.text)
+    if not module.attributes_inferred and _lacks_inferred_attributes(entities):
+        if not any(own.scratch_bytes for own in _resources(module, compile).values()):
+            return module
+        why = "This IR lacks the attributes that LLVM infers, and spills more without them"
+        inferred = _with_inferred_attributes(module, entities, why)
+        before, after = (_resources(one, compile).values() for one in (module, inferred))
+        if sum(r.scratch_bytes for r in after) >= sum(r.scratch_bytes for r in before):
+            return module
+        return _without_harm(inferred, compile)
+    return _without_harm(module, compile) if module.attributes_inferred else module
+
+
+def attribute_variants(module: Module, name: str) -> Iterator[tuple[str, Module]]:
+    """The kernel with its registers divided the other way, where that was never its owner's choice.
+
+    Its arguments and its descriptor's inputs stay as they are.
+    """
+    entities = Entities(module.text)
+    if module.attributes_inferred or _lacks_inferred_attributes(entities):
+        for kernel in _free_to_divide(module, entities):
+            if kernel.symbol == name:
+                label = "with AGPRs" if _NO_AGPRS in entities.attributes(kernel) else "no AGPRs"
+                yield label, replace(module, text=_toggled(entities, [kernel]))
+
+
+def _is_unoptimized(entities: Entities) -> bool:
+    """Device libraries arrive optimized, so the kernels tell. Clang gives each parameter a slot."""
+    functions = [f for f in entities.functions if f.is_kernel] or entities.functions
+    functions = [f for f in functions if "optnone" not in entities.attributes(f)]
+    return bool(functions) and all(
+        not _OPTIMIZED.search(function.code)
+        and not _INFERRED.search(entities.attributes(function))
+        and (" alloca " in function.code or function.header[1] == "()")
+        for function in functions
+    )
+
+
+def _lacks_inferred_attributes(entities: Entities) -> bool:
+    """Other runtimes than HSA pass a kernel's inputs by position, so none may be left out there."""
+    is_hsa = any(e.keyword == "target triple" and "-amdhsa" in e.code for e in entities.all)
+    stated = [
+        entities.attributes(function) for function in entities.functions if function.is_kernel
+    ]
+    return is_hsa and any(not _INFERRED.search(one) and "optnone" not in one for one in stated)
+
+
+def _with_inferred_attributes(module: Module, entities: Entities, why: str) -> Module:
+    module = replace(module, attributes_inferred=True)
+    try:
+        opt = find_tool("opt")
+    except ToolError as error:
+        kernels = _free_to_divide(module, entities)
+        text = _toggled(entities, [k for k in kernels if _NO_AGPRS not in entities.attributes(k)])
+        return _noted(module, text, f"{why}. Only the use of AGPRs was inferred, as {error}.")
+    target = f"-mcpu={module.cpu}", f"-mattr={module.features}"
+    text = run("opt", [opt, *target, "-passes=amdgpu-attributor", "-S"], module.text).text
+    return _noted(module, text, f"{why}, so amdgpu-attributor ran first.")
+
+
+def _without_harm(module: Module, compile: Callable[[Module], str]) -> Module:
+    """Give AGPRs back to each kernel that has less scratch, or else more waves, with them."""
+    entities = Entities(module.text)
+    kernels = [k for k in _free_to_divide(module, entities) if _NO_AGPRS in entities.attributes(k)]
+    with suppress(ToolError):
+        if kernels:
+            toggled = replace(module, text=_toggled(entities, kernels))
+            before, after = _resources(module, compile), _resources(toggled, compile)
+            if harmed := [k for k in kernels if _rank(after[k.symbol]) < _rank(before[k.symbol])]:
+                names = ", ".join(kernel.symbol for kernel in harmed)
+                note = f"AGPRs stay in use in {names}, whose code is better with them."
+                return _noted(module, _toggled(entities, harmed), note)
+    return module
+
+
+def _rank(resources: Resources) -> tuple[int, int]:
+    return resources.scratch_bytes, -resources.occupancy
+
+
+def _resources(module: Module, compile: Callable[[Module], str]) -> dict[str, Resources]:
+    program = read_program(compile(module), module.target_id)
+    return {kernel.name: kernel.resources for kernel in program.kernels}
+
+
+def _free_to_divide(module: Module, entities: Entities) -> list[Entity]:
+    """The kernels that work with AGPRs and without: nothing but LLVM picks their registers."""
+    return [
+        function
+        for function in entities.functions
+        if function.is_kernel
+        and _SHARES_VECTOR_REGISTERS.fullmatch(module.cpu)
+        and entities.attribute(function, "amdgpu-agpr-alloc") in (None, "0")
+        and not _MAY_NAME_REGISTERS.search(function.code)
+        and not _CALLS_A_FUNCTION.search(function.code)
+    ]
+
+
+def _toggled(entities: Entities, kernels: Collection[Entity]) -> str:
+    """The module's text, in which these kernels gain the attribute against AGPRs or lose it."""
+    pieces = {entity: entity.text for entity in entities.all}
+    unused = 1 + max((int(name[1:]) for name in entities.named if name[0] == "#"), default=0)
+    groups = []
+    for number, kernel in enumerate(kernels, unused):
+        lists = (g.code.partition("{")[2].rpartition("}")[0] for g in entities.groups(kernel))
+        gained = "" if _NO_AGPRS in entities.attributes(kernel) else _NO_AGPRS
+        own = " ".join([*lists, ""]).replace(_NO_AGPRS, "") + gained
+        if own.strip():
+            groups.append(f"\nattributes #{number} = {{ {own} }}\n")
+        pieces[kernel] = kernel.with_attributes(f"#{number}", dropped=rf"#\d+|{_NO_AGPRS}")
+    return "".join([*pieces.values(), *groups])
+
+
+def _noted(module: Module, text: str, note: str) -> Module:
+    return replace(module, text=text, notes=(*module.notes, note))
