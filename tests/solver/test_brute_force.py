@@ -76,7 +76,7 @@ def test_implied_and_dominance_rules_leave_the_models_optimum_alone(seeds):
     for seed in seeds:
         problem = random_problem(seed)
         best = Incumbent.of(problem)
-        ceiling, slots = best.rank.cycles, np.array([cost.slots for cost in problem.costs])
+        ceiling, slots = best.rank.cycles, np.array([cost.issue_cycles for cost in problem.costs])
         bare = optimum(problem, Windows(0 * slots, slots, best.windows.distance), 0, [])
         implied = optimum(problem, best.windows, 0, [])
         assert (

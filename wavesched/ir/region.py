@@ -110,7 +110,9 @@ class Instruction(Document):
     traits: tuple[str, ...] = Field((), description="Modifiers that hazard rules look at.")
     latency: Count | None = Field(None, description="Cycles until its result is ready.")
     busy: Count | None = Field(None, description="Cycles that it holds its class's unit.")
-    slots: Count | None = Field(None, description="Issue cycles; 0 if it emits nothing.")
+    issue_cycles: Count | None = Field(
+        None, alias="slots", description="Issue cycles; 0 if it emits nothing."
+    )
     mask: Mask = Field(0, description="For a sched_barrier: what may cross it.")
     waits: dict[Counter, Count] = Field(
         default_factory=dict, description="Counts that it waits down to."

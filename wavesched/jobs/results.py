@@ -45,7 +45,7 @@ def result_of(search: Search, heuristics: dict[str, HeuristicResult]) -> RegionR
     for name, heuristic in heuristics.items():
         heuristic.meets_constraints = best.measure(search.heuristics[name])[:2] == best.rank[:2]
     figures, schedule = timeline(problem, best.tables, best.order.tolist())
-    slots = sum(pipeline.slots for pipeline in problem.pipelines)
+    slots = sum(pipeline.group_slots for pipeline in problem.pipelines)
     conflict = _register_conflict(search, "the occupancy target")
     if -best.lower_bounds.unfilled < slots:
         conflict.append(_slot_conflict(search, slots))

@@ -8,15 +8,16 @@ import numpy as np
 from wavesched.ir.opcodes import COUNTERS
 from wavesched.ir.region import FILES, POOLS
 from wavesched.model.groups.slots import filled_slots, new_row
-from wavesched.model.native import Ints, Words, compiled
+from wavesched.model.native import Ints, Words, columns, compiled, inner
 from wavesched.model.pressure import Pressure, excess, new_pressure, trace
 from wavesched.model.problem import Problem
-from wavesched.model.timing import simulator
 from wavesched.model.timing.simulator import Wave, new_wave, simulate
-from wavesched.model.timing.tables import IS_WAIT, SGPR, VECTOR, Tables
+from wavesched.model.timing.tables import SGPR, VECTOR, Tables
 from wavesched.results.schedule import Figures, Issue, Stall
 
 SGPRS_PER_VGPR = 1024  # in the last objective, vector registers come first
+SLACK_PRICE = 0.125  # what a cycle counts for when it is lost only under slower memory
+NOP_PRICE = 0.03  # cycles that a no-op costs beyond its own, since it also makes the code longer
 
 
 class Rank(NamedTuple):
@@ -26,6 +27,12 @@ class Rank(NamedTuple):
     unfilled: int  # minus the slots filled
     cycles: int
     registers: int
+
+
+@inner
+def objective(cycles: float, cycles_with_slow_memory: float, nops: float) -> float:
+    """What chooses between orders and between candidates. Bounds and proofs are of `Rank`."""
+    return cycles + NOP_PRICE * nops + SLACK_PRICE * cycles_with_slow_memory
 
 
 class Scratch(NamedTuple):
@@ -55,20 +62,21 @@ def describe(problem: Problem, tables: Tables, order: Sequence[int]) -> tuple[Fi
     """An order's figures, and its schedule with the cause of each stall."""
     scratch, nodes = new_scratch(tables), np.array(order, np.int64)
     cycles = rank_of(tables, scratch, nodes)[2]
-    padding, times = scratch.wave.padding.tolist(), scratch.wave.times.tolist()
-    is_wait, live = tables.node[:, IS_WAIT].tolist(), scratch.pressure.live.tolist()
+    padding, times = columns(scratch.wave.padding, "waits_on", "nops"), scratch.wave.times.tolist()
+    stalls = _stalls(problem, scratch.wave)
+    is_wait, live = tables.node["is_wait"].tolist(), scratch.pressure.live.tolist()
     peaks = dict(zip(POOLS, scratch.pressure.peak.tolist(), strict=True))
     files = [(column, file) for column, file in enumerate(FILES) if peaks[file]]
     schedule = []
     for position, node in enumerate(order):
-        instruction, pad = problem.region.instructions[node], padding[node]
+        instruction, (waits_on, nops) = problem.region.instructions[node], padding[node]
         schedule.append(
             Issue(
                 id=instruction.id,
                 cycle=times[node],
-                wait=bool(pad[simulator.WAITS_ON]) and not is_wait[node],
-                nops=pad[simulator.NOPS],
-                stalls=_stalls(problem, pad),
+                wait=bool(waits_on) and not is_wait[node],
+                nops=nops,
+                stalls=stalls[node],
                 kind=problem.region.ops[node].kind.value,
                 text=instruction.text or instruction.opcode or "",
                 live={file: live[position + 1][column] for column, file in files},
@@ -86,15 +94,20 @@ def describe(problem: Problem, tables: Tables, order: Sequence[int]) -> tuple[Fi
     return figures, schedule
 
 
-def _stalls(problem: Problem, pad: list[int]) -> list[Stall]:
-    stalls = []
-    if cycles := pad[simulator.WAIT_STALL]:
-        counter, load = COUNTERS[pad[simulator.WAITED_COUNTER]], pad[simulator.WAITED_FOR]
-        stalls.append(Stall(cycles=cycles, cause=f"{counter}cnt", on=problem.name(load)))
-    if cycles := pad[simulator.NOPS]:
-        stalls.append(Stall(cycles=cycles, cause="hazard"))
-    if cycles := pad[simulator.ISSUE_STALL]:
-        source = pad[simulator.STALLED_BY]
-        on = problem.name(source) if source >= 0 else None
-        stalls.append(Stall(cycles=cycles, cause="unit" if on is None else "latency", on=on))
+def _stalls(problem: Problem, wave: Wave) -> list[list[Stall]]:
+    """By node."""
+    waits = columns(wave.padding, "wait_stall", "waited_counter", "waited_for")
+    stalls = [
+        [Stall(cycles=cycles, cause=f"{COUNTERS[counter]}cnt", on=problem.name(load))]
+        if cycles
+        else []
+        for cycles, counter, load in waits
+    ]
+    rest = columns(wave.padding, "nops", "issue_stall", "stalled_by")
+    for own, (nops, cycles, source) in zip(stalls, rest, strict=True):
+        if nops:
+            own.append(Stall(cycles=nops, cause="hazard"))
+        if cycles:
+            on = problem.name(source) if source >= 0 else None
+            own.append(Stall(cycles=cycles, cause="unit" if on is None else "latency", on=on))
     return stalls

@@ -2,10 +2,10 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, Self, TypeVar, cast, get_type_hints, overload
 
 import numba
 import numpy as np
@@ -15,9 +15,47 @@ from numpy.typing import NDArray
 Ints = NDArray[np.int64]
 Words = NDArray[np.uint64]
 Compiled = TypeVar("Compiled", bound=Callable[..., Any])
+Row = TypeVar("Row", covariant=True)
 
 _BARE = {"no_cfunc_wrapper": True, "_nrt": False, "error_model": "numpy"}
 _PACKAGE = Path(__file__).parent.parent
+
+
+class Table(Protocol[Row]):
+    """A NumPy array of records. Compiled code reads `table[i].field`; Python, `table["field"]`."""
+
+    @overload
+    def __getitem__(self, row: int, /) -> Row: ...
+    @overload
+    def __getitem__(self, rows: slice | Ints, /) -> Self: ...
+    @overload
+    def __getitem__(self, field: str, /) -> Ints: ...
+    def __setitem__(self, field: str, column: Any, /) -> None: ...
+    def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[Row]: ...
+    def copy(self) -> Self: ...
+
+
+def new_table(row: type[Row], size: int) -> Table[Row]:
+    """Zeroed records with the fields that `row` declares: `int`, or `Annotated[Ints, length]`."""
+    return cast(Table[Row], np.zeros(size, _layout(cast(type, row))))
+
+
+def as_table(row: type[Row], matrix: Ints) -> Table[Row]:
+    """The rows of a matrix as records."""
+    return cast(Table[Row], np.ascontiguousarray(matrix).reshape(-1).view(_layout(cast(type, row))))
+
+
+def columns(table: Table[Any], *fields: str) -> list[tuple[int, ...]]:
+    """Some fields of each row as plain integers, which Python reads much faster than records."""
+    return list(zip(*(table[field].tolist() for field in fields), strict=True))
+
+
+@cache
+def _layout(row: type) -> np.dtype[Any]:
+    hints = get_type_hints(row, include_extras=True).items()
+    fields = [(name, np.int64, getattr(hint, "__metadata__", ())) for name, hint in hints]
+    return np.dtype((np.record, np.dtype(fields, align=True)))
 
 
 def compiled(function: Compiled) -> Compiled:

@@ -5,21 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wavesched.model.native import Ints, inner, outlined
-from wavesched.model.timing.tables import (
-    AGPR,
-    BORN,
-    FILE,
-    FILE_COUNT,
-    LIVE_OUT,
-    POOL_COUNT,
-    SGPR,
-    UNREAD,
-    USES_AT,
-    VECTOR,
-    VGPR,
-    WIDTH,
-    Tables,
-)
+from wavesched.model.timing.tables import AGPR, FILE_COUNT, POOL_COUNT, SGPR, VECTOR, VGPR, Tables
 
 OVER = FILE_COUNT  # the last column of Pressure.live
 
@@ -41,7 +27,7 @@ def new_pressure(tables: Tables) -> Pressure:
 def live_on_exit(tables: Tables) -> Ints:
     """Lanes by file, which are the same in every order."""
     value = tables.value
-    lanes = np.bincount(value[:, FILE], value[:, WIDTH] * value[:, LIVE_OUT], FILE_COUNT)
+    lanes = np.bincount(value["file"], value["width"] * value["live_out"], FILE_COUNT)
     return lanes.astype(np.int64)
 
 
@@ -60,18 +46,18 @@ def retrace(tables: Tables, pressure: Pressure, order: Ints, start: int, stop: i
     """Follow a shuffle of `order[start:stop]`. Returns the change in the sum of column OVER."""
     node, uses, value, live = tables.node, tables.uses, tables.value, pressure.live
     for position in range(start, stop):
-        for use in range(node[order[position], USES_AT], node[order[position] + 1, USES_AT]):
+        for use in range(node[order[position]].uses_at, node[order[position] + 1].uses_at):
             if pressure.last_read[uses[use]] < stop:
                 pressure.last_read[uses[use]] = position
     change = 0
     for position in range(start, stop):
         i, row = order[position], position + 1
         for file in range(FILE_COUNT):
-            unread = node[order[position - 1], UNREAD + file] if position else 0
-            live[row, file] = live[position, file] - unread + node[i, BORN + file]
-        for use in range(node[i, USES_AT], node[i + 1, USES_AT]):
-            if pressure.last_read[uses[use]] == position and not value[uses[use], LIVE_OUT]:
-                live[row, value[uses[use], FILE]] -= value[uses[use], WIDTH]
+            unread = node[order[position - 1]].unread[file] if position else 0
+            live[row, file] = live[position, file] - unread + node[i].born[file]
+        for use in range(node[i].uses_at, node[i + 1].uses_at):
+            if pressure.last_read[uses[use]] == position and not value[uses[use]].live_out:
+                live[row, value[uses[use]].file] -= value[uses[use]].width
         over = over_caps(tables.caps, live[row, SGPR], live[row, VGPR], live[row, AGPR])
         change += over - live[row, OVER]
         live[row, OVER] = over

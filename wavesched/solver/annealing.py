@@ -9,42 +9,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wavesched.model.cost import Scratch
+from wavesched.model.cost import Scratch, objective
 from wavesched.model.groups.slots import filled_slots, same_pattern
 from wavesched.model.native import Ints, compiled, inner
 from wavesched.model.pressure import retrace, trace
-from wavesched.model.timing.simulator import (
-    ISSUE_STALL,
-    NOPS,
-    STALLED_BY,
-    WAIT_STALL,
-    WAITED_FOR,
-    WAITS_ON,
-    Wave,
-    advance,
-    estimate,
-)
-from wavesched.model.timing.tables import (
-    BUNDLE_NEXT,
-    OTHER,
-    PINNED,
-    PREDECESSORS_AT,
-    SUCCESSORS_AT,
-    UNLIMITED,
-    Tables,
-)
-
-STRESS_WEIGHT = 0.125  # what a cycle counts for when it is lost only under slower memory
-NOP_WEIGHT = 0.03  # between equally fast orders, the one with less padding is shorter code
-ORDER, ACCEPTED, BEST, PLACE, MARK, CARRIED, STALLED, CULPRIT = range(8)  # rows of Walk.rows
+from wavesched.model.timing.simulator import Wave, advance, estimate
+from wavesched.model.timing.tables import UNLIMITED, Tables, bundle_mate, neighbours
 
 
 class Walk(NamedTuple):
-    """The annealer's memory. Rows ORDER, ACCEPTED and BEST start as the same order."""
+    """The annealer's memory."""
 
-    rows: Ints
+    order: Ints  # the one being tried
+    accepted: Ints
+    best: Ints
+    place: Ints  # by node: its position in `accepted`
+    mark: Ints  # by node: the last move that had to carry it
+    carried: Ints
+    stalled: Ints  # the nodes that lose cycles
+    culprit: Ints  # and what each of them waits for
     entry_states: Ints  # of the wave and of the stressed wave, where the window starts
     record: np.ndarray  # the best order's (lanes over the caps, empty slots, energy)
+
+
+def new_walk(order: Ints, wave: Wave) -> Walk:
+    return Walk._make(
+        [*np.tile(order, (8, 1)), np.zeros((2, len(wave.state)), np.int64), np.full(3, math.inf)]
+    )
 
 
 class Pass(NamedTuple):
@@ -66,11 +57,11 @@ class Pass(NamedTuple):
 def anneal(
     tables: Tables, scratch: Scratch, stress: Tables, stress_wave: Wave, walk: Walk, plan: Pass
 ) -> bool:
-    """Walk on from row ORDER, keeping the best order in row BEST. True at the lower bound."""
+    """Walk on from `walk.order`, keeping the best in `walk.best`. True at the lower bound."""
     np.random.seed(plan.seed)
-    rows, order, wave = walk.rows, walk.rows[ORDER], scratch.wave
+    order, wave = walk.order, scratch.wave
     for position in range(len(order)):
-        rows[PLACE, order[position]], rows[MARK, position] = position, -1
+        walk.place[order[position]], walk.mark[position] = position, -1
     _enter(tables, wave, walk, plan, False)
     if plan.stressed:
         _enter(stress, stress_wave, walk, plan, True)
@@ -87,18 +78,20 @@ def anneal(
             continue
         limit = energy - plan.temperature * math.log(np.random.random() + 1e-300)
         new_over = over + (retrace(tables, scratch.pressure, order, first, last) if limited else 0)
-        cycles, cost, new_empty = 0, math.inf, empty
-        if plan.most_slots and not same_pattern(tables, order, rows[ACCEPTED], first, last):
+        cycles, nops, cost, new_empty = 0, 0, math.inf, empty
+        if plan.most_slots and not same_pattern(tables, order, walk.accepted, first, last):
             new_empty = max(0, plan.most_slots - filled_slots(tables, scratch.row, order))
         room = limit - plan.strictness * new_over - slot_price * new_empty
         if room >= plan.lower_bound or (room > 0 and plan.horizon < len(order)):
             cycles = _cycles(tables, wave, walk, plan, False, int(min(room, UNLIMITED)) + 1)
-            cost = cycles + NOP_WEIGHT * _count_nops(wave, order, plan)
+            nops = _count_nops(wave, order, plan)
+            cost = objective(cycles, 0, nops)
         if plan.stressed and cost <= room:
-            cost += STRESS_WEIGHT * _cycles(stress, stress_wave, walk, plan, True, UNLIMITED)
+            slow = _cycles(stress, stress_wave, walk, plan, True, UNLIMITED)
+            cost = objective(cycles, slow, nops)
         if cost > room:
             for position in range(first, last):
-                order[position] = rows[ACCEPTED, position]
+                order[position] = walk.accepted[position]
             if limited:
                 retrace(tables, scratch.pressure, order, first, last)
             continue
@@ -106,12 +99,12 @@ def anneal(
         over, empty = new_over, new_empty
         energy = cost + plan.strictness * over + slot_price * empty
         for position in range(first, last):
-            rows[ACCEPTED, position], rows[PLACE, order[position]] = order[position], position
+            walk.accepted[position], walk.place[order[position]] = order[position], position
         stalls = _find_stalls(wave, walk, plan)
         if (float(over), float(empty), cost) < (walk.record[0], walk.record[1], walk.record[2]):
             walk.record[0], walk.record[1], walk.record[2] = over, empty, cost
             for position in range(plan.start, plan.stop):
-                rows[BEST, position] = order[position]
+                walk.best[position] = order[position]
             if over == empty == 0 and plan.horizon == len(order) and cycles <= plan.lower_bound:
                 return True
     return False
@@ -121,7 +114,7 @@ def anneal(
 def _enter(tables: Tables, wave: Wave, walk: Walk, plan: Pass, stressed: bool) -> None:
     for entry in range(len(wave.state)):
         wave.state[entry] = 0
-    advance(tables, wave, walk.rows[ORDER], 0, plan.start, 0)
+    advance(tables, wave, walk.order, 0, plan.start, 0)
     for entry in range(len(wave.state)):
         walk.entry_states[int(stressed), entry] = wave.state[entry]
 
@@ -129,31 +122,31 @@ def _enter(tables: Tables, wave: Wave, walk: Walk, plan: Pass, stressed: bool) -
 @inner
 def _cycles(tables: Tables, wave: Wave, walk: Walk, plan: Pass, stressed: bool, limit: int) -> int:
     if tables.loop:
-        return estimate(tables, wave, walk.rows[ORDER], limit)
+        return estimate(tables, wave, walk.order, limit)
     for entry in range(len(wave.state)):
         wave.state[entry] = walk.entry_states[int(stressed), entry]
-    return advance(tables, wave, walk.rows[ORDER], plan.start, plan.horizon, 0)
+    return advance(tables, wave, walk.order, plan.start, plan.horizon, 0)
 
 
 @inner
 def _count_nops(wave: Wave, order: Ints, plan: Pass) -> int:
     nops = 0
     for position in range(plan.start, plan.horizon):
-        nops += wave.padding[order[position], NOPS]
+        nops += wave.padding[order[position]].nops
     return nops
 
 
 @inner
 def _find_stalls(wave: Wave, walk: Walk, plan: Pass) -> int:
     """List the nodes that lose cycles, each with the node that it waits for, or else itself."""
-    rows, padding, found = walk.rows, wave.padding, 0
+    padding, found = wave.padding, 0
     for position in range(plan.start, plan.horizon):
-        i = rows[ORDER, position]
-        if padding[i, WAITS_ON] or padding[i, NOPS] or padding[i, ISSUE_STALL]:
-            culprit = padding[i, STALLED_BY] if padding[i, ISSUE_STALL] else -1
-            culprit = padding[i, WAITED_FOR] if padding[i, WAIT_STALL] else culprit
-            if position < plan.stop or plan.start <= rows[PLACE, max(culprit, 0)] < plan.stop:
-                rows[STALLED, found], rows[CULPRIT, found] = i, i if culprit < 0 else culprit
+        i = walk.order[position]
+        if padding[i].waits_on or padding[i].nops or padding[i].issue_stall:
+            culprit = padding[i].stalled_by if padding[i].issue_stall else -1
+            culprit = padding[i].waited_for if padding[i].wait_stall else culprit
+            if position < plan.stop or plan.start <= walk.place[max(culprit, 0)] < plan.stop:
+                walk.stalled[found], walk.culprit[found] = i, i if culprit < 0 else culprit
                 found += 1
     return found
 
@@ -161,16 +154,16 @@ def _find_stalls(wave: Wave, walk: Walk, plan: Pass) -> int:
 @inner
 def _move(tables: Tables, walk: Walk, plan: Pass, stalls: int, stamp: int) -> tuple[int, int]:
     """Make a random move. Returns the range of positions that changed."""
-    width, rows = plan.stop - plan.start, walk.rows
+    width = plan.stop - plan.start
     reach = int(math.pow(width, np.random.random()))  # short moves are the likelier
     kind = int(np.random.random() * 8)
     position = plan.start + int(np.random.random() * width)
     step = 1 if kind & 1 else -1
     if stalls and kind < 4:
         stall = int(np.random.random() * stalls)
-        position = rows[PLACE, rows[STALLED, stall]]
+        position = walk.place[walk.stalled[stall]]
         if kind == 0:  # start what it waits for sooner
-            position = rows[PLACE, rows[CULPRIT, stall]]
+            position = walk.place[walk.culprit[stall]]
         elif kind > 1:  # bring other work in front of it, from below or from above
             position, reach = position - step * reach, reach - (kind & 1)
     if not plan.start <= position < plan.stop:
@@ -184,30 +177,27 @@ def _carry(
     tables: Tables, walk: Walk, origin: int, target: int, step: int, stamp: int
 ) -> tuple[int, int]:
     """Take a node to `target`, along with whatever in between must stay on its far side."""
-    node, rows, order = tables.node, walk.rows, walk.rows[ORDER]
-    edges = tables.successors if step > 0 else tables.predecessors
-    column = SUCCESSORS_AT if step > 0 else PREDECESSORS_AT
-    mate_ahead, mate_behind = BUNDLE_NEXT + (step < 0), BUNDLE_NEXT + (step > 0)
-    while node[order[origin], mate_behind] >= 0:
+    node, order = tables.node, walk.order
+    while bundle_mate(tables, order[origin], step < 0) >= 0:
         origin -= step
-    rows[MARK, order[origin]] = stamp
+    walk.mark[order[origin]] = stamp
     position = free = origin
     carried = 0
-    while not node[order[position], PINNED]:
+    while not node[order[position]].is_pinned:
         i = order[position]
-        if rows[MARK, i] == stamp:
-            rows[CARRIED, carried] = i
+        if walk.mark[i] == stamp:
+            walk.carried[carried] = i
             carried += 1
-            for edge in range(node[i, column], node[i + 1, column]):
-                rows[MARK, edges[edge, OTHER]] = stamp
+            for edge in neighbours(tables, i, step > 0):
+                walk.mark[tables.neighbour[edge].other] = stamp
         else:
             order[free] = i
             free += step
-        if (target - position) * step <= 0 and node[i, mate_ahead] < 0:
+        if (target - position) * step <= 0 and bundle_mate(tables, i, step > 0) < 0:
             break
         position += step
     for index in range(carried):
-        order[free + index * step] = rows[CARRIED, index]
+        order[free + index * step] = walk.carried[index]
     if free == origin:
         return 0, 0
     end = free + (carried - 1) * step

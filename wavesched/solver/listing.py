@@ -10,47 +10,47 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from wavesched.model.native import Ints, Words, compiled, inner
+from wavesched.model.native import Ints, Table, Words, compiled, inner, new_table
 from wavesched.model.pressure import live_on_exit, over_caps
 from wavesched.model.timing.tables import (
     AGPR,
-    BORN,
-    BUNDLE_NEXT,
-    BUSY,
-    FILE,
     FILE_COUNT,
-    LAG,
-    LIVE_OUT,
-    OPEN_STATES,
-    OTHER,
-    PREDECESSORS_AT,
-    READERS,
     SGPR,
-    SLOTS,
-    SPACING,
-    SUCCESSORS_AT,
-    UNIT,
     UNLIMITED,
-    UNREAD,
-    USES_AT,
     VGPR,
-    WIDTH,
     Tables,
+    bundle_mate,
+    neighbours,
 )
 
 Direction = Literal["top-down", "bottom-up", "bidirectional"]
 LOOK_AHEAD = 256
 
 TOP, BOTTOM = 0, 1
-NOW, POSITION, PLACED, UNIT_FREE = range(4)  # entries of an end's clock
-WAITING, EARLIEST, CLEAR_AT, RANK, BY_RANK = range(5)  # what an end knows of each node
+
+
+class _Clock:
+    now: int
+    position: int  # in wait states
+    placed: int
+
+
+class _Known:
+    """What one end knows of a node."""
+
+    waiting: int
+    earliest: int
+    clear_at: int
+    rank: int
+    by_rank: int  # the node whose rank is this one's index
 
 
 class _Ends(NamedTuple):
-    """Every array is indexed by TOP or BOTTOM first."""
+    """Everything is indexed by TOP or BOTTOM first."""
 
-    clock: Ints
-    known: Ints
+    clock: Table[_Clock]
+    unit_free: Ints
+    known: tuple[Table[_Known], Table[_Known]]
     ready: Words  # a bit per rank
     live: Ints
     readers_placed: Ints  # by value
@@ -67,19 +67,20 @@ def list_schedule(
     frugal: bool = False,
 ) -> Ints:
     """The nodes are listed by each end's priority. A `frugal` schedule puts registers first."""
-    size, node, value = len(top_first), tables.node, tables.value
-    known = np.zeros((2, size, BY_RANK + 1), np.int64)
-    for end, listed in enumerate((top_first, bottom_first)):
-        known[end, :, WAITING] = np.diff(node[:, (PREDECESSORS_AT, SUCCESSORS_AT)[end]])
-        known[end, :, BY_RANK] = listed
-        known[end, listed, RANK] = np.arange(size)
-    known[TOP, :, CLEAR_AT] = node[:-1, OPEN_STATES]
+    size, node = len(top_first), tables.node
+    known = new_table(_Known, size), new_table(_Known, size)
+    starts = node["predecessors_at"], node["successors_at"]
+    for own, listed, start in zip(known, (top_first, bottom_first), starts, strict=True):
+        own["waiting"], own["by_rank"] = np.diff(start), listed
+        own["rank"][listed] = np.arange(size)
+    known[TOP]["clear_at"] = node["open_states"][:-1]
     ends = _Ends(
-        np.zeros((2, UNIT_FREE + tables.unit_count), np.int64),
+        new_table(_Clock, 2),
+        np.zeros((2, tables.unit_count), np.int64),
         known,
         np.zeros((2, size // 64 + 1), np.uint64),
         np.array([tables.live_on_entry, live_on_exit(tables)], np.int64),
-        np.zeros((2, len(value)), np.int64),
+        np.zeros((2, len(tables.value)), np.int64),
         np.zeros(FILE_COUNT, np.int64),
     )
     order = np.empty(size, np.int64)
@@ -95,8 +96,8 @@ def _schedule(
     size, clock = len(order), ends.clock
     for end in range(2):
         for i in range(size):
-            _set_ready(ends, end, i, ends.known[end, i, WAITING] == 0)
-    while clock[TOP, PLACED] + clock[BOTTOM, PLACED] < size:
+            _set_ready(ends, end, i, ends.known[end][i].waiting == 0)
+    while clock[TOP].placed + clock[BOTTOM].placed < size:
         best, chosen, chosen_end = (UNLIMITED, 0, 0), -1, first
         for end in range(first, last + 1):
             seen = 0
@@ -106,22 +107,22 @@ def _schedule(
                     rank = word * 64 + int(trailing_zeros(bits))
                     bits &= bits - np.uint64(1)
                     seen += 1
-                    i = ends.known[end, rank, BY_RANK]
-                    stall = _issue_time(tables, ends, end, i) - clock[end, NOW]
+                    i = ends.known[end][rank].by_rank
+                    stall = _issue_time(tables, ends, end, i) - clock[end].now
                     score = (_register_cost(tables, ends, end, i, frugal), stall, rank)
                     if score < best:
                         best, chosen, chosen_end = score, i, end
         while chosen >= 0:
-            placed = clock[chosen_end, PLACED]
+            placed = clock[chosen_end].placed
             order[size - 1 - placed if chosen_end else placed] = chosen
             _register_cost(tables, ends, chosen_end, chosen, frugal)
             _place(tables, ends, chosen_end, chosen)
-            chosen = tables.node[chosen, BUNDLE_NEXT + chosen_end]
+            chosen = bundle_mate(tables, chosen, chosen_end == TOP)
 
 
 @inner
 def _set_ready(ends: _Ends, end: int, i: int, is_ready: bool) -> None:
-    rank = ends.known[end, i, RANK]
+    rank = ends.known[end][i].rank
     bit = np.uint64(1) << np.uint64(rank & 63)
     word = ends.ready[end, rank >> 6]
     ends.ready[end, rank >> 6] = word | bit if is_ready else word & ~bit
@@ -129,12 +130,12 @@ def _set_ready(ends: _Ends, end: int, i: int, is_ready: bool) -> None:
 
 @inner
 def _issue_time(tables: Tables, ends: _Ends, end: int, i: int) -> int:
-    """From the bottom, time runs backwards and an instruction's own slots come before it."""
+    """From the bottom, time runs backwards and an instruction's issue cycles come before it."""
     clock, node = ends.clock, tables.node
-    nops = max(0, ends.known[end, i, CLEAR_AT] - clock[end, POSITION])
-    time = max(clock[end, NOW] + nops, ends.known[end, i, EARLIEST] - end * node[i, SLOTS])
-    if node[i, UNIT] >= 0 and clock[end, UNIT_FREE + node[i, UNIT]]:
-        free = clock[end, UNIT_FREE + node[i, UNIT]] + end * (node[i, BUSY] - node[i, SLOTS])
+    nops = max(0, ends.known[end][i].clear_at - clock[end].position)
+    time = max(clock[end].now + nops, ends.known[end][i].earliest - end * node[i].issue_cycles)
+    if node[i].unit >= 0 and ends.unit_free[end, node[i].unit]:
+        free = ends.unit_free[end, node[i].unit] + end * (node[i].busy - node[i].issue_cycles)
         time = max(time, free)
     return int(time)
 
@@ -145,12 +146,12 @@ def _register_cost(tables: Tables, ends: _Ends, end: int, i: int, frugal: bool) 
     node, value, change, live = tables.node, tables.value, ends.change, ends.live
     sign = -1 if end else 1
     for file in range(FILE_COUNT):
-        change[file] = sign * (node[i, BORN + file] - node[i, UNREAD + file])
-    for use in range(node[i, USES_AT], node[i + 1, USES_AT]):
+        change[file] = sign * (node[i].born[file] - node[i].unread[file])
+    for use in range(node[i].uses_at, node[i + 1].uses_at):
         used = tables.uses[use]
-        is_last = ends.readers_placed[end, used] == (0 if end else value[used, READERS] - 1)
-        if is_last and not value[used, LIVE_OUT]:
-            change[value[used, FILE]] -= sign * value[used, WIDTH]
+        is_last = ends.readers_placed[end, used] == (0 if end else value[used].readers - 1)
+        if is_last and not value[used].live_out:
+            change[value[used].file] -= sign * value[used].width
     if frugal:
         return int(8 * (change[VGPR] + change[AGPR]) + change[SGPR])
     sgprs, vgprs = live[end, SGPR] + change[SGPR], live[end, VGPR] + change[VGPR]
@@ -161,26 +162,24 @@ def _register_cost(tables: Tables, ends: _Ends, end: int, i: int, frugal: bool) 
 def _place(tables: Tables, ends: _Ends, end: int, i: int) -> None:
     node, clock, known = tables.node, ends.clock, ends.known
     time = _issue_time(tables, ends, end, i)
-    clock[end, NOW] = time + node[i, SLOTS]
-    clock[end, POSITION] = max(clock[end, POSITION], known[end, i, CLEAR_AT]) + node[i, SLOTS]
-    clock[end, PLACED] += 1
-    if node[i, UNIT] >= 0:
-        clock[end, UNIT_FREE + node[i, UNIT]] = time + node[i, SLOTS if end else BUSY]
+    clock[end].now = time + node[i].issue_cycles
+    clock[end].position = max(clock[end].position, known[end][i].clear_at) + node[i].issue_cycles
+    clock[end].placed += 1
+    if node[i].unit >= 0:
+        ends.unit_free[end, node[i].unit] = time + (node[i].issue_cycles if end else node[i].busy)
     for file in range(FILE_COUNT):
         ends.live[end, file] += ends.change[file]
     for either in range(2):
-        known[either, i, WAITING] = UNLIMITED  # so that neither end takes it again
-        _set_ready(ends, either, i, known[either, i, WAITING] == 0)
-    for use in range(node[i, USES_AT], node[i + 1, USES_AT]):
+        known[either][i].waiting = UNLIMITED  # so that neither end takes it again
+        _set_ready(ends, either, i, known[either][i].waiting == 0)
+    for use in range(node[i].uses_at, node[i + 1].uses_at):
         ends.readers_placed[end, tables.uses[use]] += 1
 
-    edges = tables.predecessors if end else tables.successors
-    column = PREDECESSORS_AT if end else SUCCESSORS_AT
-    for edge in range(node[i, column], node[i + 1, column]):
-        j = edges[edge, OTHER]
-        arrives = time + end * node[i, SLOTS] + edges[edge, LAG]
-        known[end, j, EARLIEST] = max(known[end, j, EARLIEST], arrives)
-        clear_at = clock[end, POSITION] + edges[edge, SPACING]
-        known[end, j, CLEAR_AT] = max(known[end, j, CLEAR_AT], clear_at)
-        known[end, j, WAITING] -= 1
-        _set_ready(ends, end, j, known[end, j, WAITING] == 0)
+    for edge in neighbours(tables, i, end == TOP):
+        j = tables.neighbour[edge].other
+        arrives = time + end * node[i].issue_cycles + tables.neighbour[edge].lag
+        known[end][j].earliest = max(known[end][j].earliest, arrives)
+        clear_at = clock[end].position + tables.neighbour[edge].spacing
+        known[end][j].clear_at = max(known[end][j].clear_at, clear_at)
+        known[end][j].waiting -= 1
+        _set_ready(ends, end, j, known[end][j].waiting == 0)

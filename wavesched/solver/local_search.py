@@ -1,32 +1,30 @@
 """Drives the annealer: temperatures, windows over long regions, and the clock."""
 
-import math
 import random
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from wavesched.clock import Deadline
+from wavesched.model.cost import Rank, objective
 from wavesched.model.native import Ints
-from wavesched.model.timing.simulator import ISSUE_STALL, NOPS, WAITS_ON, new_wave, simulate
-from wavesched.model.timing.tables import BUNDLE_PREVIOUS, LATENCY, SGPR, VECTOR, Tables
-from wavesched.solver.annealing import (
-    ACCEPTED,
-    BEST,
-    CULPRIT,
-    NOP_WEIGHT,
-    ORDER,
-    STRESS_WEIGHT,
-    Pass,
-    Walk,
-    anneal,
-)
+from wavesched.model.timing.simulator import Wave, new_wave, simulate
+from wavesched.model.timing.tables import SGPR, VECTOR, Tables
+from wavesched.solver.annealing import Pass, anneal, new_walk
 from wavesched.solver.incumbent import Incumbent, least_excess
 
 STAGES = 12  # temperatures per walk
 STAGE_WORK = 2_000_000  # the most simulated instructions between two looks at the clock
 WHOLE_UP_TO = 250  # longer straight-line regions are also walked a window at a time
 HARD = 1e6
+
+
+class _Measured(NamedTuple):
+    order: Ints
+    rank: Rank
+    merit: tuple[float, ...]
 
 
 @dataclass
@@ -36,6 +34,7 @@ class LocalSearch:
     best: Incumbent
     random: random.Random
     stress: Tables | None = None
+    _held: _Measured | None = field(default=None, init=False)  # the incumbent, as last measured
 
     def run(self, work: int, deadline: Deadline) -> None:
         """Spend about `work` simulated instructions on improving the incumbent."""
@@ -45,7 +44,7 @@ class LocalSearch:
         if self.best.tables.loop or size <= WHOLE_UP_TO:
             self._walk(0, size, size, work, deadline)
             return
-        reach = min(int(self.best.tables.node[:, LATENCY].max()), 350) + 32
+        reach = min(int(self.best.tables.node["latency"].max()), 350) + 32
         while work > 0 and not deadline.passed and not self.best.is_optimal:
             width = min(size, self.random.choice((64, 128, 128, 256, 512, 1024)))
             start = max(
@@ -60,15 +59,16 @@ class LocalSearch:
     def _stalled_position(self) -> int:
         best = self.best
         simulate(best.tables, best.scratch.wave, best.order)
-        losses = best.scratch.wave.padding[best.order][:, [NOPS, WAITS_ON, ISSUE_STALL]]
-        stalled = np.flatnonzero(losses.any(axis=1))
+        padding = best.scratch.wave.padding
+        losses = padding["nops"] | padding["waits_on"] | padding["issue_stall"]
+        stalled = np.flatnonzero(losses[best.order])
         if best.rank[:2] > best.lower_bounds[:2] or not len(stalled):
             return self.random.randrange(len(best.order))
         return int(self.random.choice(stalled))
 
     def _bundle_border(self, position: int) -> int:
         order, node = self.best.order, self.best.tables.node
-        while position < len(order) and node[order[position], BUNDLE_PREVIOUS] >= 0:
+        while position < len(order) and node["bundle_previous"][order[position]] >= 0:
             position += 1
         return position
 
@@ -76,11 +76,7 @@ class LocalSearch:
         best, stress = self.best, self.stress or self.best.tables
         if stop - start < 2:
             return
-        rows = np.zeros((CULPRIT + 1, len(best.order)), np.int64)
-        rows[[ORDER, ACCEPTED, BEST]] = best.order
-        stress_wave = new_wave(stress)
-        states = np.zeros((2, len(stress_wave.state)), np.int64)
-        walk = Walk(rows, states, np.full(3, math.inf))
+        walk = new_walk(best.order, self._stress_wave)
         stages = max(STAGES, work // STAGE_WORK)
         moves = 2 + work // stages // ((horizon - start) * (1 + best.tables.loop) + 16)
         hottest = self.random.choice((0.15, 0.3, 0.6, 1.2))
@@ -103,28 +99,33 @@ class LocalSearch:
                 self.random.getrandbits(31),
             )
             if (
-                anneal(best.tables, best.scratch, stress, stress_wave, walk, plan)
+                anneal(best.tables, best.scratch, stress, self._stress_wave, walk, plan)
                 or deadline.passed
             ):
                 break
-        self._adopt(rows[BEST])
+        self._adopt(walk.best)
+
+    @cached_property
+    def _stress_wave(self) -> Wave:
+        return new_wave(self.best.tables)
 
     def _adopt(self, order: Ints) -> None:
         """An equally good order is taken too, so that the search drifts along a plateau."""
         best = self.best
-        rank = best.measure(order)
-        if self._merit(order) <= self._merit(best.order):
-            best.order, best.rank = order.copy(), rank
+        if np.array_equal(order, best.order):
+            return
+        if self._held is None or self._held.order is not best.order:
+            self._held = self._measure(best.order)
+        if (offered := self._measure(order.copy())).merit <= self._held.merit:
+            best.order, best.rank, self._held = offered.order, offered.rank, offered
 
-    def _merit(self, order: Ints) -> tuple[int, int, float]:
-        best = self.best
-        rank = best.measure(order)
-        cost = rank.cycles + min(
-            0.99, NOP_WEIGHT / 100 * int(best.scratch.wave.padding[:, NOPS].sum())
-        )
-        if self.stress is not None:
-            cost += STRESS_WEIGHT * simulate(self.stress, new_wave(self.stress), order)
-        return rank.excess, rank.unfilled, cost
+    def _measure(self, order: Ints) -> _Measured:
+        rank = self.best.measure(order)
+        nops = int(self.best.scratch.wave.padding["nops"].sum())
+        if self.stress is None:  # a proof is of cycles, so no number of no-ops is worth one
+            return _Measured(order, rank, (*rank[:3], objective(rank.cycles, 0, nops)))
+        slow = simulate(self.stress, self._stress_wave, order)
+        return _Measured(order, rank, (*rank[:2], objective(rank.cycles, slow, nops)))
 
 
 def shed_registers(best: Incumbent, rng: random.Random, work: int, deadline: Deadline) -> None:

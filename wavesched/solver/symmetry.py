@@ -2,8 +2,10 @@
 
 from collections import Counter, defaultdict
 
+import numpy as np
+
 from wavesched.model.problem import Problem
-from wavesched.model.timing.tables import BUNDLE_NEXT, BUNDLE_PREVIOUS, TIMED_AT, Tables
+from wavesched.model.timing.tables import Tables
 
 
 def symmetric_nodes_of(problem: Problem, tables: Tables) -> list[list[int]]:
@@ -19,11 +21,14 @@ def symmetric_nodes_of(problem: Problem, tables: Tables) -> list[list[int]]:
         if value.writer >= 0:
             marks[value.writer].append((value.file, value.width, value.readers, value.live_out))
     families: dict[object, list[int]] = defaultdict(list)
-    node = tables.node
+    node = tables.node.copy()
+    for start in ("timed_at", "predecessors_at", "successors_at", "uses_at"):
+        node[start] = 0
+    rows = np.asarray(node)
+    bundled = {i for bundle in problem.bundles if bundle[1:] for i in bundle}
     for i, op in enumerate(problem.region.ops):
-        if node[i, BUNDLE_NEXT] < 0 and node[i, BUNDLE_PREVIOUS] < 0:
-            numbers = node[i, :TIMED_AT].tobytes(), tables.slot_masks[i].tobytes()
-            drains = tuple(problem.region.instructions[i].waits.items())
+        if i not in bundled:
+            numbers = rows[i].tobytes(), tables.slot_masks[i].tobytes()
             counted = frozenset(Counter(marks[i]).items())
-            families[op.kind, numbers, drains, counted].append(i)
+            families[op.kind, numbers, counted].append(i)
     return [family for family in families.values() if len(family) > 1]

@@ -11,18 +11,7 @@ from numpy.typing import NDArray
 
 from wavesched.model.native import Ints, compiled, inner
 from wavesched.model.problem import Problem
-from wavesched.model.timing.tables import (
-    BUSY,
-    LAG,
-    LDS_CYCLES,
-    OPEN_STATES,
-    OTHER,
-    PREDECESSORS_AT,
-    SLOTS,
-    UNIT,
-    Tables,
-    lag_of,
-)
+from wavesched.model.timing.tables import Tables, lag_of
 from wavesched.solver.preemption import reserve
 
 MOST_PAIRED_NODES = 1600  # beyond this, distances between all pairs cost too much
@@ -47,14 +36,13 @@ def windows_of(problem: Problem, tables: Tables) -> Windows:
 
 def _windows(problem: Problem, tables: Tables, paired: bool) -> Windows:
     size, node = problem.size, tables.node[:-1]
-    targets = np.repeat(np.arange(size), np.diff(tables.node[:, PREDECESSORS_AT]))
-    edges = np.column_stack([tables.predecessors[:, OTHER], targets, tables.predecessors[:, LAG]])
+    targets = np.repeat(np.arange(size), np.diff(tables.node["predecessors_at"]))
+    predecessors = tables.neighbour[: len(targets)]
+    edges = np.column_stack([predecessors["other"], targets, predecessors["lag"]])
     order = np.array(problem.source_order, np.int64)
 
     # An LDS access has a second node, for its turn in the pipe, which nothing need wait for.
-    piped = np.flatnonzero(
-        node[:, LDS_CYCLES] * (paired and node[:, LDS_CYCLES].max(initial=0) > 1)
-    )
+    piped = np.flatnonzero(node["lds_cycles"] * (paired and node["lds_cycles"].max(initial=0) > 1))
     turn = {i: size + k for k, i in enumerate(piped.tolist())}
     if turn:
         awaited = [
@@ -66,11 +54,11 @@ def _windows(problem: Problem, tables: Tables, paired: bool) -> Windows:
         order = np.insert(order, np.argsort(order)[piped] + 1, list(turn.values()))
 
     work = np.zeros((2 + tables.unit_count, len(order)), np.int64)
-    work[0, :size], work[1, size:] = node[:, SLOTS], node[piped, LDS_CYCLES]
+    work[0, :size], work[1, size:] = node["issue_cycles"], node["lds_cycles"][piped]
     for unit in range(tables.unit_count):
-        work[2 + unit, :size] = node[:, BUSY] * (node[:, UNIT] == unit)
+        work[2 + unit, :size] = node["busy"] * (node["unit"] == unit)
     head, tail = np.zeros(len(order), np.int64), np.full(len(order), UNRELATED)
-    head[:size], tail[:size] = node[:, OPEN_STATES] * (not tables.loop), node[:, SLOTS]
+    head[:size], tail[:size] = node["open_states"] * (not tables.loop), node["issue_cycles"]
 
     distance = np.full((len(order) * paired,) * 2, UNRELATED)
     scratch = np.empty((2, len(order)), np.int64), np.empty((len(order) + 2, 2), np.int64)

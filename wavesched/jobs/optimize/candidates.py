@@ -9,10 +9,10 @@ from wavesched.configs.machine import Machine
 from wavesched.errors import InternalError, ToolError
 from wavesched.ir.loops import weight_at
 from wavesched.jobs.hazards import check_assembly, pad_assembly
+from wavesched.model.cost import objective
 from wavesched.model.groups.hints import Hints
 from wavesched.model.timing.score import score_assembly
 from wavesched.results.score import KernelScore
-from wavesched.solver.annealing import STRESS_WEIGHT
 from wavesched.toolchain.llc import Llc
 from wavesched.toolchain.module import Module
 from wavesched.verify.launch import launched_like
@@ -20,7 +20,6 @@ from wavesched.verify.launch import launched_like
 SCHEDULED, ALLOCATED = "machine-scheduler", "si-memory-legalizer"  # where we restart after
 PADDING = "no-ops that LLVM left out"
 WORK_WEIGHT = 0.5
-NOP_WEIGHT = 0.5  # per wait state in the code, however seldom it runs
 
 Made = TypeVar("Made")
 Pipelines = Literal["keep", "enforce", "ignore"]
@@ -66,8 +65,9 @@ class Candidate:
 
     @property
     def merit(self) -> float:
-        slack = STRESS_WEIGHT * self.score.cycles_with_slow_memory
-        return self.score.cycles + slack + WORK_WEIGHT * self.work + NOP_WEIGHT * self.score.nops
+        score = self.score
+        cost = objective(score.cycles, score.cycles_with_slow_memory, score.nops_run)
+        return cost + WORK_WEIGHT * self.work
 
 
 @dataclass

@@ -74,7 +74,9 @@ class PipelineAnalysis:
     @property
     def has_empty_slots(self) -> bool:
         pipelines = enumerate(self.problem.pipelines)
-        return any(self.filled_at_best(index) < pipeline.slots for index, pipeline in pipelines)
+        return any(
+            self.filled_at_best(index) < pipeline.group_slots for index, pipeline in pipelines
+        )
 
     def filled_by_llvm(self, index: int) -> int:
         pipeline = self.problem.pipelines[index]
@@ -128,7 +130,7 @@ class PipelineAnalysis:
     def explain(self, budget: Budget) -> None:
         pipelines = self.problem.pipelines
         for index, pipeline in enumerate(pipelines):
-            if self.filled_at_best(index) < pipeline.slots:
+            if self.filled_at_best(index) < pipeline.group_slots:
                 share = budget.share(1 / (len(pipelines) - index))
                 self._question_aliasing(index, share.share(0.4))
                 lines = list(self._conflict(index, share))
@@ -164,7 +166,7 @@ class PipelineAnalysis:
     def _conflict(self, index: int, budget: Budget) -> Iterator[str]:
         problem, assignment = self.problem, self.assignment
         pipeline, filled = problem.pipelines[index], self.filled_at_best(index)
-        if (most := slot_bound(pipeline)) < pipeline.slots:
+        if (most := slot_bound(pipeline)) < pipeline.group_slots:
             yield from (shortage_text(pipeline, shortage) for shortage in shortages(pipeline))
         if filled >= most:
             return

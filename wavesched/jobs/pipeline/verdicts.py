@@ -96,7 +96,7 @@ def _outcome(
         best_members, best_pattern = llvm_members, llvm_pattern
         notes = [*notes, "LLVM's code fills more slots than any order that wavesched found legal"]
         bound = bound if bound >= at_best else slot_bound(pipeline)
-    verdict = _verdict(pipeline.slots, by_llvm, at_best, bound)
+    verdict = _verdict(pipeline.group_slots, by_llvm, at_best, bound)
     return PipelineOutcome(
         region=problem.region.name,
         sync=pipeline.sync,
@@ -104,7 +104,7 @@ def _outcome(
         verdict=verdict,
         rests_on_aliasing=index in analysis.aliasing,
         compiled=bool(hinted.orders),
-        slots=pipeline.slots,
+        slots=pipeline.group_slots,
         filled_by_llvm=by_llvm,
         filled_at_best=at_best,
         most_slots=max(bound, at_best),

@@ -40,7 +40,7 @@ class Pipeline:
     surplus: int = 0  # slots of an iglp_opt that nobody expects to be filled
 
     @property
-    def slots(self) -> int:
+    def group_slots(self) -> int:
         return sum(group.size for group in self.groups if group.mask) - self.surplus
 
     @cached_property
@@ -168,4 +168,4 @@ def _with_surplus_noted(pipeline: Pipeline) -> Pipeline:
         min(count, sum(group.size for group in pipeline.groups if group.mask == mask))
         for mask, count in supply.items()
     )
-    return Pipeline(pipeline.sync, pipeline.groups, pipeline.slots - fillable)
+    return Pipeline(pipeline.sync, pipeline.groups, pipeline.group_slots - fillable)

@@ -8,7 +8,7 @@ in the usual dynamic programme.
 import numpy as np
 
 from wavesched.model.native import Ints, Words, compiled, inner
-from wavesched.model.timing.tables import SLOT_CLASS, Tables
+from wavesched.model.timing.tables import Tables
 
 ALL_ONES = np.uint64(2**64 - 1)
 
@@ -45,10 +45,10 @@ def same_pattern(tables: Tables, one: Ints, other: Ints, start: int, stop: int) 
     """Whether two shuffles of the same positions show the pipelines the same sequence."""
     theirs = start
     for ours in range(start, stop):
-        if tables.node[one[ours], SLOT_CLASS]:
-            while not tables.node[other[theirs], SLOT_CLASS]:
+        if tables.node[one[ours]].slot_class:
+            while not tables.node[other[theirs]].slot_class:
                 theirs += 1
-            if tables.node[one[ours], SLOT_CLASS] != tables.node[other[theirs], SLOT_CLASS]:
+            if tables.node[one[ours]].slot_class != tables.node[other[theirs]].slot_class:
                 return False
             theirs += 1
     return True
@@ -62,6 +62,6 @@ def filled_slots(tables: Tables, row: Words, order: Ints) -> int:
     for word in range(len(row)):
         row[word] = ALL_ONES
     for position in range(len(order)):
-        if tables.node[order[position], SLOT_CLASS]:
+        if tables.node[order[position]].slot_class:
             offer(tables, row, order[position])
     return count_filled(row)

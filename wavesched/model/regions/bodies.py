@@ -83,7 +83,7 @@ def _mark(
     written, read = registers_in(defs, whole), registers_in(uses, whole)
     name = node_id(len(draft.ops))
     draft.ops.append(Op("", "", kind, written, read))
-    draft.instructions.append(Instruction(id=name, kind=kind, slots=0, pinned=True))
+    draft.instructions.append(Instruction(id=name, kind=kind, issue_cycles=0, pinned=True))
 
 
 def _groups(

@@ -17,7 +17,7 @@ from wavesched.model.hazards.matcher import rules_for
 from wavesched.model.hazards.stream import nop_states
 from wavesched.model.regions.memory import is_invariant
 
-_EXPANDED_SLOTS = {"si_pc_add_rel_offset": 3}
+_EXPANDED_CYCLES = {"si_pc_add_rel_offset": 3}
 _NOISE = re.compile(
     r", implicit(-def)? .*?(?= ::|$)| :: .*|, debug-\w+.*|\b(renamable|killed|nofpexcept) "
 )
@@ -48,8 +48,8 @@ def describe_op(op: Op, machine: Machine, name: str = "") -> Instruction:
         fields["mask"] = next(iter(immediates(op)), 0) & 0xFFFFFFFF
     if op.kind is Kind.INLINE_ASM:
         fields |= _describe_inline_asm(op, machine)
-    elif (slots := _slots(op, machine)) is not None:
-        fields["slots"] = slots
+    elif (issue_cycles := _issue_cycles(op, machine)) is not None:
+        fields["issue_cycles"] = issue_cycles
     if ends_region(op):
         fields["pinned"] = True
     return validate(Instruction, fields)
@@ -89,7 +89,7 @@ def file_of(reg_unit: RegUnit, whole: dict[str, Register]) -> str:
     return f"{reg_unit[0]}gpr" if reg_unit[0] in ("v", "a", "s") else ""
 
 
-def _slots(op: Op, machine: Machine) -> int | None:
+def _issue_cycles(op: Op, machine: Machine) -> int | None:
     """The issue cycles of an instruction that is not one machine instruction."""
     if op.kind is Kind.NOP:
         return nop_states(op, rules_for(machine).rule_set.longest_nop)
@@ -100,7 +100,7 @@ def _slots(op: Op, machine: Machine) -> int | None:
             return 0  # a physical register is a hint, so allocation removes the copy
         reg_units = op.defs[0].width
         return (reg_units + 1) // 2 if op.defs[0].file == "sgpr" else reg_units
-    return _EXPANDED_SLOTS.get(op.mnemonic)
+    return _EXPANDED_CYCLES.get(op.mnemonic)
 
 
 def _describe_inline_asm(op: Op, machine: Machine) -> dict[str, Any]:
@@ -114,5 +114,9 @@ def _describe_inline_asm(op: Op, machine: Machine) -> dict[str, Any]:
     )
     # With operands, a wait is there to hold back their readers or writers.
     has_operands = bool(op.defs) or any(register.file != "special" for register in op.uses)
-    slots = sum(member.kind is not Kind.WAIT for member in members)
-    return {"slots": slots, "waits": waits, "pinned": has_operands or not is_understood}
+    issue_cycles = sum(member.kind is not Kind.WAIT for member in members)
+    return {
+        "issue_cycles": issue_cycles,
+        "waits": waits,
+        "pinned": has_operands or not is_understood,
+    }

@@ -9,6 +9,7 @@ from typing import Any
 
 from wavesched.configs.machine import Machine
 from wavesched.errors import InputError
+from wavesched.files import validate
 from wavesched.formats.logs.dag import Independence
 from wavesched.ir.code import Function, Op, RegUnit, nodes_in, reg_units_of
 from wavesched.ir.liveness import Liveness, holding_values, live_before, liveness_of, written_after
@@ -134,7 +135,7 @@ class FunctionRegions:
             spell_out(instruction, op, whole)
         mentioned = dict.fromkeys(r.name for op in draft.ops for r in op.defs + op.uses)
         fields["registers"] = {
-            name: VirtualRegister.model_construct(file=whole[name].file, width=whole[name].width)
+            name: validate(VirtualRegister, {"file": whole[name].file, "width": whole[name].width})
             for name in mentioned
             if name in whole
         }

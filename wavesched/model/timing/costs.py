@@ -21,7 +21,7 @@ ORDERS_MEMORY = frozenset({Kind.WAIT, Kind.FENCE, Kind.BARRIER, Kind.INLINE_ASM}
 
 @dataclass(frozen=True, slots=True)
 class IssueCost:
-    slots: int
+    issue_cycles: int
     latency: int
     busy: int
     lds_cycles: int
@@ -36,7 +36,9 @@ class IssueCost:
 
 def costs_of(region: Region, machine: Machine) -> list[IssueCost]:
     return [
-        _cost(machine, op.kind, op.mnemonic, _moves_vgprs(op), one.slots, one.latency, one.busy)
+        _cost(
+            machine, op.kind, op.mnemonic, _moves_vgprs(op), one.issue_cycles, one.latency, one.busy
+        )
         for one, op in zip(region.instructions, region.ops, strict=True)
     ]
 
@@ -76,16 +78,18 @@ def _cost(
     kind: Kind,
     mnemonic: str,
     moves_vgprs: bool,
-    slots: int | None,
+    issue_cycles: int | None,
     latency: int | None,
     busy: int | None,
 ) -> IssueCost:
     # A copy becomes moves, so it has their latency.
     timed_as = kind if kind is not Kind.COPY else Kind.VALU if moves_vgprs else Kind.SALU
     timing = machine.timing(timed_as, mnemonic)
-    if slots is None:
-        slots = int(kind not in EMITS_NOTHING)
+    if issue_cycles is None:
+        issue_cycles = int(kind not in EMITS_NOTHING)
     if latency is None:
-        latency = timing.latency + slots - 1 if slots else 0
+        latency = timing.latency + issue_cycles - 1 if issue_cycles else 0
     busy = timing.busy if busy is None else busy
-    return IssueCost(slots, latency, busy, timing.lds_cycles, timing.counters, timing.in_order)
+    return IssueCost(
+        issue_cycles, latency, busy, timing.lds_cycles, timing.counters, timing.in_order
+    )

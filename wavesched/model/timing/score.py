@@ -23,6 +23,7 @@ from wavesched.ir.profile import MAX_WEIGHT, Profile, profile_of
 from wavesched.ir.region import Instruction, Region
 from wavesched.model.hazards.matcher import rules_for
 from wavesched.model.hazards.stream import nop_states
+from wavesched.model.native import columns
 from wavesched.model.problem import Problem
 from wavesched.model.timing import simulator
 from wavesched.model.timing.tables import tables_of, with_memory_scaled
@@ -182,8 +183,10 @@ def _as_written(op: Op, machine: Machine) -> Instruction:
 
 
 @cache
-def _instruction(slots: int | None, waits: tuple[tuple[WaitCounter, int], ...]) -> Instruction:
-    return Instruction(id="", kind=Kind.UNKNOWN, slots=slots, waits=dict(waits))
+def _instruction(
+    issue_cycles: int | None, waits: tuple[tuple[WaitCounter, int], ...]
+) -> Instruction:
+    return Instruction(id="", kind=Kind.UNKNOWN, issue_cycles=issue_cycles, waits=dict(waits))
 
 
 def _score_loop(profile: Profile, loop: Loop, machine: Machine) -> tuple[LoopScore, int, int]:
@@ -195,12 +198,15 @@ def _score_loop(profile: Profile, loop: Loop, machine: Machine) -> tuple[LoopSco
     fast, slow, cycles = (
         simulator.simulate(with_memory_scaled(tables, scale), wave, order) for scale in (0.5, 2, 1)
     )
-    nops = sum(c.slots for op, c in zip(ops, problem.costs, strict=True) if op.kind is Kind.NOP)
+    nops = sum(
+        c.issue_cycles for op, c in zip(ops, problem.costs, strict=True) if op.kind is Kind.NOP
+    )
     waits = sum(op.kind is Kind.WAIT for op in ops)
     stalls = Counter({"no-ops": nops, "wait slots": waits})
-    for pad in wave.padding.tolist():
-        stalls[f"{COUNTERS[pad[simulator.WAITED_COUNTER]]}cnt"] += pad[simulator.WAIT_STALL]
-        stalls["unit" if pad[simulator.STALLED_BY] < 0 else "latency"] += pad[simulator.ISSUE_STALL]
+    for stall, counter in columns(wave.padding, "wait_stall", "waited_counter"):
+        stalls[f"{COUNTERS[counter]}cnt"] += stall
+    for stall, source in columns(wave.padding, "issue_stall", "stalled_by"):
+        stalls["unit" if source < 0 else "latency"] += stall
     score = LoopScore(
         function=function.name,
         header=function.blocks[loop.header].name,

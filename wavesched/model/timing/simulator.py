@@ -5,40 +5,17 @@ wait if it needs a result that is not known to have arrived, and then the no-ops
 A loop body keeps the waits and no-ops that any iteration needs, since its code is fixed.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from wavesched.model.native import Ints, compiled, inner, outlined, unsigned
+from wavesched.model.native import Ints, Table, compiled, inner, new_table, outlined, unsigned
 from wavesched.model.timing.tables import (
-    AWAITS,
-    BUSY,
-    CARRIED,
-    CLASHES,
-    CLAUSE,
-    CLAUSE_ROLE,
     COUNTER_COUNT,
-    DRAINS,
-    DRAINS_TO,
-    EDGE_LATENCY,
     FOLLOWS_NO_WRITER,
-    IS_VALU,
-    IS_WAIT,
-    LATENCY,
-    LDS_CYCLES,
-    OPEN_STATES,
-    OPEN_VALU_STATES,
-    RAISES,
-    SLOTS,
-    SOURCE,
     TAKES_NO_FOLLOWER,
-    TIMED_AT,
-    UNIT,
     UNLIMITED,
-    UNORDERED,
-    VALU_STATES,
-    WAIT_STATES,
     WRITES,
     XCNT,
     Tables,
@@ -51,18 +28,36 @@ NOW, POSITION, VALU_POSITION, LDS_FREE, OPEN_CLAUSE, CLAUSE_START, CLAUSE_ROLES,
 RETIRED = ISSUED + COUNTER_COUNT  # the last ticket that a wait has covered
 LAST_UNORDERED = RETIRED + COUNTER_COUNT
 UNIT_FREE = LAST_UNORDERED + COUNTER_COUNT
-# Columns of Wave.trace. Positions count wait states, up to the end of the instruction.
-TIME, END_POSITION, END_VALU_POSITION, TICKET = range(4)
-# Columns of Wave.padding.
-NOPS, WAITS_ON, WAIT_STALL, WAITED_FOR, WAITED_COUNTER, ISSUE_STALL, STALLED_BY, ALLOWED = range(8)
+
+
+class Issued:
+    """Positions count wait states, up to the end of the instruction."""
+
+    time: int
+    end_position: int
+    end_valu_position: int
+    ticket: Annotated[Ints, COUNTER_COUNT]
+
+
+class Padding:
+    """What comes before an instruction, and why."""
+
+    nops: int
+    waits_on: int  # a bit per counter
+    wait_stall: int
+    waited_for: int
+    waited_counter: int
+    issue_stall: int
+    stalled_by: int  # a node, or -1 for its unit
+    allowed: Annotated[Ints, COUNTER_COUNT]
 
 
 class Wave(NamedTuple):
     """The simulator's working memory. After a run it holds the details of the last iteration."""
 
     state: Ints
-    trace: Ints  # by iteration parity and node
-    padding: Ints  # by node
+    trace: Table[Issued]  # by node, and then again for odd iterations
+    padding: Table[Padding]  # by node
     done: Ints  # by counter and ticket: when everything up to that ticket is complete
     owner: Ints  # by counter and ticket: the node that completes last
     times: Ints
@@ -74,8 +69,8 @@ def new_wave(tables: Tables) -> Wave:
     ring = 1 << (2 * size + 127).bit_length()
     return Wave(
         np.zeros(UNIT_FREE + tables.unit_count, np.int64),
-        np.zeros((2, size, TICKET + COUNTER_COUNT), np.int64),
-        np.zeros((size, ALLOWED + COUNTER_COUNT), np.int64),
+        new_table(Issued, 2 * size),
+        new_table(Padding, size),
         np.zeros((COUNTER_COUNT, ring), np.int64),
         np.zeros((COUNTER_COUNT, ring), np.int64),
         np.zeros(size, np.int64),
@@ -86,92 +81,90 @@ def new_wave(tables: Tables) -> Wave:
 @outlined
 def advance(tables: Tables, wave: Wave, order: Ints, start: int, stop: int, iteration: int) -> int:
     """Issue `order[start:stop]` from the wave's state. Returns the next free cycle."""
-    node, timed, state, trace, padding = (
-        tables.node,
-        tables.timed,
-        wave.state,
-        wave.trace,
-        wave.padding,
-    )
-    parity = iteration & 1
+    state = wave.state
     now, position, valu_position = state[NOW], state[POSITION], state[VALU_POSITION]
     if start == 0:
         state[OPEN_CLAUSE] = 0  # a branch stands between a loop's iterations
     for step in range(start, stop):
         i = unsigned(order[step])
-        nops = padding[i, NOPS] if iteration else 0
-        waits_on = padding[i, WAITS_ON] if iteration else 0
+        this, pad, issued = tables.node[i], wave.padding[i], _issued(wave, i, iteration)
+        nops = pad.nops if iteration else 0
+        waits_on = pad.waits_on if iteration else 0
         ready, stalled_by, clashes = 0, -1, False
-        clear_at, valu_clear_at = node[i, OPEN_STATES], node[i, OPEN_VALU_STATES]
+        clear_at, valu_clear_at = this.open_states, this.open_valu_states
 
-        for edge in range(unsigned(node[i, TIMED_AT]), node[i + 1, TIMED_AT]):
-            edge = unsigned(edge)
-            if timed[edge, CARRIED] > iteration:
+        for index in range(unsigned(this.timed_at), tables.node[i + 1].timed_at):
+            edge = tables.timed[unsigned(index)]
+            if edge.carried > iteration:
                 continue
-            source, row = timed[edge, SOURCE], (parity ^ timed[edge, CARRIED]) & 1
-            source = unsigned(source)
-            arrives = trace[row, source, TIME] + timed[edge, EDGE_LATENCY]
+            earlier = _issued(wave, edge.source, iteration ^ edge.carried)
+            arrives = earlier.time + edge.latency
             if arrives > ready:
-                ready, stalled_by = arrives, source
-            clear_at = max(clear_at, trace[row, source, END_POSITION] + timed[edge, WAIT_STATES])
-            if timed[edge, VALU_STATES]:
-                needed = trace[row, source, END_VALU_POSITION] + timed[edge, VALU_STATES]
+                ready, stalled_by = arrives, edge.source
+            clear_at = max(clear_at, earlier.end_position + edge.wait_states)
+            if edge.valu_states:
+                needed = earlier.end_valu_position + edge.valu_states
                 valu_clear_at = max(valu_clear_at, needed)
-            if timed[edge, CLASHES] and trace[row, source, END_POSITION] > state[CLAUSE_START]:
+            if edge.clashes and earlier.end_position > state[CLAUSE_START]:
                 clashes = True
-            if timed[edge, AWAITS]:
-                counters = timed[edge, AWAITS]
+            if edge.awaits:
+                counters = edge.awaits
                 while counters:
                     counter, counters = trailing_zeros(counters), counters & counters - 1
-                    ticket = trace[row, source, TICKET + counter]
+                    ticket = earlier.ticket[counter]
                     if ticket > state[RETIRED + counter]:
                         allowed = _count_that_covers(tables, state, counter, ticket)
-                        waits_on = _tighten(padding, i, waits_on, counter, allowed)
-        if node[i, DRAINS]:
+                        waits_on = _tighten(pad, waits_on, counter, allowed)
+        if this.drains:
             for counter in range(COUNTER_COUNT):
-                allowed = node[i, DRAINS_TO + counter]
+                allowed = this.drains_to[counter]
                 pending = state[ISSUED + counter] - state[RETIRED + counter]
-                if node[i, DRAINS] >> counter & 1 and pending > allowed:
-                    waits_on = _tighten(padding, i, waits_on, counter, allowed)
+                if this.drains >> counter & 1 and pending > allowed:
+                    waits_on = _tighten(pad, waits_on, counter, allowed)
 
-        padding[i, WAIT_STALL] = 0
+        pad.wait_stall = 0
         if waits_on:
-            now = _wait(wave, i, waits_on, now)
-            if not node[i, IS_WAIT]:
+            now = _wait(wave, pad, waits_on, now)
+            if not this.is_wait:
                 now, position, state[OPEN_CLAUSE] = now + 1, position + 1, 0
 
         valu_nops = max(0, valu_clear_at - valu_position)
         nops = max(nops, clear_at - position, valu_nops)
-        if node[i, CLAUSE]:
-            joins = node[i, CLAUSE] == state[OPEN_CLAUSE] and nops == 0
-            if joins and (clashes or _cannot_join(state[CLAUSE_ROLES], node[i, CLAUSE_ROLE])):
+        if this.clause:
+            joins = this.clause == state[OPEN_CLAUSE] and nops == 0
+            if joins and (clashes or _cannot_join(state[CLAUSE_ROLES], this.clause_role)):
                 joins, nops = False, 1
             if not joins:
                 state[CLAUSE_START], state[CLAUSE_ROLES] = position + nops, 0
-            state[CLAUSE_ROLES] |= node[i, CLAUSE_ROLE]
-        if node[i, SLOTS] or nops:
-            state[OPEN_CLAUSE] = node[i, CLAUSE]
+            state[CLAUSE_ROLES] |= this.clause_role
+        if this.issue_cycles or nops:
+            state[OPEN_CLAUSE] = this.clause
         now += nops
 
-        unit = node[i, UNIT]
+        unit = this.unit
         if unit >= 0 and state[UNIT_FREE + unit] > ready:
             ready, stalled_by = state[UNIT_FREE + unit], -1
-        padding[i, NOPS], padding[i, WAITS_ON] = nops, waits_on
-        padding[i, ISSUE_STALL], padding[i, STALLED_BY] = max(0, ready - now), stalled_by
+        pad.nops, pad.waits_on = nops, waits_on
+        pad.issue_stall, pad.stalled_by = max(0, ready - now), stalled_by
         now = max(now, ready)
         if unit >= 0:
-            state[UNIT_FREE + unit] = now + node[i, BUSY]
-        if node[i, RAISES] or node[i, LDS_CYCLES]:
-            _raise_counters(tables, wave, i, now, parity)
+            state[UNIT_FREE + unit] = now + this.busy
+        if this.raises or this.lds_cycles:
+            _raise_counters(tables, wave, i, now, issued)
 
-        position += nops + node[i, SLOTS]
-        valu_position += valu_nops + node[i, IS_VALU]
-        trace[parity, i, TIME] = now
-        trace[parity, i, END_POSITION] = position
-        trace[parity, i, END_VALU_POSITION] = valu_position
-        now += node[i, SLOTS]
+        position += nops + this.issue_cycles
+        valu_position += valu_nops + this.is_valu
+        issued.time = now
+        issued.end_position = position
+        issued.end_valu_position = valu_position
+        now += this.issue_cycles
     state[NOW], state[POSITION], state[VALU_POSITION] = now, position, valu_position
     return int(now)
+
+
+@inner
+def _issued(wave: Wave, i: int, iteration: int) -> Issued:
+    return wave.trace[unsigned(i + (iteration & 1) * len(wave.times))]
 
 
 @inner
@@ -183,28 +176,28 @@ def _count_that_covers(tables: Tables, state: Ints, counter: int, ticket: int) -
 
 
 @inner
-def _tighten(padding: Ints, i: int, waits_on: int, counter: int, allowed: int) -> int:
+def _tighten(pad: Padding, waits_on: int, counter: int, allowed: int) -> int:
     if waits_on >> counter & 1:
-        allowed = min(allowed, padding[i, ALLOWED + counter])
-    padding[i, ALLOWED + counter] = allowed
+        allowed = min(allowed, pad.allowed[counter])
+    pad.allowed[counter] = allowed
     return waits_on | 1 << counter
 
 
 @inner
-def _wait(wave: Wave, i: int, waits_on: int, now: int) -> int:
-    """The cycle at which the wait before node `i` issues."""
-    state, padding, ring = wave.state, wave.padding, wave.done.shape[1] - 1
+def _wait(wave: Wave, pad: Padding, waits_on: int, now: int) -> int:
+    """The cycle at which the wait before an instruction issues."""
+    state, ring = wave.state, wave.done.shape[1] - 1
     until = now
     while waits_on:
         counter, waits_on = trailing_zeros(waits_on), waits_on & waits_on - 1
-        ticket = state[ISSUED + counter] - padding[i, ALLOWED + counter]
+        ticket = state[ISSUED + counter] - pad.allowed[counter]
         if ticket > state[RETIRED + counter]:
             state[RETIRED + counter] = ticket
             if wave.done[counter, ticket & ring] > until:
                 until = wave.done[counter, ticket & ring]
-                padding[i, WAITED_FOR] = wave.owner[counter, ticket & ring]
-                padding[i, WAITED_COUNTER] = counter
-    padding[i, WAIT_STALL] = until - now
+                pad.waited_for = wave.owner[counter, ticket & ring]
+                pad.waited_counter = counter
+    pad.wait_stall = until - now
     return int(until)
 
 
@@ -214,13 +207,13 @@ def _cannot_join(clause: int, role: int) -> bool:
 
 
 @inner
-def _raise_counters(tables: Tables, wave: Wave, i: int, now: int, parity: int) -> None:
-    node, state, ring = tables.node, wave.state, wave.done.shape[1] - 1
-    complete = now + node[i, LATENCY]
-    if node[i, LDS_CYCLES]:
-        state[LDS_FREE] = max(now, state[LDS_FREE]) + node[i, LDS_CYCLES]
-        complete = state[LDS_FREE] - 1 + node[i, LATENCY]
-    counters = node[i, RAISES]
+def _raise_counters(tables: Tables, wave: Wave, i: int, now: int, issued: Issued) -> None:
+    this, state, ring = tables.node[i], wave.state, wave.done.shape[1] - 1
+    complete = now + this.latency
+    if this.lds_cycles:
+        state[LDS_FREE] = max(now, state[LDS_FREE]) + this.lds_cycles
+        complete = state[LDS_FREE] - 1 + this.latency
+    counters = this.raises
     while counters:
         counter, counters = trailing_zeros(counters), counters & counters - 1
         last = state[ISSUED + counter]
@@ -228,13 +221,13 @@ def _raise_counters(tables: Tables, wave: Wave, i: int, now: int, parity: int) -
         if counter == XCNT:
             done = now + tables.xcnt_cycles
             # The hardware drains xcnt itself between a scalar and a vector access.
-            if node[i, UNORDERED] != (last > 0 and state[LAST_UNORDERED + counter] == last):
+            if this.is_unordered != (last > 0 and state[LAST_UNORDERED + counter] == last):
                 state[RETIRED + counter] = last
         if last and wave.done[counter, last & ring] > done:
             done, owner = wave.done[counter, last & ring], wave.owner[counter, last & ring]
-        state[ISSUED + counter] = wave.trace[parity, i, TICKET + counter] = last + 1
+        state[ISSUED + counter] = issued.ticket[counter] = last + 1
         wave.done[counter, last + 1 & ring], wave.owner[counter, last + 1 & ring] = done, owner
-        if node[i, UNORDERED]:
+        if this.is_unordered:
             state[LAST_UNORDERED + counter] = last + 1
 
 
@@ -265,14 +258,14 @@ def simulate(tables: Tables, wave: Wave, order: Ints) -> int:
     cycles = estimate(tables, wave, order, UNLIMITED)
     if not tables.loop:
         for i in range(size):
-            times[i] = wave.trace[0, i, TIME]
+            times[i] = wave.trace[i].time
         return cycles
 
     period = last = 0
     for last in range(1, MAX_ITERATIONS):
         if last > 1:
             advance(tables, wave, order, 0, size, last)
-        history[last, 0], history[last, 1] = wave.state[NOW], _fingerprint(tables, wave, last & 1)
+        history[last, 0], history[last, 1] = wave.state[NOW], _fingerprint(tables, wave, last)
         for earlier in range(1, last):
             if history[earlier, 1] == history[last, 1]:
                 period = last - earlier
@@ -287,7 +280,7 @@ def simulate(tables: Tables, wave: Wave, order: Ints) -> int:
         origin = max(origin, wave.state[NOW] - turn * interval)
         advance(tables, wave, order, 0, size, last + 1 + turn)
         for i in range(size):
-            shifted = wave.trace[last + 1 + turn & 1, i, TIME] - turn * interval
+            shifted = _issued(wave, i, last + 1 + turn).time - turn * interval
             times[i] = max(times[i], shifted) if turn else shifted
     for i in range(size):
         times[i] -= origin
@@ -295,13 +288,13 @@ def simulate(tables: Tables, wave: Wave, order: Ints) -> int:
 
 
 @inner
-def _fingerprint(tables: Tables, wave: Wave, parity: int) -> int:
+def _fingerprint(tables: Tables, wave: Wave, iteration: int) -> int:
     """A hash of all that the next iteration can see, relative to the present."""
     digest = watched = 0
     for i in range(len(wave.times)):
-        digest = mix(digest, wave.state[NOW] - wave.trace[parity, i, TIME])
-        digest = mix(digest, wave.padding[i, NOPS] << COUNTER_COUNT | wave.padding[i, WAITS_ON])
-        watched |= wave.padding[i, WAITS_ON] | tables.node[i, DRAINS]
+        digest = mix(digest, wave.state[NOW] - _issued(wave, i, iteration).time)
+        digest = mix(digest, wave.padding[i].nops << COUNTER_COUNT | wave.padding[i].waits_on)
+        watched |= wave.padding[i].waits_on | tables.node[i].drains
     return mix_pending(digest, wave, watched)
 
 

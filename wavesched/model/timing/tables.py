@@ -1,13 +1,13 @@
 """A problem as flat arrays, the form that the compiled code reads.
 
-Each list of lists (a node's predecessors, its uses) is one array, and a column of `node` says
+Each list of lists (a node's predecessors, its uses) is one array, and a field of `node` says
 where that node's part starts; the next row says where it ends.
 """
 
 from collections.abc import Iterable
 from functools import cache
-from itertools import accumulate
-from typing import Any, NamedTuple
+from itertools import accumulate, chain
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from wavesched.ir.opcodes import COUNTERS, VECTOR_ALU, Counter, Kind
 from wavesched.ir.region import FILES, POOLS
 from wavesched.model.dependences import Dependence
 from wavesched.model.hazards.matcher import rules_for
-from wavesched.model.native import Ints, Words
+from wavesched.model.native import Ints, Table, Words, as_table, inner, new_table
 from wavesched.model.problem import Problem
 from wavesched.model.timing.costs import is_pinned
 from wavesched.model.timing.xcnt import held_registers
@@ -28,50 +28,71 @@ XCNT = COUNTERS.index("x")
 FILE_COUNT, POOL_COUNT = len(FILES), len(POOLS)
 SGPR, VGPR, AGPR, VECTOR = (POOLS.index(pool) for pool in ("sgpr", "vgpr", "agpr", "vector"))
 
-# Columns of Tables.node.
-(
-    SLOTS,
-    UNIT,  # -1 unless some instruction of its class is busy for longer than it issues
-    BUSY,
-    LATENCY,
-    LDS_CYCLES,
-    RAISES,  # a bit per counter
-    UNORDERED,
-    IS_VALU,
-    IS_WAIT,
-    DRAINS,  # a bit per counter that it explicitly waits on
-    CLAUSE,  # its kind of soft clause, or 0
-    CLAUSE_ROLE,
-    OPEN_STATES,  # wait states still owed to what precedes the region
-    OPEN_VALU_STATES,
-    BUNDLE_NEXT,
-    BUNDLE_PREVIOUS,
-    PINNED,
-    SLOT_CLASS,  # equal for nodes that may fill the same slots, and 0 if they may fill none
-    TIMED_AT,
-    PREDECESSORS_AT,
-    SUCCESSORS_AT,
-    USES_AT,
-    BORN,  # lanes that it writes, one column per register file
-) = range(23)
-UNREAD = BORN + FILE_COUNT  # those of them that nothing reads
-DRAINS_TO = UNREAD + FILE_COUNT  # one column per counter
-# Bits of CLAUSE_ROLE.
+# Bits of Node.clause_role.
 WRITES, FOLLOWS_NO_WRITER, TAKES_NO_FOLLOWER = 1, 2, 4
-# Columns of Tables.timed, then of Tables.predecessors and Tables.successors.
-SOURCE, EDGE_LATENCY, WAIT_STATES, VALU_STATES, AWAITS, CARRIED, CLASHES = range(7)
-OTHER, LAG, SPACING = range(3)
-# Columns of Tables.value.
-FILE, WIDTH, LIVE_OUT, READERS = range(4)
+
+
+class Node:
+    issue_cycles: int
+    unit: int  # -1 unless some instruction of its class is busy for longer than it issues
+    busy: int
+    latency: int
+    lds_cycles: int
+    raises: int  # a bit per counter
+    is_unordered: int
+    is_valu: int
+    is_wait: int
+    drains: int  # a bit per counter that it explicitly waits on
+    clause: int  # its kind of soft clause, or 0
+    clause_role: int
+    open_states: int  # wait states still owed to what precedes the region
+    open_valu_states: int
+    timed_at: int
+    bundle_next: int
+    bundle_previous: int
+    is_pinned: int
+    slot_class: int  # equal for nodes that may fill the same group slots, and 0 if none
+    predecessors_at: int
+    successors_at: int
+    uses_at: int
+    born: Annotated[Ints, FILE_COUNT]  # reg units that it writes, by register file
+    unread: Annotated[Ints, FILE_COUNT]  # those of them that nothing reads
+    drains_to: Annotated[Ints, COUNTER_COUNT]
+
+
+class TimedEdge:
+    """A dependence that can delay its target."""
+
+    source: int
+    latency: int
+    wait_states: int
+    valu_states: int
+    awaits: int  # a bit per counter
+    carried: int
+    clashes: int  # the two may not share a soft clause
+
+
+class Neighbour:
+    """A predecessor or a successor, with the least distance from it."""
+
+    other: int
+    lag: int  # in cycles
+    spacing: int  # in wait states
+
+
+class LiveRange:
+    file: int
+    width: int
+    live_out: int
+    readers: int
 
 
 class Tables(NamedTuple):
-    node: Ints
-    timed: Ints  # only the dependences that can delay their target
-    predecessors: Ints  # with the least distance in cycles (LAG) and in wait states (SPACING)
-    successors: Ints
+    node: Table[Node]
+    timed: Table[TimedEdge]
+    neighbour: Table[Neighbour]  # every node's predecessors, and then every node's successors
     uses: Ints
-    value: Ints
+    value: Table[LiveRange]
     live_on_entry: Ints
     caps: Ints
     counter_limits: Ints
@@ -84,40 +105,53 @@ class Tables(NamedTuple):
     loop: bool
 
 
+@inner
+def neighbours(tables: Tables, i: int, later: int) -> range:
+    """The rows of `tables.neighbour` with a node's successors, or else with its predecessors."""
+    this, following = tables.node[i], tables.node[i + 1]
+    if later:
+        return range(this.successors_at, following.successors_at)
+    return range(this.predecessors_at, following.predecessors_at)
+
+
+@inner
+def bundle_mate(tables: Tables, i: int, later: int) -> int:
+    """The node that must issue right after this one, or right before it; -1 if there is none."""
+    return tables.node[i].bundle_next if later else tables.node[i].bundle_previous
+
+
 def tables_of(problem: Problem) -> Tables:
-    size, family = problem.size, problem.machine.family
-    node = np.zeros((size + 1, DRAINS_TO + COUNTER_COUNT), np.int64)
+    family, node = problem.machine.family, new_table(Node, problem.size + 1)
     unit_count = _describe_nodes(problem, node)
     if not problem.is_finished:
         _describe_hazards(problem, node)
     _describe_results(problem, node)
 
-    def packed(column: int, rows: Iterable[tuple[int, Any]], width: int = 0) -> Ints:
-        lists: list[list[Any]] = [[] for _ in range(size)]
-        for owner, row in rows:
-            lists[owner].append(row)
-        node[:, column] = list(accumulate(map(len, lists), initial=0))
-        flat = np.array([row for rows in lists for row in rows], np.int64)
-        return flat.reshape(-1, width) if width else flat
+    def packed(start: str, owners: Ints, rows: Ints) -> Ints:
+        """The rows in order of their owners, whose field `start` says where theirs begin."""
+        node[start][1:] = np.bincount(owners, minlength=problem.size).cumsum()
+        return rows[np.argsort(owners, kind="stable")]
 
-    spans = [] if problem.is_finished else list(_spans(problem))
-    values = list(enumerate(problem.values))
+    timed = _matrix(_timed(problem, node["clause"].tolist()), 8)
+    spans = _matrix(() if problem.is_finished else _spans(problem), 4)
+    uses = _matrix(((r, k) for k, value in enumerate(problem.values) for r in value.readers), 2)
+    values = problem.values
+    ranges = ((FILES.index(v.file), v.width, v.live_out, len(v.readers)) for v in values)
     slot_masks, pipeline_words = _slot_masks(problem)
     if slot_masks.size:
         classes = np.unique(slot_masks, axis=0, return_inverse=True)[1]
-        node[:-1, SLOT_CLASS] = (classes + 1) * slot_masks.any(axis=1)
+        node["slot_class"][:-1] = (classes + 1) * slot_masks.any(axis=1)
+    before = packed("predecessors_at", spans[:, 1], spans[:, [0, 2, 3]])
+    after = packed("successors_at", spans[:, 0], spans[:, 1:])
+    node["successors_at"] += len(before)
     tables = Tables(
         node=node,
-        timed=packed(TIMED_AT, _timed(problem, node[:, CLAUSE].tolist()), 7),
-        predecessors=packed(PREDECESSORS_AT, ((t, (s, *far)) for s, t, far in spans), 3),
-        successors=packed(SUCCESSORS_AT, ((s, (t, *far)) for s, t, far in spans), 3),
-        uses=packed(USES_AT, ((reader, k) for k, v in values for reader in v.readers)),
-        value=np.array(
-            [(FILES.index(v.file), v.width, v.live_out, len(v.readers)) for _, v in values],
-            np.int64,
-        ).reshape(-1, 4),
+        timed=as_table(TimedEdge, packed("timed_at", timed[:, 0], timed[:, 1:])),
+        neighbour=as_table(Neighbour, np.vstack([before, after])),
+        uses=packed("uses_at", uses[:, 0], uses[:, 1]),
+        value=as_table(LiveRange, _matrix(ranges, 4)),
         live_on_entry=np.array(
-            [sum(v.width for _, v in values if v.writer == ENTRY and v.file == f) for f in FILES],
+            [sum(v.width for v in values if v.writer == ENTRY and v.file == f) for f in FILES],
             np.int64,
         ),
         caps=np.full(POOL_COUNT, UNLIMITED),
@@ -143,8 +177,8 @@ def with_targets(tables: Tables, problem: Problem) -> Tables:
 def with_memory_scaled(tables: Tables, factor: float) -> Tables:
     """The same problem with every memory latency multiplied."""
     node = tables.node.copy()
-    counted = node[:, RAISES] != 0
-    node[counted, LATENCY] = np.rint(node[counted, LATENCY] * factor)
+    counted = node["raises"] != 0
+    node["latency"][counted] = np.rint(node["latency"][counted] * factor)
     return tables._replace(node=node)
 
 
@@ -157,7 +191,7 @@ def lag_of(problem: Problem, dependence: Dependence, counters_only: bool = False
     if counters_only:
         return lag
     spacing = max(dependence.wait_states, dependence.valu_states)
-    return max(lag, dependence.latency, source.slots + spacing)
+    return max(lag, dependence.latency, source.issue_cycles + spacing)
 
 
 @cache
@@ -165,92 +199,98 @@ def _bits(counters: tuple[Counter, ...] | frozenset[Counter]) -> int:
     return sum(1 << COUNTERS.index(counter) for counter in counters)
 
 
-def _describe_nodes(problem: Problem, node: Ints) -> int:
-    """Fill in the columns that depend on the instruction alone. Returns the number of units."""
-    region = problem.region
-    listed = list(zip(region.instructions, region.ops, problem.costs, strict=True))
-    units = sorted({op.kind for _, op, cost in listed if cost.busy > max(cost.slots, 1)})
-    has_xcnt = problem.machine.family.xcnt_cycles > 0
-    rows = [
-        (
-            cost.slots,
-            units.index(op.kind) if op.kind in units and cost.slots else -1,
-            max(cost.busy, cost.slots),
-            cost.latency,
-            cost.lds_cycles,
-            _bits(cost.counters) | (has_xcnt and bool(held_registers(op))) << XCNT,
-            not cost.in_order,
-            op.kind in VECTOR_ALU or op.mnemonic == "v_nop",
-            op.kind is Kind.WAIT,
-            _bits(tuple(instruction.waits)),
-        )
-        for instruction, op, cost in listed
+def _matrix(rows: Iterable[Iterable[int]], width: int) -> Ints:
+    return np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, width)
+
+
+def _describe_nodes(problem: Problem, node: Table[Node]) -> int:
+    """Fill in the fields that depend on the instruction alone. Returns the number of units."""
+    instructions, ops, costs = problem.region.instructions, problem.region.ops, problem.costs
+    listed, own = list(zip(ops, costs, strict=True)), node[:-1]
+    units = sorted({op.kind for op, cost in listed if cost.busy > max(cost.issue_cycles, 1)})
+    own["issue_cycles"] = [cost.issue_cycles for cost in costs]
+    own["unit"] = [
+        units.index(op.kind) if op.kind in units and c.issue_cycles else -1 for op, c in listed
     ]
-    node[:-1, : DRAINS + 1] = np.array(rows, np.int64).reshape(-1, DRAINS + 1)
-    node[:-1, PINNED] = [is_pinned(instruction, op) for instruction, op, _ in listed]
-    for index, instruction in enumerate(region.instructions):
+    own["busy"] = np.maximum(own["issue_cycles"], [cost.busy for cost in costs])
+    own["latency"] = [cost.latency for cost in costs]
+    own["lds_cycles"] = [cost.lds_cycles for cost in costs]
+    own["raises"] = [_bits(cost.counters) for cost in costs]
+    if problem.machine.family.xcnt_cycles:
+        own["raises"][[bool(held_registers(op)) for op in ops]] |= 1 << XCNT
+    own["is_unordered"] = [not cost.in_order for cost in costs]
+    own["is_valu"] = [op.kind in VECTOR_ALU or op.mnemonic == "v_nop" for op in ops]
+    own["is_wait"] = [op.kind is Kind.WAIT for op in ops]
+    own["is_pinned"] = list(map(is_pinned, instructions, ops))
+    drains, drains_to = node["drains"], node["drains_to"]
+    for index, instruction in enumerate(instructions):
         for counter, allowed in instruction.waits.items():
-            node[index, DRAINS_TO + COUNTERS.index(counter)] = allowed
-    node[:, [BUNDLE_NEXT, BUNDLE_PREVIOUS]] = -1
+            drains[index] |= 1 << COUNTERS.index(counter)
+            drains_to[index, COUNTERS.index(counter)] = allowed
+    node["bundle_next"] = node["bundle_previous"] = -1
     for bundle in problem.bundles:
-        node[bundle[:-1], BUNDLE_NEXT] = bundle[1:]
-        node[bundle[1:], BUNDLE_PREVIOUS] = bundle[:-1]
+        node["bundle_next"][bundle[:-1]] = bundle[1:]
+        node["bundle_previous"][bundle[1:]] = bundle[:-1]
     return len(units)
 
 
-def _describe_results(problem: Problem, node: Ints) -> None:
+def _describe_results(problem: Problem, node: Table[Node]) -> None:
+    born, unread = node["born"], node["unread"]
     for value in problem.values:
         if value.writer != ENTRY:
-            node[value.writer, BORN + FILES.index(value.file)] += value.width
+            born[value.writer, FILES.index(value.file)] += value.width
             if not value.readers and not value.live_out:
-                node[value.writer, UNREAD + FILES.index(value.file)] += value.width
+                unread[value.writer, FILES.index(value.file)] += value.width
 
 
-def _describe_hazards(problem: Problem, node: Ints) -> None:
+def _describe_hazards(problem: Problem, node: Table[Node]) -> None:
     """Fill in the hazards that are not edges."""
     region, rules = problem.region, rules_for(problem.machine)
     for before, earlier in zip(region.preceded_by, region.preceding_ops, strict=True):
         for index, op in enumerate(region.ops):
             if need := rules.between(earlier, op):
-                column = OPEN_VALU_STATES if need.valu_only else OPEN_STATES
+                column = node["open_valu_states" if need.valu_only else "open_states"]
                 owed = need.wait_states - before.wait_states_since
-                node[index, column] = max(node[index, column], owed)
+                column[index] = max(column[index], owed)
     numbers: dict[str, int] = {}
     for index, op in enumerate(region.ops):
         if op.mnemonic and (kind := rules.clause_kind(op)):
             # A load that shares no register with it shows what it does to any clause.
             load = Kind.SMEM if op.kind is Kind.SMEM else Kind.VMEM_READ
             stranger = Op(op.opcode, op.mnemonic, load, defs=(Register("%", 0, 1, "vgpr"),))
-            node[index, CLAUSE] = numbers.setdefault(kind, len(numbers) + 1)
-            node[index, CLAUSE_ROLE] = (
+            node["clause"][index] = numbers.setdefault(kind, len(numbers) + 1)
+            node["clause_role"][index] = (
                 WRITES * bool(op.defs)
                 | FOLLOWS_NO_WRITER * rules.breaks_clause(stranger, op)
                 | TAKES_NO_FOLLOWER * rules.breaks_clause(op, stranger)
             )
 
 
-def _timed(problem: Problem, clause: list[int]) -> Iterable[tuple[int, tuple[int, ...]]]:
+def _timed(problem: Problem, clause: list[int]) -> Iterable[tuple[int, ...]]:
+    """Each edge's target, and then the fields of a `TimedEdge`."""
     ops, rules = problem.region.ops, rules_for(problem.machine)
     has_xcnt = problem.machine.family.xcnt_cycles > 0
     for d in problem.dependences:
         are_mates = clause[d.source] == clause[d.target] != 0 and not d.carried
         clashes = are_mates and rules.breaks_clause(ops[d.source], ops[d.target])
-        is_late = d.latency > problem.costs[d.source].slots
+        is_late = d.latency > problem.costs[d.source].issue_cycles
         if is_late or d.wait_states or d.valu_states or d.counters or clashes:
             # A load that has returned has had its address translated.
             translated = has_xcnt and bool(d.counters) and bool(held_registers(ops[d.source]))
             awaits = _bits(d.counters) | translated << XCNT
             distances = d.latency, d.wait_states, d.valu_states
-            yield d.target, (d.source, *distances, awaits, d.carried, clashes)
+            yield d.target, d.source, *distances, awaits, d.carried, clashes
 
 
-def _spans(problem: Problem) -> Iterable[tuple[int, int, tuple[int, int]]]:
+def _spans(problem: Problem) -> Iterable[tuple[int, int, int, int]]:
+    """Each precedence with its lag and spacing."""
     stated = {(d.source, d.target): d for d in problem.dependences if not d.carried}
     for source, target in problem.precedences:
-        if d := stated.get((source, target)):
-            yield source, target, (lag_of(problem, d), max(d.wait_states, d.valu_states))
+        d = stated.get((source, target))
+        if d and (d.latency or d.wait_states or d.valu_states or d.counters):
+            yield source, target, lag_of(problem, d), max(d.wait_states, d.valu_states)
         else:
-            yield source, target, (problem.costs[source].slots, 0)
+            yield source, target, problem.costs[source].issue_cycles, 0
 
 
 def _slot_masks(problem: Problem) -> tuple[Words, Ints]:

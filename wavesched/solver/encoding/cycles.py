@@ -30,7 +30,7 @@ def cycle_model(
     symmetric_nodes: Sequence[Sequence[int]],
 ) -> CycleModel:
     """Schedules of `lower_bound` to `ceiling` cycles. No head plus tail may exceed the former."""
-    lengths = [cost.slots for cost in problem.costs]
+    lengths = [cost.issue_cycles for cost in problem.costs]
     earliest, latest = windows.head.tolist(), (ceiling - windows.tail).tolist()
     timeline = Timeline(cp_model.CpModel(), problem, windows, earliest, latest, lengths, ceiling)
     cycles = timeline.model.new_int_var(lower_bound, ceiling, "cycles")
@@ -109,8 +109,8 @@ def _share_units(timeline: Timeline, cycles: cp_model.IntVar) -> None:
     problem = timeline.problem
     users: dict[Kind, list[tuple[cp_model.IntVar, int]]] = {}
     for start, op, cost in zip(timeline.start, problem.region.ops, problem.costs, strict=True):
-        if cost.slots:
-            users.setdefault(op.kind, []).append((start, max(cost.busy, cost.slots)))
+        if cost.issue_cycles:
+            users.setdefault(op.kind, []).append((start, max(cost.busy, cost.issue_cycles)))
     for turns in users.values():
         if any(busy > 1 for _, busy in turns):
             _take_turns(timeline, cycles, turns)

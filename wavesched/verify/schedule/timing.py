@@ -76,7 +76,7 @@ class _Replay:
                 states, valu_states = states + waits + nops, valu_states + nops
                 place = iteration, cycle, states, valu_states, waits or nops > 0, waited_until
                 self.events.append(_Event(region.instructions[node], op, cost, *place))
-                free, states = cycle + cost.slots, states + cost.slots
+                free, states = cycle + cost.issue_cycles, states + cost.issue_cycles
                 valu_states += _is_valu(op)
         if not region.loop and cycles != free:
             yield f"the schedule takes {free} cycles, not {cycles}"
@@ -89,7 +89,7 @@ class _Replay:
         lds_free = 0
         pending: dict[Counter, list[_Event]] = defaultdict(list)
         for event in self.events:
-            if event.cost.slots:
+            if event.cost.issue_cycles:
                 last = holder.get(event.op.kind)
                 if last and event.cycle < last.cycle + last.cost.busy:
                     yield f"{event.name} issues while {last.name} holds the {last.op.kind} unit"
@@ -141,7 +141,10 @@ class _Replay:
         rules, events = rules_for(self.machine), self.events
         for first, second, need in rules.pairs([event.op for event in events]):
             earlier = events[first]
-            end = earlier.states + earlier.cost.slots, earlier.valu_states + _is_valu(earlier.op)
+            end = (
+                earlier.states + earlier.cost.issue_cycles,
+                earlier.valu_states + _is_valu(earlier.op),
+            )
             yield from _too_close(earlier.name, *end, events[second], need)
         for before, op in zip(self.region.preceded_by, self.region.preceding_ops, strict=True):
             for event in events:
@@ -154,7 +157,7 @@ class _Replay:
         clause: list[_Event] = []
         for event in self.events[: len(self.region.ops)]:
             kind = rules.clause_kind(event.op)
-            if not (event.cost.slots or event.is_padded or kind):
+            if not (event.cost.issue_cycles or event.is_padded or kind):
                 continue
             if event.is_padded or not clause or kind != rules.clause_kind(clause[0].op):
                 clause = []
@@ -182,7 +185,7 @@ def _broken_edge(edge: Edge, source: _Event, target: _Event) -> Iterator[str]:
         yield from _too_early(source, target)
     elif target.cycle < source.cycle + (edge.latency or 0):
         yield f"{target.name} must issue {edge.latency} cycles or more after {source.name}"
-    if target.states - source.states - source.cost.slots < edge.wait_states:
+    if target.states - source.states - source.cost.issue_cycles < edge.wait_states:
         yield f"{target.name} needs {edge.wait_states} wait states after {source.name}"
 
 
