@@ -140,7 +140,7 @@ def test_like_instructions_may_trade_groups_when_seen_by_class():
     groups = [{"mask": "ds_read", "above": 1}, {"mask": "mfma"}, {"mask": "ds_read"}]
     region = Region.model_validate(typed("r0 m0 r1").model_dump(by_alias=True) | {"groups": groups})
     (strict,) = pipelines_of(region)
-    assert (strict.filled_by([2, 1, 0]), strict.by_class().filled_by([2, 1, 0])) == (2, 3)
+    assert (strict.filled_by([2, 1, 0]), strict.among(region.ops).filled_by([2, 1, 0])) == (2, 3)
 
 
 def test_three_hundred_groups_fold_into_a_line():

@@ -16,6 +16,7 @@ from wavesched.jobs.pipeline.wording import (
     shortage_text,
 )
 from wavesched.jobs.results import breaks_hard_limits
+from wavesched.model.dependences import Dependence
 from wavesched.model.groups.matching import slot_bound
 from wavesched.model.groups.pipelines import member_count
 from wavesched.model.problem import Problem, UnsatisfiableError
@@ -153,15 +154,29 @@ class PipelineAnalysis:
 
     def _question_aliasing(self, index: int, budget: Budget) -> None:
         """Search again with only the memory order that is certain, to see if the bound holds."""
-        filled, certain = self.filled_at_best(index), self.hinted.without_guesses()
-        if certain is None or filled >= slot_bound(self.problem.pipelines[index]):
+        filled = self.filled_at_best(index)
+        if filled >= slot_bound(self.problem.pipelines[index]):
             return
-        problem = Problem.of(certain, self.problem.machine)
+        if (problem := self._without_guesses()) is None:
+            return
         freed = AssignmentSearch(problem, problem.pipelines, self.assignment.order, keeps_each=True)
         freed.settle(budget)
         if min(freed.bounds[index], filled + freed.bound - self.assignment.filled) > filled:
             reached = member_count(freed.assignments[index])
             self.aliasing[index] = aliasing_text(reached if reached > filled else None)
+
+    def _without_guesses(self) -> Problem | None:
+        """The problem if accesses that may alias never did, or None if it has no such pairs."""
+        dependences, certain = self.problem.dependences, self.hinted.certain_order
+        memory = {(one.source, one.target) for one in dependences if one.reason == "edge"}
+        if certain is None or memory <= certain:
+            return None
+        ancestors = self.assignment.reach.ancestors
+        kept = [one for one in dependences if one.reason != "edge"]
+        kept += [
+            Dependence(a, b, False, "edge") for a, b in sorted(certain) if ancestors[b] >> a & 1
+        ]
+        return replace(self.problem, dependences=kept)
 
     def _conflict(self, index: int, budget: Budget) -> Iterator[str]:
         problem, assignment = self.problem, self.assignment

@@ -1,12 +1,14 @@
 """The regions that `pipeline` looks at, with what LLVM did to each."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from wavesched.configs.machine import Machine
 from wavesched.errors import InputError
 from wavesched.files import errors_in
 from wavesched.formats.llvm_ir.reader import IR_SUFFIXES
+from wavesched.formats.logs.dag import Independence
 from wavesched.ir.code import Function, Op, nodes_in
 from wavesched.ir.region import Region
 from wavesched.jobs.inputs import Source, is_mir, load_input, load_kernel, named
@@ -17,6 +19,7 @@ from wavesched.llvm.trail import INITIAL, POST_RA, REENTRY, Snapshot, Trail
 from wavesched.model.groups.hints import Delivery
 from wavesched.model.groups.pipelines import pipelines_of
 from wavesched.model.regions.describe import immediates
+from wavesched.model.regions.memory import memory_order, replay_order
 from wavesched.results.score import LoopScore
 from wavesched.toolchain.hint_calls import STRATEGIES, no_such_strategy
 from wavesched.toolchain.module import Module
@@ -37,8 +40,12 @@ class HintedRegion:
     def has_pipelines(self) -> bool:
         return bool(pipelines_of(self.region))
 
-    def without_guesses(self) -> Region | None:
-        return None
+    @cached_property
+    def certain_order(self) -> set[tuple[int, int]] | None:
+        """The memory order that rests on no guess at aliasing. A typed region has no guesses."""
+        if not (nodes := nodes_in(self.ops)):
+            return None
+        return {*memory_order(nodes, Independence(), certain_only=True), *replay_order(nodes)}
 
 
 @dataclass

@@ -133,12 +133,9 @@ def _outcome(
 
 
 def _seen(analysis: PipelineAnalysis, index: int, order: list[int], most: int) -> Assignment:
-    """Who fills the slots in one of LLVM's orders.
-
-    Its phases move the barriers and then assign afresh, so like instructions trade groups.
-    """
+    """Who fills the slots in one of LLVM's orders."""
     pipeline = analysis.problem.pipelines[index]
-    seen = pipeline.by_class() if analysis.hinted.orders else pipeline
+    seen = pipeline.among(analysis.problem.region.ops) if analysis.hinted.orders else pipeline
     return at_most(most, seen.assignment(order))
 
 

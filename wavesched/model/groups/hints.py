@@ -47,7 +47,7 @@ class Request:
     def groups(self) -> list[Group]:
         """By class alone, since later code does not show which instruction was above a barrier."""
         return [
-            Group(mask=group.mask, size=group.capacity, sync=pipeline.sync)
+            Group(mask=group.mask, size=group.size, sync=pipeline.sync)
             for pipeline in self.pipelines
             for group in pipeline.groups
             if group.capacity

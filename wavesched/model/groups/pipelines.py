@@ -77,20 +77,16 @@ class Pipeline:
         return assignment
 
     def among(self, ops: Sequence[Op]) -> "Pipeline":
-        """The same slots in a later form of the region, where only classes can be told."""
+        """The same slots in a later form of the region, where only classes can be told.
+
+        LLVM's phases move the barriers and assign afresh, so like instructions trade groups. A
+        group that had no candidates still has none.
+        """
         matching = {
             mask: tuple(node for node, op in enumerate(ops) if matches(mask, op))
             for mask in {group.mask for group in self.groups}
         }
-        groups = (SchedGroup(g.mask, g.capacity, matching[g.mask]) for g in self.groups)
-        return Pipeline(self.sync, tuple(groups))
-
-    def by_class(self) -> "Pipeline":
-        """Each group that has any candidates takes those of all groups with its mask."""
-        alike: dict[int, set[int]] = {}
-        for group in self.groups:
-            alike.setdefault(group.mask, set()).update(group.candidates)
-        groups = (replace(s, candidates=s.candidates and tuple(alike[s.mask])) for s in self.groups)
+        groups = (replace(g, candidates=g.candidates and matching[g.mask]) for g in self.groups)
         return Pipeline(self.sync, tuple(groups))
 
     def filled_by(self, order: Iterable[int]) -> int:
