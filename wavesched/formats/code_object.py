@@ -31,6 +31,15 @@ _CPUS = {
     0x54: "gfx11-generic", 0x55: "gfx1152", 0x58: "gfx1153", 0x59: "gfx12-generic",
     0x5A: "gfx1251", 0x5F: "gfx9-4-generic",
 }  # fmt: skip
+# By number: the name after R_AMDGPU_, and what follows the @ in assembly.
+RELOCATIONS = {
+    1: ("ABS32_LO", "abs32@lo"), 2: ("ABS32_HI", "abs32@hi"), 3: ("ABS64", "abs64"),
+    4: ("REL32", "rel32"), 5: ("REL64", "rel64"), 6: ("ABS32", "abs32"),
+    7: ("GOTPCREL", "gotpcrel"), 8: ("GOTPCREL32_LO", "gotpcrel32@lo"),
+    9: ("GOTPCREL32_HI", "gotpcrel32@hi"), 10: ("REL32_LO", "rel32@lo"),
+    11: ("REL32_HI", "rel32@hi"), 13: ("RELATIVE64", "abs64"),
+}  # fmt: skip
+RELOCATION_SPECIFIERS = dict(RELOCATIONS.values())
 _EM_AMDGPU = 224
 _OS_HSA, _ABI_V4 = 64, 2
 

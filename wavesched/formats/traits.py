@@ -11,6 +11,7 @@ _OP_SEL, _RESULT_OP_SEL = 4, 8  # bits of a source's modifiers; the second is al
 _HWREG_ID_MASK = 63
 _HWREGS = ("mode", "status", "trapsts", "hw_id", "gpr_alloc", "lds_alloc", "ib_sts")
 _HWREG_IDS = {f"hw_reg_{name}": str(number) for number, name in enumerate(_HWREGS, 1)}
+_HWREG_IDS |= {name.replace("reg_", "reg_wave_"): id for name, id in _HWREG_IDS.items()}  # gfx12
 _FREES_VGPRS = ("3", "0x3", "sendmsg(3)", "sendmsg(msg_dealloc_vgprs)")
 _LANE_ACCESS = ("v_readlane", "v_writelane")
 _HWREG_ACCESS = ("s_getreg", "s_setreg")

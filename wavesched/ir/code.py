@@ -95,6 +95,7 @@ class Op:
     operations: tuple[Operation, ...] = ()  # typed operands and modifiers; two for a VOPD pair
     address: int | None = None  # known in a listing, in a code object, and once assembled
     own_line: bool = True  # False if it came from a macro, a repetition, data words or an object
+    hand_written: bool = False  # in an inline asm statement of a compiler's output
 
     @property
     def is_bundle(self) -> bool:
@@ -118,6 +119,14 @@ def nodes_in(ops: Iterable[Op]) -> list[Op]:
     return [op for op in unbundled(ops) if op.kind is not Kind.NOTE]
 
 
+class Remark(NamedTuple):
+    """A line of inline asm that is only a comment, such as `; use v7`."""
+
+    at: int  # the index of the instruction that it stands before
+    line: int
+    text: str  # without the semicolon
+
+
 @dataclass(eq=False)
 class Block:
     name: str
@@ -125,6 +134,7 @@ class Block:
     successors: list[int] = field(default_factory=list)  # indices into the function's blocks
     # In finished code, each label here and the index of the instruction that it stands before.
     labels: dict[str, int] = field(default_factory=dict)
+    remarks: list[Remark] = field(default_factory=list)
 
     def compiler_blocks(self) -> list[list[Op]]:
         """The instructions, cut where the compiler had another block that no branch leads to."""

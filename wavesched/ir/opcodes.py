@@ -3,6 +3,7 @@
 import re
 from enum import StrEnum
 from functools import cache
+from pathlib import Path
 from typing import Literal, get_args
 
 # The wait counters under their gfx9 names; on gfx12, vm, vs and lgkm are load, store and ds.
@@ -78,7 +79,13 @@ _PATTERNS = [
     (Kind.BARRIER, rf"{_VMEM}_(inv|wb|gl[01]_inv)"),
     (Kind.BOUNDARY, r"s_(setprio|setreg|set_gpr_idx|set_vgpr_msb|denorm_mode|round_mode|trap)"),
     (Kind.BOUNDARY, r"s_(clause|delay_alu)$|adjcallstack|[sv]_movrel|v_.*indirect_(read|write)"),
-    (Kind.UNKNOWN, r"v_(pipeflush|illegal|clrexcp|interp|swaprel|set_inactive)"),
+    (Kind.UNKNOWN, r"v_set_inactive"),
+    (Kind.BOUNDARY, r"v_(pipeflush|illegal|clrexcp|interp|swaprel)|l?ds_(direct|param)_load"),
+    (Kind.BOUNDARY, r"ds_(append|consume|gws_|nop|atomic_|bvh_|cond|wrap)|tensor_(save|stop)"),
+    (Kind.BOUNDARY, r"s_(buffer_|scratch_)?(store|atomic)_|(s|s_buffer|flat|global)_prefetch_"),
+    (Kind.BOUNDARY, r"s_(alloc_vgpr|atc_probe|(de|in)cperflevel|get_(barrier|shader|waveid))"),
+    (Kind.BOUNDARY, r"s_(gl1_inv|(set_)?inst_prefetch|monitor_sleep|set(halt|kill|vskip))"),
+    (Kind.BOUNDARY, r"s_(version|wait_event|wakeup)"),
     (Kind.SMEM, r"s_(buffer_|scratch_)?load_"),
     (Kind.SALU, rf"s_({_SALU})_|si_pc_add_rel_offset"),
     (Kind.MFMA, r"v_(mfma|smfmac|wmma|swmmac)_"),
@@ -97,6 +104,29 @@ _ENCODING = re.compile(
     r"_(e32|e64|e96|dpp8?|sdwa|gfx\d+|vgprcd|mac(?=_vgprcd|_e64)|t16|fake16|opsel|exact|ec|nosdst"
     r"|twoaddr|threeaddr|w32|w64|vbuffer|pseudo)(?=_|$)"
 )
+
+# MIR has an opcode for each way of addressing, each width of operands and each encoding family.
+_VARIANT = re.compile(
+    r"_(v\d+|nsa|[vsc]i|gfx\w+|(no)?rtn|indexed|bothen|idxen|offset|offen|addr64|tfe|sgpr|imm|saddr"
+    r"|svs|st|agpr|alt|lds|[av]cd|f[468]|pad|s_nop|ve|term|soft|a16|m0|inreg|noinline|done|row|sa"
+    r"|16bank|tied|d[24]|op_sel|opt|sideeffects|format)$"
+)
+
+
+@cache
+def real_opcodes() -> frozenset[str]:
+    _, names = Path(__file__).with_suffix(".txt").read_text().split("\n", 1)
+    return frozenset(names.split())
+
+
+@cache
+def is_real_opcode(mnemonic: str) -> bool:
+    """Whether some GPU has this instruction, under its name in assembly or in MIR."""
+    while mnemonic not in real_opcodes():
+        mnemonic, stripped = _VARIANT.subn("", mnemonic)
+        if not stripped:
+            return False
+    return True
 
 
 @cache

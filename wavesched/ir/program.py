@@ -15,6 +15,7 @@ class Section:
     name: str
     content: bytearray = field(default_factory=bytearray)
     size: int = 0
+    address: int | None = None  # known once linked
     # What the linker or loader fills in, such as the address of a symbol: (bytes, value) by offset.
     relocations: dict[int, tuple[int, Expression]] = field(default_factory=dict)
 
@@ -30,6 +31,7 @@ class Program:
     target_id: str | None  # such as "gfx942:xnack-"; None if neither file nor caller named one
     functions: list[Function]
     data: dict[str, DataSymbol] = field(default_factory=dict)
+    sections: list[Section] = field(default_factory=list)
     constants: dict[str, int] = field(default_factory=dict)  # the values of `.set` symbols
 
     @property

@@ -19,7 +19,7 @@ TARGET_DIRECTIVE = re.compile(
 class Assembler:
     path: str
 
-    def assemble(self, assembly: str, target_id: str, *options: str) -> bytes:
+    def assemble(self, assembly: str, target_id: str, *options: str, triple: str = "") -> bytes:
         """The relocatable object. The text's own target directive wins over `target_id`."""
         directive = TARGET_DIRECTIVE.search(assembly)
         cpu, settings = split_target_id(directive[2] if directive else target_id)
@@ -29,7 +29,7 @@ class Assembler:
             # With both sizes on, each function of a file may have its own.
             wave64_only = machine.wave_size == 64 and not _WAVE_SIZE_IS_STATED.search(assembly)
             features += ["+wavefrontsize64", *["+wavefrontsize32"] * (not wave64_only)]
-        command = [self.path, f"-triple={triple_of(assembly)}", f"-mcpu={cpu}"]
+        command = [self.path, f"-triple={triple or triple_of(assembly)}", f"-mcpu={cpu}"]
         command += [f"-mattr={','.join(features)}", *options, "-filetype=obj", "-o", "-"]
         return run("llvm-mc", command, assembly).data
 

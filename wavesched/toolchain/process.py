@@ -19,6 +19,14 @@ PATIENCE_PER_MEGABYTE = 60.0  # of input
 _time_limits: list[float] = []  # of the jobs that are running, on any thread
 
 
+class ToolFailedError(ToolError):
+    """The tool ran, and refused its input or crashed."""
+
+    def __init__(self, message: str, log: str = "") -> None:
+        super().__init__(message)
+        self.log = log
+
+
 @dataclass(frozen=True)
 class Output:
     data: bytes
@@ -63,7 +71,8 @@ def run(
     log = done.stderr.decode(errors="replace")
     if done.returncode:
         verb = "crashed" if done.returncode < 0 else "failed"
-        raise ToolError(f"{tool} {verb}: {_cause(log) or f'exit status {done.returncode}'}")
+        cause = _cause(log) or f"exit status {done.returncode}"
+        raise ToolFailedError(f"{tool} {verb}: {cause}", log)
     return Output(done.stdout, log)
 
 

@@ -20,12 +20,12 @@ _STRING = re.compile(r'"((?:[^"\\]|\\.)*)"')
 @dataclass
 class DataSections:
     symbols: dict[str, DataSymbol] = field(default_factory=dict)
-    _sections: dict[str, Section] = field(default_factory=dict)
+    sections: dict[str, Section] = field(default_factory=dict)
     _current: Section | None = None
 
     def switch_to(self, name: str) -> None:
         loaded = not _NOT_LOADED.match(name)
-        self._current = self._sections.setdefault(name, Section(name)) if loaded else None
+        self._current = self.sections.setdefault(name, Section(name)) if loaded else None
 
     def label(self, name: str) -> None:
         if self._current:
@@ -35,7 +35,9 @@ class DataSections:
         """Carry out a directive. False if it is none that this reader knows."""
         arguments = text.replace(" ", "").split(",")
         if directive in (".comm", ".lcomm") and (size := number("".join(arguments[1:2]))):
-            self.symbols[arguments[0].strip('"')] = DataSymbol(Section(".bss", size=size), 0)
+            name = arguments[0].strip('"')
+            self.sections[f".bss.{name}"] = common = Section(".bss", size=size)
+            self.symbols[name] = DataSymbol(common, 0)
             return True
         if (section := self._current) is None:
             return True

@@ -6,32 +6,43 @@ blocks, so assembly, a listing and a code object give the same graph.
 
 from collections.abc import Container, Iterator, Sequence
 
-from wavesched.ir.code import DEBUG_LABELS, Block, Function, Op
+from wavesched.formats.asm.statements import Statement
+from wavesched.ir.code import DEBUG_LABELS, Block, Function, Op, Remark
 from wavesched.ir.opcodes import Kind
 from wavesched.ir.operands import Expression
 from wavesched.ir.traits import UNKNOWN_TARGET
 
 DIRECT_BRANCHES = ("s_branch", "s_cbranch", "s_subvector_loop")
 ENDS_FLOW = ("s_branch", "s_endpgm", "s_setpc", "s_set_pc", "s_add_pc", "s_code_end", "s_rfe")
+GETS_PC = ("s_getpc", "s_get_pc")
 _COMPUTED_JUMPS = ("s_setpc", "s_set_pc", "s_add_pc")
 _LONG_BRANCH_OPS = 12  # how far above its jump a long branch may compute the address
 
 
-def build_blocks(name: str, ops: Sequence[Op], labels: dict[str, int]) -> list[Block]:
-    """`labels` gives the index of the instruction that each label stands before."""
+def build_blocks(name: str, ops: Sequence[Op], statements: Sequence[Statement]) -> list[Block]:
+    """`ops` has an instruction for each of the statements that is one."""
+    labels: dict[str, int] = {}  # the index of the instruction that each stands before
+    remarks: list[Remark] = []
+    jumps: list[str | None] = []
+    for statement in statements:
+        if statement.role == "op":
+            jumps.append(statement.jump)
+        elif statement.role == "label":
+            labels[statement.text] = len(jumps)
+        else:
+            remarks.append(Remark(len(jumps), statement.line, statement.text))
     places = {name: 0} | labels
     targets = {
-        index: _target(ops, index, places) for index, op in enumerate(ops) if op.kind is Kind.BRANCH
+        index: jumps[index] or _target(ops, index, places)
+        for index, op in enumerate(ops)
+        if op.kind is Kind.BRANCH
     }
     landings = {places[label]: label for label in targets.values() if label}
     starts = sorted({0, *landings, *(index + 1 for index in targets if index + 1 < len(ops))})
     # A label that a branch uses is the best name, and one of debug information is none.
     names = {index: label for label, index in labels.items() if not label.startswith(DEBUG_LABELS)}
     names |= landings
-    blocks = [
-        Block(names.get(start, f"line {ops[start].line}" if 0 < start < len(ops) else name))
-        for start in starts
-    ]
+    blocks = [Block(names.get(start) or _unlabelled(name, ops, start)) for start in starts]
     number = {start: index for index, start in enumerate(starts)}
     owners: list[int] = []
     for block, start, end in zip(blocks, starts, [*starts[1:], len(ops)], strict=True):
@@ -42,10 +53,21 @@ def build_blocks(name: str, ops: Sequence[Op], labels: dict[str, int]) -> list[B
         falls_on = block.ops and not block.ops[-1].mnemonic.startswith(ENDS_FLOW)
         if falls_on and end in number and number[end] not in block.successors:
             block.successors.append(number[end])
+    owners.append(starts[-1])
     for label, index in labels.items():
-        start = owners[index] if index < len(ops) else starts[-1]
-        blocks[number[start]].labels[label] = index - start
+        blocks[number[owners[index]]].labels[label] = index - owners[index]
+    for remark in remarks:
+        start = owners[remark.at]
+        blocks[number[start]].remarks.append(remark._replace(at=remark.at - start))
     return blocks
+
+
+def _unlabelled(function: str, ops: Sequence[Op], start: int) -> str:
+    if start == 0 and function:
+        return function
+    first = ops[start]
+    is_in_object = first.address is not None and not first.own_line
+    return f".L{first.address:x}" if is_in_object else f"line {first.line}"
 
 
 def _target(ops: Sequence[Op], index: int, labels: Container[str]) -> str | None:

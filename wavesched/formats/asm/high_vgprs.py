@@ -1,38 +1,44 @@
 """VGPRs above 255, whose high bits gfx1250 takes from a mode that `s_set_vgpr_msb` sets."""
 
 import re
-from dataclasses import replace
 from functools import lru_cache
 
 from wavesched.formats.asm.instruction import read_instruction, tokens_of
 from wavesched.ir.code import Function, Op
 from wavesched.ir.opcodes import Kind
 from wavesched.ir.operands import Integer, Operation
+from wavesched.ir.traits import HWREG, value_of
 
 # The mode has two bits for each of these, from the lowest.
 _SRC0, _SRC1, _SRC2, _DST = range(4)
 _UNSETTLED = -1  # paths that meet here have set different modes
+_MODE_REGISTER = "1"
 _VGPR = re.compile(r"\bv(?:(\d+)|\[(\d+):(\d+)\])")
 
 
 def name_high_vgprs(function: Function) -> None:
     """Give each VGPR operand its full number, where no comment has done so already."""
-    if not any(op.mnemonic == "s_set_vgpr_msb" for op in function.ops()):
+    if not any(_mode_after(op, 0) for op in function.ops()):
         return
     for block, mode in zip(function.blocks, _modes_on_entry(function), strict=True):
-        for index, op in enumerate(block.ops):
+        for op in block.ops:
             mode = _mode_after(op, mode)
             if not mode or not any(register.file == "vgpr" for register in op.defs + op.uses):
                 continue
             if mode == _UNSETTLED:
                 op.kind = Kind.UNKNOWN
             elif (text := _renamed(op.text, mode, function.wave_size)) != op.text:
-                block.ops[index] = replace(
-                    read_instruction(text, op.line, function.wave_size), address=op.address
-                )
+                new = read_instruction(text, op.line, function.wave_size)
+                op.text, op.operands, op.operations = text, new.operands, new.operations
+                op.defs, op.uses = new.defs, new.uses
 
 
 def _mode_after(op: Op, mode: int) -> int:
+    if op.mnemonic == "s_setreg_imm32_b32" and value_of(HWREG, op.traits) == _MODE_REGISTER:
+        # This sets the mode from bits 12 to 19 whatever field it names, with the result's first.
+        value = op.operations[0].operands[-1]
+        bits = value.value >> 12 & 0xFF if isinstance(value, Integer) else 0
+        return bits >> 2 | (bits & 3) << 6
     if op.mnemonic != "s_set_vgpr_msb":
         return mode
     match op.operations[0].operands:

@@ -8,8 +8,17 @@ from wavesched.formats.asm.operands import read_expression, read_modifier, read_
 from wavesched.formats.traits import assembly_traits, integer
 from wavesched.ir import traits
 from wavesched.ir.code import Op, Register, physical_register
-from wavesched.ir.opcodes import DS, VECTOR_ALU, VMEM, Kind, kind_of, mnemonic_of
-from wavesched.ir.operands import Expression, Operand, Operation, Reg, RegList
+from wavesched.ir.opcodes import (
+    DS,
+    EMITS_NOTHING,
+    VECTOR_ALU,
+    VMEM,
+    Kind,
+    is_real_opcode,
+    kind_of,
+    mnemonic_of,
+)
+from wavesched.ir.operands import Expression, Modifier, Operand, Operation, Reg, RegList, Special
 
 _TOKEN = re.compile(r'(?:"[^"]*"|\[(?:[^\[\]]|\[[^\[\]]*\])*\]|\((?:[^()]|\([^()]*\))*\)|[^\s,])+')
 _MODIFIER = re.compile(
@@ -17,11 +26,18 @@ _MODIFIER = re.compile(
     r"|scale_offset|unorm|da|r128|[ad]16|lwe|done|compr|vm|high|matrix_[ab]_reuse)$",
     re.IGNORECASE,
 )
-_REGISTER = re.compile(r"(?<![\w.$@])(v|a|acc|s|ttmp)(\[|\d+(?![\w.$@]))", re.IGNORECASE)
+_SPACED_OUT = re.compile(r"[\w)\]]\s+[-+]\d|\w:\s")  # as in `4 -1` or `offset: 4`
+_NAMED_CONSTANT = re.compile(
+    r"(byte|word)_\d|dword|src[012]|dst|swizzle\([\w\",]*\)|\[?buf_[\w,]+\]?|no_dep|same|next"
+    r"|(unused|th|scope|matrix|sq_rsrc_img|hw_reg|msg|gs_op|sysmsg_op|valu_dep|trans32_dep)_\w+"
+    r"|(fma_accum_cycle|salu_cycle|skip)_\d|[123]d(_\w+)?|cube"
+)
 _TAKES_A_LABEL = ("s_branch", "s_cbranch", "s_call", "s_subvector_loop")
 _F8F6F4_FORMATS = ("f8", "f8", "f6", "f6", "f4")
 
 _SCALAR_WITH_RESULT = re.compile(r"s_(get|mem(real)?time|sendmsg_rtn|swap_?pc|call|movrel)")
+_DS_WITH_RESULT = re.compile(r"ds_(append|consume|ordered_count)|l?ds_(direct|param)_load")
+_SCALAR_ATOMIC = re.compile(r"s_(buffer_)?atomic_")
 _CARRY_OUT = re.compile(
     r"v_(add|sub|subrev)_co_|v_(addc|subb|subbrev)_|v_div_scale|v_mad_(co_)?[ui]64"
 )
@@ -30,6 +46,7 @@ _READS_ITS_RESULT = re.compile(
     r"v_(dual_|pk_)?(f?mac_|dot\d(c|acc)_)|v_(smfmac|swmmac|writelane|permlanex?16_(var_)?b32)"
     r"|v_(fma|mad)_mix(lo|hi)|v_cvt_(scalef32_)?(sr_|pk_|sr_pk_)(fp8|bf8|fp4)_|v_cvt_pkaccum"
     r"|s_(addk|mulk|cmov|bitset|fmac)|(?!.*format_d16_x).*_(load|read)_.*d16|(buffer|image)_atomic"
+    r"|s_(buffer_)?atomic|ds_bvh_stack"
 )
 # (opcodes, registers written, registers read), for the registers that have no operand.
 _IMPLICIT = [
@@ -43,9 +60,11 @@ _IMPLICIT = [
     (r"s_(addc|subb|(add|sub)_co_ci|cselect|cmov|cbranch_scc)", "", "scc"),
     (r"s_cbranch_vcc|v_div_fmas", "", "vcc"),
     (r"s_cbranch_exec", "", "exec"),
+    (r"s_alloc_vgpr|s_barrier_signal_isfirst", "scc", ""),
     (r"v_cmpx", "exec", ""),
     (r"s_set_gpr_idx_(on|idx)", "m0", "m0"),
-    (r"s_(sendmsg(halt)?|ttracedata)$|[sv]_movrel|v_interp|ds_(.*addtid|gws|append)", "", "m0"),
+    (r"s_(sendmsg(halt)?|ttracedata)$|[sv]_movrel|v_interp|v_swaprel", "", "m0"),
+    (r"ds_(.*addtid|gws|append|consume|ordered)|l?ds_(direct|param)_load", "", "m0"),
     (r"(?!.*async|tensor).*_(load|store).*_lds", "", "m0"),
 ]
 
@@ -103,10 +122,10 @@ def _single(text: str, wave_size: int) -> Op:
     typed = list(map(read_operand, operands))
     if mnemonic.startswith(_TAKES_A_LABEL) and operands and "_fork" not in mnemonic:
         typed[-1] = read_expression(operands[-1])  # a label may be spelt like a register
-    elif any(isinstance(o, Expression) and _REGISTER.search(o.text) for o in typed):
+    values = {name: read_modifier(value) for name, value in modifiers.items()}
+    if not _is_understood(text, mnemonic, typed, values):
         op.kind = Kind.UNKNOWN
     results = min(len(typed), _result_count(mnemonic, kind, operands, modifiers))
-    values = {name: read_modifier(value) for name, value in modifiers.items()}
     op.operations = (Operation(opcode.lower(), mnemonic_of(opcode), tuple(typed), values, results),)
     defs, uses = _registers_in(typed[:results]), _registers_in(typed[results:])
     if _SWAP.match(mnemonic) or _READS_ITS_RESULT.match(mnemonic):
@@ -117,6 +136,32 @@ def _single(text: str, wave_size: int) -> Op:
     implicit_defs, implicit_uses = _implicit(mnemonic, kind, wave_size)
     op.defs, op.uses = defs + implicit_defs, uses + implicit_uses
     return op
+
+
+def _is_understood(
+    text: str, mnemonic: str, operands: list[Operand], modifiers: dict[str, Modifier]
+) -> bool:
+    """False for what takes an assembler: a macro, or a symbol or sum in place of a number."""
+    opcode, *rest = text.split(None, 1)
+    is_hint = kind_of(mnemonic) in EMITS_NOTHING
+    if not (is_hint or is_real_opcode(mnemonic_of(opcode))) or _SPACED_OUT.search("".join(rest)):
+        return False
+    for place, operand in enumerate(operands, 1):
+        is_label = place == len(operands) and mnemonic.startswith(_TAKES_A_LABEL)
+        match operand:
+            case Expression(symbol=""):
+                return False
+            case Expression(specifier="", base="") if not is_label:
+                if not operand.symbol.startswith("SCRATCH_RSRC_DWORD"):  # Mesa fills these in
+                    return False
+            case Special(arguments=arguments) if not all(map(_is_constant, arguments)):
+                return False
+    values = (v if isinstance(v, tuple) else (v,) for v in modifiers.values())
+    return all(_is_constant(value) for several in values for value in several)
+
+
+def _is_constant(value: int | str) -> bool:
+    return isinstance(value, int) or bool(_NAMED_CONSTANT.fullmatch(value))
 
 
 def _as_in_mir(mnemonic: str, modifiers: dict[str, str]) -> str:
@@ -155,7 +200,11 @@ def _result_count(mnemonic: str, kind: Kind, operands: list[str], modifiers: dic
         return 2 if has_carry or _CARRY_OUT.match(mnemonic) or _SWAP.match(mnemonic) else 1
     if kind is Kind.SALU:
         return int(not mnemonic.startswith(("s_cmp", "s_bitcmp")))
-    if kind is Kind.VMEM_ATOMIC:
+    if mnemonic.startswith("ds_bvh_stack"):
+        return 2
+    if _DS_WITH_RESULT.match(mnemonic):
+        return 1
+    if kind is Kind.VMEM_ATOMIC or _SCALAR_ATOMIC.match(mnemonic):
         returns = "glc" in modifiers or "sc0" in modifiers or "return" in modifiers.get("th", "")
         return int(returns and "atomic" in mnemonic)
     loads = kind in (Kind.SMEM, Kind.VMEM_READ, Kind.DS_READ, Kind.DS_PERMUTE)
@@ -178,7 +227,10 @@ def _implicit(
 ) -> tuple[tuple[Register, ...], tuple[Register, ...]]:
     matching = [row for row in _IMPLICIT if re.match(row[0], mnemonic)]
     written, read = [row[1] for row in matching], [row[2] for row in matching]
-    if kind in VECTOR_ALU | VMEM | DS | {Kind.EXPORT} and not re.match("v_(read|write)l", mnemonic):
+    is_vector = kind in VECTOR_ALU | VMEM | DS | {Kind.EXPORT} or (
+        kind is Kind.BOUNDARY and mnemonic.startswith(("v_", "ds_", "lds_", "flat_", "global_"))
+    )
+    if is_vector and not re.match("v_(read|write)l", mnemonic):
         read.append("exec")
 
     def registers(names: list[str]) -> tuple[Register, ...]:

@@ -30,8 +30,7 @@ from wavesched.formats.resources import resources_of
 from wavesched.ir.code import Function, Op
 from wavesched.ir.opcodes import Kind
 from wavesched.ir.program import Program
-
-NO_INSTRUCTIONS = "no AMD GPU instruction found; expected assembly"
+from wavesched.toolchain.assembler import TARGET_DIRECTIVE
 
 
 def read_program(text: str, target_id: str | None = None) -> Program:
@@ -39,9 +38,12 @@ def read_program(text: str, target_id: str | None = None) -> Program:
 
     `target_id` overrides the file's own. With neither, descriptors and resources are left out.
     """
-    program = program_of(sort_statements(text), target_id or target_id_in(text))
+    return with_instructions(program_of(sort_statements(text), target_id or target_id_in(text)))
+
+
+def with_instructions(program: Program) -> Program:
     if all(op.kind is Kind.UNKNOWN for function in program.functions for op in function.ops()):
-        raise InputError(NO_INSTRUCTIONS)
+        raise InputError("no AMD GPU instruction found; expected assembly")
     return program
 
 
@@ -62,9 +64,10 @@ def program_of(listing: Listing, target_id: str | None) -> Program:
     entries = {}
     for document in listing.metadata:
         entries |= entries_by_function(read_metadata(document))
-    program = Program(target_id, [], listing.data.symbols, constants)
+    program = Program(target_id, [], listing.data.symbols, constants=constants)
+    program.sections = [section for section in listing.data.sections.values() if section.size]
     for body in listing.bodies:
-        if not all(statement.is_label for statement in body.statements):
+        if any(statement.role == "op" for statement in body.statements):
             function = Function(body.name, metadata=entries.get(body.name, {}))
             function.descriptor = machine and _descriptor(body, listing, symbols, machine)
             add_function(program, function, body, machine)
@@ -75,15 +78,15 @@ def program_of(listing: Listing, target_id: str | None) -> Program:
 def add_function(program: Program, function: Function, body: Body, machine: Machine | None) -> None:
     """Give `function`, which has its descriptor and metadata, its code and its resources."""
     function.wave_size = wave_size_of(function, body, machine)
-    ops: list[Op] = []
-    labels: dict[str, int] = {}
+    ops = []
     for statement in body.statements:
-        if statement.is_label:
-            labels[statement.text] = len(ops)
-        else:
-            ops.append(read_instruction(statement.text, statement.line, function.wave_size))
-    function.blocks = build_blocks(function.name, ops, labels)
-    name_high_vgprs(function)
+        if statement.role == "op":
+            ops.append(op := read_instruction(statement.text, statement.line, function.wave_size))
+            op.address, op.own_line = statement.address, statement.own_line
+            op.hand_written = statement.hand_written
+    function.blocks = build_blocks(function.name, ops, body.statements)
+    if machine and machine.has_high_vgprs:
+        name_high_vgprs(function)
     if machine:
         function.resources = resources_of(function, program.constants, machine)
     program.functions.append(function)
@@ -112,9 +115,8 @@ def _descriptor(
 
 def target_id_in(text: str) -> str | None:
     """The target id of the `.amdgcn_target` or `.amd_amdgpu_isa` directive."""
-    directive = r'^[ \t]*\.(?:amdgcn_target|amd_amdgpu_isa)\s+"(?:[^"-]*-){4}([^"]+)"'
-    match = re.search(directive, text, re.MULTILINE | re.IGNORECASE)
-    return match[1] if match else None
+    match = TARGET_DIRECTIVE.search(text)
+    return match[2] if match else None
 
 
 def inline_asm_ops(op: Op, wave_size: int = 64) -> tuple[Op, ...]:

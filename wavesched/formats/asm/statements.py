@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from wavesched.errors import InputError
 from wavesched.formats.asm.data import DataSections
@@ -45,7 +45,11 @@ _CODE_END_PADDING = re.compile(r"\d+, 4, (3212836864|3214868480)")  # s_nop 0 or
 class Statement(NamedTuple):
     line: int
     text: str
-    is_label: bool = False
+    role: Literal["op", "label", "remark"] = "op"
+    address: int | None = None
+    own_line: bool = True
+    hand_written: bool = False
+    jump: str | None = None  # the label that it goes to, where its text does not say
 
 
 @dataclass
@@ -105,13 +109,13 @@ class _Sorter:
         self.lines = enumerate(zip(code_lines(text), text.split("\n"), strict=True), 1)
         declared = rf"\.type\s+({SYMBOL})\s*,\s*[@%]function|\.amdhsa_kernel\s+({SYMBOL})"
         self.functions = {(m[1] or m[2]).strip('"') for m in re.finditer(declared, text, re.I)}
-        self.in_code = True
+        self.in_code, self.in_inline_asm = True, False
 
     def run(self) -> Listing:
         for line, (code, whole) in self.lines:
             if not code:
-                if self.in_code and (block := _BLOCK_COMMENT.match(whole)):
-                    self._label(line, block[1])
+                if self.in_code:
+                    self._comment(line, whole.strip())
                 continue
             labels, code = split_labels(code) if ":" in code else ((), code)
             for label in labels:
@@ -123,10 +127,22 @@ class _Sorter:
             elif code and self.in_code:
                 if not _OPCODE.match(code) and not self.listing.needs_assembler:
                     raise InputError(f"line {line}: cannot read {code[:60]!r} as an instruction")
-                self.listing.bodies[-1].statements.append(Statement(line, code))
+                self._add(line, code, "op")
             elif code:
                 self.listing.needs_assembler = True
         return self.listing
+
+    def _add(self, line: int, text: str, role: Literal["op", "remark"]) -> None:
+        statement = Statement(line, text, role, hand_written=self.in_inline_asm)
+        self.listing.bodies[-1].statements.append(statement)
+
+    def _comment(self, line: int, text: str) -> None:
+        if text in (";;#ASMSTART", ";;#ASMEND"):
+            self.in_inline_asm = text == ";;#ASMSTART"
+        elif self.in_inline_asm and text.startswith(";"):
+            self._add(line, text.lstrip("; "), "remark")
+        elif block := _BLOCK_COMMENT.match(text):
+            self._label(line, block[1])
 
     def _label(self, line: int, name: str) -> None:
         bodies = self.listing.bodies
@@ -138,7 +154,7 @@ class _Sorter:
             self.listing.needs_assembler |= name.isdecimal()
             if not (bodies[-1].name or bodies[-1].statements or name.startswith("bb.")):
                 bodies[-1].name = name
-            bodies[-1].statements.append(Statement(line, name, is_label=True))
+            bodies[-1].statements.append(Statement(line, name, "label"))
 
     def _define(self, name: str, expression: str) -> None:
         name = name.strip('"')
@@ -161,7 +177,7 @@ class _Sorter:
                 name
             )
         elif adds_code(name) and not (name == ".fill" and _CODE_END_PADDING.fullmatch(rest)):
-            self.listing.bodies[-1].statements.append(Statement(line, code))
+            self._add(line, code, "op")
 
     def _lines_until(self, start: int, directive: str) -> Iterator[tuple[str, str]]:
         for _, (code, whole) in self.lines:
