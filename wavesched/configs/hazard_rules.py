@@ -21,7 +21,7 @@ Written = Literal["result", "vector", "vgpr", "scalar", "exec", "vcc", "m0", "hw
 Read = Literal[
     "vector", "vgpr", "agpr", "scalar", "exec", "vcc", "m0", "hwreg",
     "factors", "addend", "wide_data", "lane_select", "kept_alive",
-    "wide_data_at_sgpr_offset", "scalar_constants", "dpp_sources",
+    "wide_data_at_sgpr_offset", "scalar_constants", "dpp_source",
 ]  # fmt: skip
 
 

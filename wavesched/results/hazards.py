@@ -29,10 +29,8 @@ class Violation(Record):
     wait: str | None = None
 
 
-class SpareNop(Record):
+class SpareNop(Place):
     function: str
-    line: int
-    text: str
     spare: int  # the wait states that it could lose
 
 

@@ -22,8 +22,9 @@ def check_program(program: Program, machine: Machine) -> HazardResult:
         result.violations += (_lacking_wait(function, one, machine) for one in findings.missing)
         result.warnings += (_lacking_wait(function, one, machine) for one in findings.at_barriers)
     if result.unneeded_nops:
-        pinned = {(op.line, op.text) for op in pinned_code(program, machine)}
-        result.unneeded_nops = [n for n in result.unneeded_nops if (n.line, n.text) not in pinned]
+        pinned = {(op.line, op.address) for op in pinned_code(program, machine)}
+        spare = result.unneeded_nops
+        result.unneeded_nops = [nop for nop in spare if (nop.line, nop.address) not in pinned]
     rank = {function.name: index for index, function in enumerate(program.functions)}
     result.violations.sort(key=lambda v: (rank[v.function], v.later.address or 0, v.later.line))
     return result
@@ -43,7 +44,7 @@ def check_wait_states(functions: Iterable[Function], machine: Machine) -> Hazard
             findings = result.violations if shortfall.is_violation else result.cautions
             findings.append(_lacking_states(function, shortfall))
         result.unneeded_nops += [
-            SpareNop(function=function.name, line=nop.line, text=nop.text, spare=spare)
+            SpareNop(**dict(place_of(nop)), function=function.name, spare=spare)
             for nop, spare in check.spare_nops()
         ]
         for op, names in check.unchecked():

@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeVar
 from wavesched.configs.hazard_rules import selects
 from wavesched.ir.code import Function, Op, RegUnit, reg_units_of
 from wavesched.ir.opcodes import Kind
-from wavesched.model.hazards.matcher import Footprint, HazardRules, Need
+from wavesched.model.hazards.matcher import Footprint, HazardRules, Need, overwrites_inputs
 from wavesched.model.hazards.operands import WRITTEN
 from wavesched.model.hazards.stream import Step, Stream, nop_states
 
@@ -67,7 +67,9 @@ class HazardCheck:
             found += too_close
             is_violated = any(shortfall.is_violation for shortfall in too_close)
             if not is_violated and step.op and (mate := clause.clash(step)):
-                found.append(Shortfall(mate, step.op, CLAUSE_BREAK, CLAUSE_BREAK.wait_states))
+                # The ISA forbids a replay to find its inputs changed. LLVM also keeps stores out.
+                caution = not overwrites_inputs(clause.written, clause.read, step.op)
+                found.append(Shortfall(mate, step.op, CLAUSE_BREAK, 1, int(caution)))
             clause.pass_over(step)
         return found
 

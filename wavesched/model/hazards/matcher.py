@@ -139,10 +139,7 @@ class HazardRules:
         """A replay must find its inputs intact, and must not see a later store."""
         if not written:
             return False
-        writes, reads = set(reg_units_of(joining.defs)), set(reg_units_of(joining.uses))
-        return "stores" in self.profile(joining).tags or not all(
-            results.isdisjoint(inputs) for results in (written, writes) for inputs in (read, reads)
-        )
+        return "stores" in self.profile(joining).tags or overwrites_inputs(written, read, joining)
 
     def footprint(self, op: Op) -> Footprint:
         key = op.mnemonic, op.kind, op.traits, op.defs, op.uses
@@ -245,6 +242,14 @@ class HazardRules:
             and (not case.later or selects(case.later, later.tags))
         )
         return next(fitting, 0)
+
+
+def overwrites_inputs(written: Set[RegUnit], read: Set[RegUnit], joining: Op) -> bool:
+    """Whether a clause that `joining` extends would write a register that it also reads."""
+    writes, reads = set(reg_units_of(joining.defs)), set(reg_units_of(joining.uses))
+    return not all(
+        results.isdisjoint(inputs) for results in (written, writes) for inputs in (read, reads)
+    )
 
 
 def _operands(side: Side) -> Operands:

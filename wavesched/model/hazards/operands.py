@@ -56,6 +56,8 @@ def _split_product(op: Op) -> tuple[list[Register], list[Register]]:
         if traits.CONSTANT_ADDEND in op.traits or sources[-1:] != operands[-1:]:
             return sources, []
         return sources[:-1], sources[-1:]
+    if op.mnemonic.startswith("v_wmma_scale"):  # the scales are read at once
+        return sources[:2], [source for source in sources[2:3] if source.width > 2]
     for position, source in enumerate(sources[2:], 2):
         if op.defs and source.width == op.defs[0].width:
             return sources[:position] + sources[position + 1 :], [source]
@@ -77,11 +79,9 @@ def _scalar_constants(op: Op) -> list[Register]:
 
 
 def _shuffled(op: Op) -> list[Register]:
-    """The sources of a DPP instruction, without the old value that its result may keep."""
+    """The source that DPP takes from other lanes. MIR puts the result's old value before it."""
     sources = _vector(_sources(op))
-    if op.defs and op.defs[0] in sources:
-        sources.remove(op.defs[0])
-    return sources
+    return sources[: 2 if sources[:1] == list(op.defs[:1]) else 1]
 
 
 def _hwreg(op: Op) -> list[Register]:
@@ -121,7 +121,7 @@ READ: dict[Read, Finder] = {
     "wide_data": lambda op: () if _has_sgpr_offset(op) else _wide_data(op),
     "wide_data_at_sgpr_offset": lambda op: _wide_data(op) if _has_sgpr_offset(op) else (),
     "scalar_constants": _scalar_constants,
-    "dpp_sources": _shuffled,
+    "dpp_source": _shuffled,
     "lane_select": lambda op: _scalar_sources(op)[-1:],
     "kept_alive": lambda op: op.uses[_source_count(op) :],
 }

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from wavesched.configs.machine import Machine
 from wavesched.ir.code import Function, Op, Register, RegUnit, reg_units_of, unbundled
-from wavesched.ir.loops import flow_graph
+from wavesched.ir.loops import loop_tree
 from wavesched.ir.opcodes import VMEM, Counter, Kind
 
 Counts = dict[Counter, int]
@@ -61,7 +61,7 @@ def predict_waits(function: Function, machine: Machine, read_wait: WaitReader) -
     """The waits that overwritten registers call for, in layout order, on allocated code."""
     if not machine.family.xcnt_cycles or not function.blocks:
         return []
-    order = _reverse_postorder(function)
+    order = loop_tree(function).order
     entering = {0: Scoreboard(machine, read_wait)}
     entering[0].store_pending = not function.facts.get("isEntryFunction", True)
     # As in LLVM, a wait stays once a pass over a loop has placed it.
@@ -84,12 +84,6 @@ def predict_waits(function: Function, machine: Machine, read_wait: WaitReader) -
                     continue
                 stale.add(successor)
     return [found[op] for op in function.ops() if op in found]
-
-
-def _reverse_postorder(function: Function) -> list[int]:
-    import networkx as nx
-
-    return list(nx.dfs_postorder_nodes(flow_graph(function), 0))[::-1]
 
 
 class _Claim(NamedTuple):

@@ -16,7 +16,7 @@ from wavesched.ir.program import Program
 from wavesched.model.hazards.check import HazardCheck
 from wavesched.model.hazards.matcher import rules_for
 from wavesched.model.hazards.pinned import pinned_code
-from wavesched.transforms.padding.editor import Editor
+from wavesched.transforms.padding.inserter import Inserter
 from wavesched.verify.guards import loose_guards
 from wavesched.verify.waits.missing import MissingWait, check_waits, tightest
 from wavesched.verify.waits.scoreboard import Pending
@@ -33,11 +33,11 @@ def pad_assembly(text: str, machine: Machine, read: Reader | None = None) -> str
     """
     read = read or (lambda source: read_program(source, machine.target_id))
     program = read(text)
-    editor = _editor(text, program, machine)
+    inserter = _inserter(text, program, machine)
     for function in program.functions:
         waits = _instructions(_by_place(check_waits(function, machine).missing), machine)
-        _pad(editor, function, waits, machine)
-    if (padded := editor.text()) != text:
+        _pad(inserter, function, waits, machine)
+    if (padded := inserter.text()) != text:
         for function in read(padded).functions:
             _refuse_shortfalls(function, machine)
             for wait in check_waits(function, machine).missing:
@@ -47,10 +47,10 @@ def pad_assembly(text: str, machine: Machine, read: Reader | None = None) -> str
 
 def pad_mir(text: str, machine: Machine, read: Callable[[str], list[Function]]) -> str:
     """The text with the no-ops that it lacks. LLVM adds memory waits to MIR itself."""
-    editor = Editor(NopWriter(text, True, rules_for(machine).rule_set.longest_nop), [], {})
+    inserter = Inserter(NopWriter(text, True, rules_for(machine).rule_set.longest_nop), [], {})
     for function in read(text):
-        _pad(editor, function, {}, machine)
-    for function in read(padded := editor.text()):
+        _pad(inserter, function, {}, machine)
+    for function in read(padded := inserter.text()):
         _refuse_shortfalls(function, machine)
     return padded
 
@@ -68,16 +68,16 @@ def restore_waits(baseline: Function, text: str, machine: Machine) -> str:
                 pending.setdefault(loose.op, []).append(loose.pending)
         if not pending:
             break
-        editor = _editor(text, program, machine)
+        inserter = _inserter(text, program, machine)
         for op, instructions in _instructions(pending, machine).items():
-            editor.insert(op, instructions)
-        text = editor.text()
+            inserter.insert(op, instructions)
+        text = inserter.text()
     return text
 
 
-def _editor(text: str, program: Program, machine: Machine) -> Editor:
+def _inserter(text: str, program: Program, machine: Machine) -> Inserter:
     writer = NopWriter(text, False, rules_for(machine).rule_set.longest_nop)
-    return Editor(writer, program.functions, pinned_code(program, machine))
+    return Inserter(writer, program.functions, pinned_code(program, machine))
 
 
 def _by_place(waits: Sequence[MissingWait]) -> dict[Op, list[Pending]]:
@@ -91,11 +91,11 @@ def _instructions(pending: Mapping[Op, list[Pending]], machine: Machine) -> dict
     return {op: wait_instructions(tightest(ops), machine) for op, ops in pending.items()}
 
 
-def _pad(editor: Editor, function: Function, waits: dict[Op, list[str]], machine: Machine) -> None:
+def _pad(inserter: Inserter, function: Function, waits: dict[Op, list[str]], machine: Machine) -> None:
     """Each added wait is also a wait state, so it may save a no-op."""
     check = HazardCheck(function, rules_for(machine))
     for gap in check.padding({op: len(lines) for op, lines in waits.items()}):
-        editor.fill(gap, waits.get(gap.before, []) if gap.before else [])
+        inserter.fill(gap, waits.get(gap.before, []) if gap.before else [])
 
 
 def _refuse_shortfalls(function: Function, machine: Machine) -> None:

@@ -73,8 +73,16 @@ _COHERENT = frozenset({"glc", "sc0", "sc1"})
 _STREAMING = frozenset({"slc", "nt"})
 
 
-def access_of(op: Op, machine: Machine) -> Access:
-    return _access(op.mnemonic, op.kind, op.defs, op.uses, op.operands, op.traits, machine)
+def access_of(op: Op, machine: Machine, has_lds: bool = True) -> Access:
+    """A flat access may go to LDS or to memory, and so raises the counters of both.
+
+    gfx8 has no global instructions, so compilers use flat ones in their place, and wait as for
+    those. There, and where there is no LDS, a flat access is taken to be a global one.
+    """
+    mnemonic = op.mnemonic
+    if mnemonic.startswith("flat_") and (machine.generation < 9 or not has_lds):
+        mnemonic = "global" + mnemonic.removeprefix("flat")
+    return _access(mnemonic, op.kind, op.defs, op.uses, op.operands, op.traits, machine)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -180,11 +188,9 @@ def _vector_queues(op: Op, machine: Machine) -> dict[Queue, tuple[Traffic, ...]]
         traffic += (Traffic.ORDERED,)
 
     queues = {Queue(counter, "vector"): traffic}
-    # A flat access may go to LDS or to memory. gfx8 has no global instructions, so its compilers
-    # use flat ones for global memory, and those are taken to go there.
-    if name.startswith("flat_") and generation == 9:
+    if name.startswith("flat_") and generation < 10:  # it may overtake others on either counter
         queues = {Queue(counter): traffic, Queue("lgkm"): _lds_traffic(op)}
-    elif name.startswith("flat_") and generation > 9:
+    elif name.startswith("flat_"):
         queues[Queue("lgkm", "lds")] = _lds_traffic(op)
     if machine.family.xcnt_cycles:
         queues[VECTOR_TRANSLATIONS] = (Traffic.TRANSLATION,)

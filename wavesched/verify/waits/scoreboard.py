@@ -219,7 +219,8 @@ def walk(
     """
     order = find_loops([block.successors for block in function.blocks]).order
     rank = {block: position for position, block in enumerate(order)}
-    code = [[(op, access_of(op, machine)) for op in function.blocks[block].ops] for block in order]
+    has_lds = not (function.descriptor or {}).get("tg_split")  # a split workgroup cannot have any
+    code = [[(op, access_of(op, machine, has_lds)) for op in function.blocks[b].ops] for b in order]
     entering: dict[int, Scoreboard] = {rank[0]: Scoreboard.on_entry(function, machine)}
     stale = set(range(len(order)))
     while stale:

@@ -30,7 +30,7 @@ class _Counted:
     added: int = 0
 
 
-class Editor:
+class Inserter:
     def __init__(
         self, writer: NopWriter, functions: Iterable[Function], pinned: Mapping[Op, str]
     ) -> None:
