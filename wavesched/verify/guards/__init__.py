@@ -4,25 +4,28 @@ The two may differ in registers, order, address code and layout, so their waits 
 What the waits achieve can: at each barrier, atomic, volatile access, cache operation, call, return,
 message and hand-written wait, no more may be in flight than at its counterpart in the baseline.
 
-Finished code does not say which wait was a fence and which only happened to be there. Where that
-is in doubt it counts as a fence, so a sound candidate may be rejected, but not the reverse.
+Finished code does not say which wait was a fence and which only happened to be there. `allowances`
+decides that, and leans towards rejecting a sound candidate.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from wavesched.configs.machine import Machine
-from wavesched.formats.waits import counter_limit, stated_waits
 from wavesched.ir.code import Function, Op
 from wavesched.ir.loops import find_loops
-from wavesched.ir.opcodes import DS, MEMORY, Kind
+from wavesched.ir.opcodes import DS
+from wavesched.verify.guards.allowances import (
+    Allowance,
+    access_allowance,
+    fence_allowance,
+    guard_allowance,
+)
 from wavesched.verify.guards.pairing import Placement, counterparts, has_vanished, place_guards
 from wavesched.verify.guards.points import Point, survey
 from wavesched.verify.waits.accesses import Traffic
 from wavesched.verify.waits.missing import check_waits
 from wavesched.verify.waits.scoreboard import Pending
-
-Allowance = Mapping[Traffic, int]  # how many of each may be pending; what is absent is free
 
 
 class LooseGuard(NamedTuple):
@@ -31,10 +34,6 @@ class LooseGuard(NamedTuple):
     op: Op
     traffic: Traffic
     pending: Pending
-
-    @property
-    def can_be_restored(self) -> bool:
-        return self.op.own_line
 
     def __str__(self) -> str:
         return (
@@ -45,81 +44,66 @@ class LooseGuard(NamedTuple):
 
 def lost_guards(baseline: Function, candidate: Function, machine: Machine) -> list[str]:
     """One sentence for each guard of the baseline that the candidate has lost."""
-    faults = [
-        f"{signature} is missing: the baseline has {len(ours.points)}, this code {len(theirs.points)}"
-        for signature, ours, theirs in _placements(baseline, candidate, machine)
-        if has_vanished(ours, theirs)
-    ]
-    faults += map(str, loose_guards(baseline, candidate, machine))
+    comparison = Comparison(baseline, candidate, machine)
+    faults = [*comparison.vanished(), *map(str, comparison.loose())]
     unawaited = check_waits(candidate, machine).missing
     if unawaited and len(unawaited) > len(check_waits(baseline, machine).missing):
         faults += (f"at {_quoted(wait.before)}, {wait.reason}" for wait in unawaited)
-    return faults
+    return list(dict.fromkeys(faults))
 
 
-def loose_guards(baseline: Function, candidate: Function, machine: Machine) -> list[LooseGuard]:
-    """The places where the candidate leaves more in flight than the baseline."""
-    found: list[LooseGuard] = []
-    for _, ours, theirs in _placements(baseline, candidate, machine):
-        for originals, points in counterparts(ours, theirs):
-            found += _compare([_allowance(point, machine) for point in originals], points)
-    accesses = survey(candidate, machine).accesses
-    for on_lds in (False, True):
-        allowance = _access_allowance(survey(baseline, machine).accesses, on_lds)
-        for point in accesses:
-            found += _excess(point, allowance) if (point.op.kind in DS) == on_lds else ()
-    return found
+class Comparison:
+    def __init__(self, baseline: Function, candidate: Function, machine: Machine) -> None:
+        self.machine = machine
+        self.ours, self.theirs = survey(baseline, machine), survey(candidate, machine)
+        self.functions = [
+            (function, find_loops([block.successors for block in function.blocks]))
+            for function in (baseline, candidate)
+        ]
+        self.placements = {
+            signature: self._placed(points, self.theirs.guards.get(signature, []))
+            for signature, points in self.ours.guards.items()
+        }
+
+    def vanished(self) -> Iterator[str]:
+        for signature, (ours, theirs) in self.placements.items():
+            if has_vanished(ours, theirs):
+                yield (
+                    f"{signature!r} is missing from a path or a loop: the baseline has "
+                    f"{len(ours.points)}, and this code {len(theirs.points)}"
+                )
+
+    def loose(self) -> Iterator[LooseGuard]:
+        """The places where the candidate leaves more in flight than the baseline."""
+        for placements in self.placements.values():
+            for originals, points in counterparts(*placements):
+                allowances = [guard_allowance(one, self.ours, self.machine) for one in originals]
+                yield from _compare(allowances, points)
+        for kind in dict.fromkeys(point.op.kind for point in self.ours.accesses):
+            ours = [point for point in self.ours.accesses if point.op.kind is kind]
+            theirs = [point for point in self.theirs.accesses if point.op.kind is kind]
+            yield from _compare([access_allowance(ours, kind in DS)], theirs)
+            if any(map(fence_allowance, ours)):
+                for originals, points in counterparts(*self._placed(ours, theirs)):
+                    yield from _compare([fence_allowance(one) for one in originals], points)
+
+    def _placed(
+        self, ours: Sequence[Point], theirs: Sequence[Point]
+    ) -> tuple[Placement, Placement]:
+        return place_guards(*self.functions[0], ours), place_guards(*self.functions[1], theirs)
 
 
-def _placements(
-    baseline: Function, candidate: Function, machine: Machine
-) -> Iterator[tuple[str, Placement, Placement]]:
-    ours, theirs = survey(baseline, machine).guards, survey(candidate, machine).guards
-    if ours:
-        trees = [find_loops([b.successors for b in f.blocks]) for f in (baseline, candidate)]
-        for signature, points in ours.items():
-            yield (
-                signature,
-                place_guards(baseline, trees[0], points),
-                place_guards(candidate, trees[1], theirs.get(signature, [])),
-            )
-
-
-def _compare(allowances: Sequence[Allowance], points: Sequence[Point]) -> list[LooseGuard]:
-    """Guards pair off if they are equally many. Otherwise each must satisfy all of the others."""
+def _compare(allowances: Sequence[Allowance], points: Sequence[Point]) -> Iterator[LooseGuard]:
+    """Guards pair off if they are equally many. Otherwise each must meet every allowance."""
     if len(allowances) != len(points):
-        strictest: dict[Traffic, int] = {}
+        strictest: Allowance = {}
         for allowance in allowances:
             strictest |= {t: min(n, strictest.get(t, n)) for t, n in allowance.items()}
         allowances = [strictest] * len(points)
-    return [loose for pair in zip(points, allowances, strict=True) for loose in _excess(*pair)]
-
-
-def _excess(point: Point, allowance: Allowance) -> list[LooseGuard]:
-    return [
-        LooseGuard(point.op, traffic, pending[allowance[traffic]])
-        for traffic, pending in point.pending.items()
-        if len(pending) > allowance.get(traffic, len(pending))
-    ]
-
-
-def _allowance(point: Point, machine: Machine) -> Allowance:
-    """What one guard of the baseline lets stay in flight, of the traffic that concerns it."""
-    op = point.op
-    concerns = set(Traffic)
-    if op.kind not in MEMORY or op.kind in DS:
-        concerns.remove(Traffic.TRANSLATION)  # only a vector access can be replayed
-    return {traffic: len(point.pending.get(traffic, ())) for traffic in concerns}
-
-
-def _access_allowance(originals: Sequence[Point], on_lds: bool) -> Allowance:
-    """Plain accesses move freely, so each is only held to what the laxest in the baseline allows.
-
-    That keeps the wait after an acquire or a volatile access, and the one for a load into LDS.
-    """
-    points = [point for point in originals if (point.op.kind in DS) == on_lds]
-    concerns = [Traffic.ORDERED, Traffic.CACHE, *[Traffic.LDS_DMA] * on_lds] if points else []
-    return {t: max(len(point.pending.get(t, ())) for point in points) for t in concerns}
+    for point, allowance in zip(points, allowances, strict=True):
+        for traffic, pending in point.pending.items():
+            if len(pending) > allowance.get(traffic, len(pending)):
+                yield LooseGuard(point.op, traffic, pending[allowance[traffic]])
 
 
 def _quoted(op: Op) -> str:

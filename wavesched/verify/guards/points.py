@@ -9,13 +9,12 @@ from wavesched.configs.machine import Machine
 from wavesched.formats.waits import stated_waits
 from wavesched.ir import traits
 from wavesched.ir.code import Function, Op
-from wavesched.ir.opcodes import MEMORY, Kind
+from wavesched.ir.opcodes import DS, MEMORY, VMEM, Kind
 from wavesched.verify.waits.accesses import CACHE_OPERATION, Access, Traffic, is_ordered
-from wavesched.verify.waits.scoreboard import Pending, Scoreboard, is_return, walk
+from wavesched.verify.waits.scoreboard import Backlog, Pending, Scoreboard, is_return, walk
 
 InFlight = dict[Traffic, list[Pending]]
 
-_ALL_TRAFFIC = tuple(traffic for traffic in Traffic if traffic is not Traffic.SCRATCH_STORE)
 _CACHE_POLICY = re.compile(r"(glc|dlc|sc[01]|scope:\w+)$")
 
 
@@ -26,7 +25,8 @@ class Point:
     op: Op
     block: int
     pending: InFlight = field(default_factory=dict)
-    awaited: set[Traffic] = field(default_factory=set)  # what the waits just before it completed
+    # What was awaited since the last access, although no register called for it.
+    fenced: frozenset[Traffic] = frozenset()
 
 
 @dataclass
@@ -35,6 +35,8 @@ class Survey:
 
     guards: dict[str, list[Point]]
     accesses: list[Point]
+    # Whether the waves of a workgroup have different vector caches, and fences keep them coherent.
+    spans_caches: bool
 
 
 @lru_cache(maxsize=8)
@@ -47,27 +49,54 @@ def survey(function: Function, machine: Machine) -> Survey:
         for op in block.ops:
             if signature := _signature(op):
                 guards[signature].append(points.setdefault(op, Point(op, index)))
-            elif op.kind in MEMORY and op.kind is not Kind.SMEM:
+            elif op.kind in VMEM | DS and not op.mnemonic.startswith("scratch_"):
                 accesses.append(points.setdefault(op, Point(op, index)))
-    awaited: set[Traffic] = set()
+    walk(function, machine, _Recorder(points).visit)
+    is_split = machine.generation >= 10 or bool((function.descriptor or {}).get("tg_split"))
+    return Survey(dict(guards), accesses, is_split and any(map(CACHE_OPERATION.match, guards)))
 
-    def visit(op: Op, _: Access, board: Scoreboard) -> None:
+
+@dataclass
+class _Recorder:
+    """Fills in the points, and tells fences from the waits that a register calls for."""
+
+    points: dict[Op, Point]
+    before_waits: Scoreboard | None = None
+    fenced: set[Traffic] = field(default_factory=set)
+
+    def visit(self, op: Op, access: Access, board: Scoreboard) -> None:
         if op.kind is Kind.WAIT:
-            before = _in_flight(board)
-            board.wait(stated_waits(op, machine))
-            awaited.update(before.keys() - _in_flight(board).keys())
-        if point := points.get(op):
-            point.pending, point.awaited = _in_flight(board), set(awaited)
-        if op.kind in MEMORY or op.kind is Kind.BRANCH:
-            awaited.clear()
+            self.before_waits = self.before_waits or board.copy()
+            board.wait(stated_waits(op, board.machine))
+        elif self.before_waits and op.kind not in (Kind.NOP, Kind.BOUNDARY):
+            self.fenced |= _fenced(self.before_waits, board, access)
+            self.before_waits = None
+        if point := self.points.get(op):
+            point.pending, point.fenced = _in_flight(board), frozenset(self.fenced)
+        if access.queues or op.kind is Kind.BRANCH:
+            self.fenced.clear()
 
-    walk(function, machine, visit)
-    return Survey(dict(guards), accesses)
+
+def _fenced(before: Scoreboard, after: Scoreboard, following: Access) -> set[Traffic]:
+    """What some waits completed, on counters that the instruction after them has no need of."""
+    needed = {
+        queue.counter
+        for queue, backlog in before.backlogs.items()
+        if not backlog.registers.keys().isdisjoint(following.touches)
+    }
+    return {
+        traffic
+        for queue, backlog in before.backlogs.items()
+        if queue.counter not in needed
+        for traffic, pending in backlog.traffic.items()
+        if len(after.backlogs.get(queue, Backlog()).traffic.get(traffic, ())) < len(pending)
+    }
 
 
 def _in_flight(board: Scoreboard) -> InFlight:
     present = {traffic for backlog in board.backlogs.values() for traffic in backlog.traffic}
-    return {traffic: board.traffic(traffic) for traffic in _ALL_TRAFFIC if traffic in present}
+    present.discard(Traffic.SCRATCH_STORE)  # no other wave can see it
+    return {traffic: board.traffic(traffic) for traffic in sorted(present)}
 
 
 def _signature(op: Op) -> str:
