@@ -105,17 +105,17 @@ def against_peers(kernels, limit):
             print(f"{label}: {mean:.1f} times the fastest peer, on {len(ratios)}")
 
 
-def full_model(kernels, limit):
+def full_model(kernels, effort):
     found = []
     for index, path in enumerate(kernels):
-        started = time.perf_counter()
-        regions = wavesched.solve(path, time_limit=limit).regions
+        started = time.process_time()
+        regions = wavesched.solve(path, effort=effort).regions
         open_ones = [
             f"{r.size}:{r.cycles}/{r.lower_bound}" for r in regions if r.status != "optimal"
         ]
-        seconds = time.perf_counter() - started
+        seconds = time.process_time() - started
         print(
-            f"{path.stem:36} {seconds:5.1f} s {len(regions):3} regions; open:",
+            f"{path.stem:36} {seconds:5.1f} CPU s {len(regions):3} regions; open:",
             *open_ones,
             flush=True,
         )
@@ -166,13 +166,13 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--part", choices=["peers", "full", "scale"])
     parser.add_argument("--peer-limit", type=float, default=5, help="seconds per task and tool")
-    parser.add_argument("--time-limit", type=float, default=60, help="seconds per kernel")
+    parser.add_argument("--effort", type=float, default=1, help="for the full model")
     arguments = parser.parse_args()
     kernels = sorted(arguments.folder.glob("*.ll"))
     if arguments.part in (None, "peers"):
         against_peers(kernels, arguments.peer_limit)
     if arguments.part in (None, "full"):
-        full_model(kernels, arguments.time_limit)
+        full_model(kernels, arguments.effort)
     if arguments.part in (None, "scale"):
         scale()
 

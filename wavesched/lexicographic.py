@@ -12,7 +12,8 @@ from wavesched.errors import InternalError
 Objective = cp_model.LinearExpr | int
 
 # What CP-SAT costs, in the units of `clock.Budget`.
-WORK_PER_DETERMINISTIC_SECOND = 2 * SECOND
+WORK_PER_DETERMINISTIC_SECOND = SECOND
+WORK_PER_INTERVAL = SECOND / 200  # more for each such second, as its count leaves these out
 WORK_PER_CONSTRAINT = 30 * MICROSECOND  # to build it in Python and to load it
 
 
@@ -24,7 +25,7 @@ class Outcome:
     bounds: list[int] = field(default_factory=list)
     proved: int = 0  # how many of the leading objectives are proved optimal
     infeasible: bool = False
-    work: float = 0  # what it took, in the units of `clock.Budget`
+    deterministic_time: float = 0  # what it took, in CP-SAT's own measure
 
     def value(self, variable: cp_model.IntVar) -> int:
         assert self.values is not None
@@ -36,7 +37,6 @@ def minimise(
     objectives: Sequence[Objective],
     deadline: Deadline,
     *,
-    workers: int = 1,
     parameters: Mapping[str, object] | None = None,
 ) -> Outcome:
     """Minimise each objective in turn, holding the earlier ones at their best.
@@ -45,12 +45,12 @@ def minimise(
     `parameters` are fields of CP-SAT's `SatParameters`. One worker searches, so that a limit on
     `max_deterministic_time` ends the search at the same point on every run.
     """
-    outcome = Outcome(work=WORK_PER_CONSTRAINT * len(model.proto.constraints))
+    outcome = Outcome()
     for level, objective in enumerate(objectives):
         model.minimize(objective)
         last = level == len(objectives) - 1
-        solver, status = _run(model, deadline if last else deadline.share(0.6), workers, parameters)
-        outcome.work += WORK_PER_DETERMINISTIC_SECOND * solver.deterministic_time
+        solver, status = _run(model, deadline if last else deadline.share(0.6), parameters)
+        outcome.deterministic_time += solver.deterministic_time
         if status == cp_model.INFEASIBLE:
             outcome.infeasible = True
             break
@@ -73,10 +73,12 @@ def minimise_within(
     model: cp_model.CpModel, objective: Objective, budget: Budget, deterministic_time: float
 ) -> Outcome:
     """Minimise one objective for at most that long, and charge the work to `budget`."""
-    affordable = max(0, budget.left) / WORK_PER_DETERMINISTIC_SECOND
-    parameters = {"max_deterministic_time": min(deterministic_time, affordable)}
+    constraints = model.proto.constraints
+    intervals = sum(constraint.has_interval() for constraint in constraints)
+    rate = WORK_PER_DETERMINISTIC_SECOND + WORK_PER_INTERVAL * intervals
+    parameters = {"max_deterministic_time": min(deterministic_time, max(0, budget.left) / rate)}
     outcome = minimise(model, [objective], budget.deadline, parameters=parameters)
-    budget.spend(outcome.work)
+    budget.spend(rate * outcome.deterministic_time + WORK_PER_CONSTRAINT * len(constraints))
     return outcome
 
 
@@ -84,7 +86,7 @@ def complete_hint(model: cp_model.CpModel, deadline: Deadline) -> bool:
     """Extend the hint on the main variables to all variables. False if it could not be done."""
     model.clear_objective()  # type: ignore[no-untyped-call]
     fixed = {"fix_variables_to_their_hinted_value": True, "cp_model_probing_level": 0}
-    solver, status = _run(model, deadline, 1, fixed)
+    solver, status = _run(model, deadline, fixed)
     if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
         return False
     _hint(model, list(solver.response_proto.solution))
@@ -100,11 +102,10 @@ def _hint(model: cp_model.CpModel, values: list[int]) -> None:
 def _run(
     model: cp_model.CpModel,
     deadline: Deadline,
-    workers: int,
     parameters: Mapping[str, object] | None,
 ) -> tuple[cp_model.CpSolver, cp_model.CpSolverStatus]:
     solver = cp_model.CpSolver()
-    solver.parameters.num_workers = workers
+    solver.parameters.num_workers = 1
     solver.parameters.catch_sigint_signal = False
     for name, value in (parameters or {}).items():
         setattr(solver.parameters, name, value)

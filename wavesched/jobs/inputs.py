@@ -8,7 +8,6 @@ from wavesched.errors import InputError, unknown
 from wavesched.files import errors_in, read_model, read_text
 from wavesched.formats.llvm_ir.reader import IR_SUFFIXES, load_module
 from wavesched.formats.llvm_ir.target import target_id_of
-from wavesched.formats.logs.dag import independence_of
 from wavesched.formats.logs.dumped_dags import DumpedDags
 from wavesched.formats.logs.triton_dump import dags_in_dump
 from wavesched.formats.mir.reader import read_mir
@@ -73,13 +72,7 @@ def _mir_kernel(path: Path, selection: Selection) -> Kernel:
         functions, target_id = read_mir(text), target_id_of(text, selection.get("cpu"))
         dags, warnings = dags_in_dump(text, functions)
     machine = load_machine(target_id, selection.get("machine_file"))
-    return Kernel(
-        machine,
-        functions,
-        independence=independence_of(dags),
-        warnings=warnings,
-        dags=DumpedDags(listed=dags),
-    )
+    return Kernel(machine, functions, warnings=warnings, dags=DumpedDags(listed=dags))
 
 
 def _typed_region(region: Region, name: str, selection: Selection) -> Input:

@@ -22,7 +22,7 @@ from wavesched.toolchain.process import patient_until
 
 Progress = Callable[[str], None]
 # At the default effort. A region runs on one core, so it gets less than a file does.
-WORK_PER_FILE, WORK_PER_REGION = 45 * SECOND, 25 * SECOND
+WORK_PER_FILE, WORK_PER_REGION = 45 * SECOND, 27 * SECOND
 FINISHING_SECONDS = 2e-4  # per instruction: what describing and checking a schedule takes
 
 

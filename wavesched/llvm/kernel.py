@@ -1,6 +1,6 @@
 """A kernel's regions, with the orders that LLVM's own schedulers give them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -8,7 +8,7 @@ from wavesched.clock import Deadline, core_count
 from wavesched.configs.machine import Machine
 from wavesched.errors import ToolError
 from wavesched.formats.llvm_ir.reader import explain_failure
-from wavesched.formats.logs.dag import DUMP_OPTIONS, Independence, independence_in
+from wavesched.formats.logs.dag import DUMP_OPTIONS, Independence
 from wavesched.formats.logs.dumped_dags import DumpedDags
 from wavesched.formats.mir.reader import read_mir
 from wavesched.ir.code import Function, Op
@@ -84,7 +84,6 @@ class Kernel:
     functions: list[Function]
     module: Module | None = None  # the IR that they came from, if any
     scheduled: dict[str, dict[str, Function]] = field(default_factory=dict)  # by scheduler and name
-    independence: Mapping[str, Independence] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # what the time limit left no time for
     hints: Hints = field(default_factory=Hints)
@@ -105,9 +104,8 @@ class Kernel:
         return list(found.values())
 
     def _own_regions(self, function: Function) -> Iterator[CompiledRegion]:
-        regions = FunctionRegions(
-            function, self.machine, self.independence.get(function.name, Independence()), self.hints
-        )
+        independence = self.dags.independence.get(function.name, Independence())
+        regions = FunctionRegions(function, self.machine, independence, self.hints)
         after = {
             label: functions[function.name]
             for label, functions in self.scheduled.items()
@@ -174,7 +172,6 @@ def _compiled(module: Module, machine: Machine, phase: Phase, wanted: Wanted) ->
         try:
             kernel.functions = allocated.result() if allocated else source
             kernel.scheduled["llvm"] = _by_name(default.result().text)
-            kernel.independence = independence_in(dumped.result().log)
             kernel.dags = DumpedDags(dumped.result().log)
             kernel.hints = Hints.of(source, logged.result())
             if trail:

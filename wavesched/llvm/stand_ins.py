@@ -1,11 +1,11 @@
 """What the embedded LLVM is given in place of a module that it would choke on."""
 
-import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from wavesched.formats.llvm_ir.split import split_module
 from wavesched.model.groups.pipelines import Pipeline
+from wavesched.toolchain.debug_info import without_debug_info
 from wavesched.toolchain.hint_calls import HintCall, hint_calls, screened
 from wavesched.toolchain.module import Module
 
@@ -15,17 +15,12 @@ COMPILED_APART = (
     "the iglp_opt(1) regions were compiled one at a time: LLVM keeps counting LDS writes from "
     "one to the next, so your build may give the later ones other pipelines"
 )
-_DEBUG_VERSION = re.compile(r'(!"Debug Info Version",\s*i32\s+)\d+')
 
 
 def prepared(module: Module) -> tuple[Module, list[str]]:
-    """The module without undefined mask bits and debug information, and warnings on the first.
-
-    A dump numbers all of a module's metadata anew for each instruction that it prints, which takes
-    quadratic time. LLVM drops debug information of an unknown version while it reads the module.
-    """
+    """The module without undefined mask bits and debug information, and warnings on the bits."""
     module, warnings = screened(module)
-    return replace(module, text=_DEBUG_VERSION.sub(r"\g<1>0", module.text)), warnings
+    return without_debug_info(module), warnings
 
 
 def one_gemm_strategy_each(module: Module) -> list[Module]:

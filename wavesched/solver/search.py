@@ -34,7 +34,7 @@ MOST_ENUMERATED_IN_LOOP = 24
 MOST_ENCODED = 1200
 FIRST_CP_SAT_ROUND = 2
 FIRST_SOLVER_TIME = 0.06  # CP-SAT's deterministic seconds, before any growth
-ENUMERATION_WORK = 0.02 * MICROSECOND  # per step and node
+ENUMERATION_WORK = 0.006 * MICROSECOND  # per step and node
 
 
 class Search:

@@ -38,7 +38,7 @@ def best_plan(problem: XcntProblem, policy: Policy, deadline: Deadline) -> XcntP
     encoding.hint(plan)
     if complete_hint(encoding.model, deadline):
         objectives = encoding.objectives()
-        outcome = minimise(encoding.model, objectives, deadline, workers=1, parameters=_EFFORT)
+        outcome = minimise(encoding.model, objectives, deadline, parameters=_EFFORT)
         if outcome.values is not None:
             plan = min(encoding.plan_of(outcome), plan, key=lambda plan: plan_cost(plan, problem))
     plan.anchors = True
