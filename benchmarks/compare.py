@@ -11,7 +11,7 @@ from pathlib import Path
 
 from timing import run_timed
 
-from wavesched.ir.loops import TRIPS_PER_LEVEL
+from wavesched.ir.loops import ASSUMED_TRIPS
 
 
 def main(folder, *options):
@@ -24,7 +24,7 @@ def main(folder, *options):
             fair = [one["cycles"] for one in heuristics.values() if one["meets_constraints"]]
             behind += region["cycles"] > min(fair, default=region["cycles"])
             for name, figures in ({"wavesched": region} | heuristics).items():
-                cycles[name] += figures["cycles"] * TRIPS_PER_LEVEL ** region["depth"]
+                cycles[name] += figures["cycles"] * ASSUMED_TRIPS ** region["depth"]
                 nops[name] += figures["nops"]
         everywhere = set.intersection(*(set(region["heuristics"]) for region in regions))
         for name in everywhere | {"wavesched"}:

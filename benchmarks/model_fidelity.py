@@ -17,7 +17,7 @@ from scorer import load_scorer
 from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_assembly
 from wavesched.formats.llvm_ir.reader import load_module
-from wavesched.ir.loops import TRIPS_PER_LEVEL, loops_of
+from wavesched.ir.loops import ASSUMED_TRIPS, loops_of
 from wavesched.toolchain.llc import find_llc
 from wavesched.transforms.reorder.search import Reordering
 
@@ -45,7 +45,7 @@ def loop_cycles(module, scorer):
             "\ts_cbranch_scc1 .LBB0_1",
             facts,
         ]
-        finished = scorer.score(machine.cpu, "\n".join(alone)).cycles / TRIPS_PER_LEVEL
+        finished = scorer.score(machine.cpu, "\n".join(alone)).cycles / ASSUMED_TRIPS
         yield function.blocks[loop.header].name, part.best.rank.cycles, finished
 
 

@@ -7,8 +7,10 @@ import pytest
 from support import EXAMPLES, KERNELS
 
 from wavesched.configs.machine import load_machine
+from wavesched.formats.asm.reader import read_program
 from wavesched.formats.llvm_ir.reader import load_module
-from wavesched.model.timing.finished_timeline import finished_schedules
+from wavesched.ir.profile import profile_of
+from wavesched.model.timing.finished_timeline import FinishedTimelines
 from wavesched.model.timing.score import score_assembly
 from wavesched.toolchain.embedded import compile_embedded
 
@@ -140,7 +142,9 @@ def test_optimize_draws_each_part_of_the_finished_code(report_of, llc):
 def test_finished_timelines_agree_with_the_score():
     assembly = compile_embedded(load_module(EXAMPLES / "gemm.ll")).text
     score = score_assembly(assembly, machine := load_machine("gfx942"))
-    for loop, schedule in zip(score.loops, finished_schedules(assembly, machine), strict=True):
+    timelines = FinishedTimelines(profile_of(read_program(assembly).functions[0]), machine)
+    for loop in score.loops:
+        schedule = timelines.schedule(loop.id)
         stalls = sum(stall.cycles for issue in schedule for stall in issue.stalls)
         assert stalls + loop.nops + loop.waits == sum(loop.stalls.values())
         assert 0 < max(issue.live.get("vgpr", 0) for issue in schedule) <= score.vgprs

@@ -50,7 +50,6 @@ def cold_blocks(function: Function, no_return: Collection[str] = ()) -> set[int]
         for trap in fatal
         for source in sources[trap]
         if _always_branches(blocks[source], [blocks[other] for other in sources[source]])
-        and blocks[source].successors[0] == trap
     }
 
     def onward(block: int) -> Iterable[int]:
@@ -67,7 +66,9 @@ def cold_blocks(function: Function, no_return: Collection[str] = ()) -> set[int]
 
 
 def _is_trap(op: Op) -> bool:
-    """Trap 2 is `llvm.trap`. The debugger's traps return."""
+    """Trap 2 is `llvm.trap`. The debugger's traps return. MIR marks where lanes cannot arrive."""
+    if op.mnemonic == "si_masked_unreachable":
+        return True
     return op.mnemonic == "s_trap" and op.text.split()[-1] in ("2", "0x2")
 
 

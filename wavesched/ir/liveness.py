@@ -1,6 +1,6 @@
 """Which reg units hold a value that is still needed, at the ends of each block."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from wavesched.ir.code import Function, Op, RegUnit, reg_units_of, unbundled
@@ -14,11 +14,18 @@ class Liveness:
     live_out: list[set[RegUnit]]
 
 
-def live_before(ops: Sequence[Op], live_after: Iterable[RegUnit]) -> set[RegUnit]:
-    live = set(live_after)
+def live_after_each(ops: Sequence[Op], live: set[RegUnit]) -> Iterator[tuple[Op, set[RegUnit]]]:
+    """Walk backward, giving each instruction with what is live after it. `live` is changed."""
     for op in reversed(unbundled(ops)):
+        yield op, live
         live.difference_update(reg_units_of(op.defs + op.resets))
         live.update(reg_units_of(op.uses))
+
+
+def live_before(ops: Sequence[Op], live_after: Iterable[RegUnit]) -> set[RegUnit]:
+    live = set(live_after)
+    for _ in live_after_each(ops, live):
+        pass
     return live
 
 

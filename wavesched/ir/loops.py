@@ -36,7 +36,7 @@ class Loop:
     """
 
     header: int
-    blocks: tuple[int, ...] = ()  # in layout order, without those of inner loops
+    blocks: tuple[int, ...] = ()  # in order of execution, without those of inner loops
     depth: int = 0
     id: str = OUTSIDE
     is_reducible: bool = True  # it can only be entered at its header
@@ -87,14 +87,17 @@ def find_loops(graph: Graph, tie_break: TieBreak = lambda _: ()) -> LoopTree:
     root = Loop(header=0)
     innermost = [loop or root for loop in _collapse_loops(graph, search)]
     members: dict[Loop, list[int]] = {}
-    for block, loop in enumerate(innermost):
-        members.setdefault(loop, []).append(block)
+    # Blocks that the entry does not reach come last.
+    order = search.postorder[::-1]
+    reached = order.index(0) if order else 0
+    for block in order[reached:] + order[:reached]:
+        members.setdefault(innermost[block], []).append(block)
     for loop, blocks in members.items():
         loop.blocks = tuple(blocks)
         if loop is not root:
             loop.parent = loop.parent or root
             loop.parent.children.append(loop)
-    tree = LoopTree(root, innermost, search.postorder[::-1])
+    tree = LoopTree(root, innermost, order)
     _number_loops(graph, tree, tie_break)
     return tree
 

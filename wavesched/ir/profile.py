@@ -6,14 +6,14 @@ or the MIR behind it, inherits these figures, so that both are weighed alike.
 """
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
 
 from wavesched.ir.calls import call_targets
 from wavesched.ir.code import Function, Op
-from wavesched.ir.cold import cold_blocks
+from wavesched.ir.cold import cold_blocks, never_returning
 from wavesched.ir.loops import ASSUMED_TRIPS, Loop, LoopTree, loop_tree
 from wavesched.ir.payload import Payload, payload_of
 from wavesched.ir.trips import counted_trips
@@ -69,6 +69,14 @@ class Profile:
         return payload_of(self.function, loop.blocks)
 
 
+def profiles_of(
+    functions: Sequence[Function], like: Mapping[str, Profile] | None = None
+) -> dict[str, Profile]:
+    """Those of a module's functions, by name. `like` holds the baseline's."""
+    no_return, like = never_returning(functions), like or {}
+    return {one.name: profile_of(one, like.get(one.name), no_return) for one in functions}
+
+
 def profile_of(
     function: Function, like: Profile | None = None, no_return: Collection[str] = ()
 ) -> Profile:
@@ -76,8 +84,8 @@ def profile_of(
     tree, cold = loop_tree(function), cold_blocks(function, no_return)
     if not (returns := 0 not in cold):
         cold = set()
-    own = _Counts(function, tree, cold)
-    pairs = _pair_loops(function, tree, like) if like else {}
+    own = _Flow(function, tree, cold)
+    pairs = _pair_loops(own, like) if like else {}
     loops = {tree.root: LoopProfile(tree.root.id, 1, True, 1)}
     is_comparable = True
     for parent in tree.root.nest():
@@ -101,8 +109,8 @@ def profile_of(
 
 
 @dataclass
-class _Counts:
-    """A function's own trip counts. Most candidates inherit all of theirs, and never ask."""
+class _Flow:
+    """A function with its loops and cold blocks."""
 
     function: Function
     tree: LoopTree
@@ -110,10 +118,11 @@ class _Counts:
 
     @cached_property
     def trips(self) -> dict[Loop, int]:
+        """Most candidates inherit all of their counts, and never ask for these."""
         return counted_trips(self.function, self.tree, self.cold)
 
 
-def _inherited(own: _Counts, loop: Loop, like: Profile, model: Loop) -> tuple[str, float, bool]:
+def _inherited(own: _Flow, loop: Loop, like: Profile, model: Loop) -> tuple[str, float, bool]:
     """The baseline's id and trips, allowing for a body that is unrolled more or less often."""
     inherited = like.loops[model]
     mine, theirs = payload_of(own.function, loop.blocks), like.payload(model)
@@ -128,15 +137,18 @@ def _inherited(own: _Counts, loop: Loop, like: Profile, model: Loop) -> tuple[st
     return inherited.id, trips, inherited.is_counted
 
 
-def _pair_loops(function: Function, tree: LoopTree, like: Profile) -> dict[Loop, Loop]:
+def _pair_loops(own: _Flow, like: Profile) -> dict[Loop, Loop]:
     """The baseline's loop for each loop that has one."""
-    pairs = {tree.root: like.tree.root}
-    for loop in tree.root.nest():
+    pairs = {own.tree.root: like.tree.root}
+    for loop in own.tree.root.nest():
         mine, theirs = loop.children, pairs[loop].children if loop in pairs else []
+        warm = [child for child in mine if child.header not in own.cold]
+        if len(warm) == len(models := [child for child in theirs if like.loops[child].weight]):
+            mine, theirs = warm, models
         if len(mine) == len(theirs) == 1:
             pairs[mine[0]] = theirs[0]
         elif mine and theirs:
-            payloads = [payload_of(function, child.blocks) for child in mine]
+            payloads = [payload_of(own.function, child.blocks) for child in mine]
             places = _align(payloads, [like.payload(child) for child in theirs])
             pairs |= {mine[place]: theirs[other] for place, other in places}
     return pairs

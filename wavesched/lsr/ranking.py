@@ -10,16 +10,14 @@ from wavesched.lsr.orders import Key, Order
 from wavesched.lsr.selection import Selector
 from wavesched.lsr.target import Target
 from wavesched.results.record import Record
+from wavesched.results.score import Allocation
 
 
-class Compiled(Record):
+class Compiled(Allocation):
     """A whole kernel, compiled with some solution. Cycles are estimates."""
 
     cycles: float
     loop_instructions: int  # of all its loops, without waits, no-ops and branches
-    vgprs: int
-    occupancy: int
-    scratch_bytes: int
     instructions_per_iteration: int | None = None  # of the one loop that is being ranked
 
 

@@ -86,7 +86,11 @@ class Problem:
 
     @cached_property
     def source_order(self) -> list[int]:
-        order = self.nearest_legal(range(self.size))
+        listed = list(range(self.size))
+        runs = (bundle == listed[bundle[0] : bundle[-1] + 1] for bundle in self.bundles)
+        if all(runs) and all(d.source < d.target or d.carried for d in self.dependences):
+            return listed
+        order = self.nearest_legal(listed)
         if len(order) < self.size:
             raise self._explain_cycle()
         return order

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from wavesched.ir.loops import TRIPS_PER_LEVEL, weight_at
+from wavesched.ir.loops import ASSUMED_TRIPS, weight_at
 from wavesched.report.tables import ESTIMATE, short, table
 from wavesched.results.schedule import Figures, Issue, RegionResult, SolveResult
 
@@ -96,7 +96,7 @@ def _comparison(region: RegionResult) -> Table:
 
 
 def _totals(regions: list[RegionResult]) -> Table:
-    title = f"All regions, each counted {TRIPS_PER_LEVEL} times per level of loop"
+    title = f"All regions, each counted {ASSUMED_TRIPS} times per level of loop"
     totals = table(title, "order", "cycles", "gap to bound", "no-ops", "regions off target", "<")
     bound = sum((r.lower_bound or 0) * weight_at(r.depth) for r in regions)
     for name in ["wavesched", *dict.fromkeys(name for r in regions for name in r.heuristics)]:

@@ -21,16 +21,21 @@ class LoopScore(Record):
     waits: int
 
 
-class FunctionScore(Record):
+class Allocation(Record):
+    """What register allocation came to."""
+
+    vgprs: int
+    occupancy: int  # waves per SIMD
+    scratch_bytes: int  # per lane
+
+
+class FunctionScore(Allocation):
     """Cycles are one wave's, with each loop counted as often as it runs."""
 
     cycles: float
     cycles_with_fast_memory: float  # memory latencies halved
     cycles_with_slow_memory: float  # and doubled
     cycles_at_occupancy: float  # a wave's share of the SIMD, if the others hid all that they can
-    vgprs: int
-    occupancy: int
-    scratch_bytes: int
     instructions_run: float = 0
     nops_run: float = 0
     calls: dict[str, float] = {}  # how often one run calls each callee
@@ -53,3 +58,14 @@ class KernelScore(FunctionScore):
     memory_clauses: int  # runs of adjacent loads of one kind
     loops: list[LoopScore]
     functions: dict[str, FunctionScore]
+
+    def hottest_loops(self) -> list[LoopScore]:
+        def cycles(loop: LoopScore) -> float:
+            return loop.cycles * loop.weight * self.functions[loop.function].runs
+
+        return sorted(self.loops, key=cycles, reverse=True)
+
+    def loop(self, function: str, loop_id: str) -> LoopScore | None:
+        return next(
+            (one for one in self.loops if (one.function, one.id) == (function, loop_id)), None
+        )

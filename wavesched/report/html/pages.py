@@ -1,23 +1,25 @@
 """Each command's page."""
 
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from rich.console import RenderableType
 
 from wavesched.configs.machine import load_machine
+from wavesched.formats.asm.reader import read_program
+from wavesched.ir.profile import profiles_of
 from wavesched.jobs.library.optimize import LibraryOptimization
 from wavesched.lsr.tuning import Tuning
-from wavesched.model.timing.finished_timeline import finished_schedules
+from wavesched.model.timing.finished_timeline import FinishedTimelines
 from wavesched.report.html.page import Page, Tile
 from wavesched.report.html.panels import Panel, Track, panel, track
 from wavesched.report.html.wins import plots_of
-from wavesched.report.optimize import LoopKey, hottest_first, numbered_loops
 from wavesched.report.schedules import weighed_cycles
 from wavesched.results.optimize import OptimizeResult
 from wavesched.results.pipeline import PipelineResult
 from wavesched.results.schedule import Figures, RegionResult, SolveResult
-from wavesched.results.score import LoopScore
+from wavesched.results.score import KernelScore, LoopScore
 
 MOST_PANELS = 48  # the hottest regions get a timeline; more would make a library's page huge
 _PIPELINE_ORDERS = "LLVM", "best with the pipeline", "best without it"
@@ -121,8 +123,8 @@ def _on(subject: str, cpu: str) -> str:
 
 def _cycle_tiles(baseline: str, before: float, after: float) -> list[Tile]:
     return [
-        Tile(baseline, f"{before:,.0f}", "cycles, loops weighed by depth"),
-        Tile("wavesched", f"{after:,.0f}", "cycles, loops weighed by depth"),
+        Tile(baseline, f"{before:,.0f}", "cycles, loops weighed by their trips"),
+        Tile("wavesched", f"{after:,.0f}", "cycles, loops weighed by their trips"),
         Tile("speedup", f"{before / after if after else 1:.3f}", "of one wave, estimated"),
     ]
 
@@ -148,20 +150,35 @@ def _optimized(
     result: OptimizeResult, machine_file: Path | None, count: int, file: str = ""
 ) -> list[Panel]:
     machine = load_machine(result.cpu, machine_file)
-    sides = [
+    sides: list[tuple[str, KernelScore, dict[str, FinishedTimelines]]] = []
+    baseline = None
+    for label, score, assembly in (
         ("LLVM", result.before, result.baseline_assembly),
         ("wavesched", result.after, result.assembly),
-    ]
-    tracks: dict[LoopKey, list[Track]] = {}
-    for label, score, assembly in sides:
-        schedules = finished_schedules(assembly, machine)
-        for (key, loop), schedule in zip(numbered_loops(score).items(), schedules, strict=True):
-            function = score.functions[loop.function]
-            note = f"{function.vgprs} VGPRs allocated, {function.occupancy} waves"
-            tracks.setdefault(key, []).append(track(label, loop.cycles, schedule, machine, note))
+    ):
+        profiles = profiles_of(read_program(assembly, machine.target_id).functions, baseline)
+        timelines = {name: FinishedTimelines(one, machine) for name, one in profiles.items()}
+        sides.append((label, score, timelines))
+        baseline = profiles
+
+    def tracks(function: str, loop_id: str) -> Iterator[Track]:
+        for label, score, timelines in sides:
+            if loop := score.loop(function, loop_id):
+                own = score.functions[function]
+                note = f"{own.vgprs} VGPRs allocated, {own.occupancy} waves"
+                yield track(
+                    label, loop.cycles, timelines[function].schedule(loop_id), machine, note
+                )
+
     return [
-        panel(_loop_name(loop, file), tracks[key], machine, loop.depth > 0, shares_ids=False)
-        for key, loop in hottest_first(result.before)[:count]
+        panel(
+            _loop_name(loop, file),
+            list(tracks(loop.function, loop.id)),
+            machine,
+            loop.depth > 0,
+            shares_ids=False,
+        )
+        for loop in result.before.hottest_loops()[:count]
     ]
 
 

@@ -10,7 +10,7 @@ from wavesched.formats.edits import line_numbers
 from wavesched.formats.waits import wait_counts
 from wavesched.ir.code import Block, Function, Op, Register, RegUnit, reg_units_of
 from wavesched.ir.liveness import liveness_of
-from wavesched.ir.loops import loops_of
+from wavesched.ir.loops import loops_of, weight_at
 from wavesched.ir.opcodes import EMITS_NOTHING, IMMOVABLE, Kind
 from wavesched.model.timing.xcnt import Scoreboard, is_vector_access
 from wavesched.transforms.xcnt.accesses import BaseAccess, Conversion, find_accesses
@@ -48,7 +48,7 @@ class AccessTimeline:
             usage_of(block, live_out, function)
             for block, live_out in zip(function.blocks, liveness.live_out, strict=True)
         ]
-        self._weights = {b: loop.weight for loop in loops_of(function) for b in loop.blocks}
+        self._weights = {b: weight_at(one.depth) for one in loops_of(function) for b in one.blocks}
         self._overwrites = self._find_overwrites()
         reusing = {step.block for step in self.steps if step.op in self.distances}
         self._freed = self._find_free_retirements(machine, reusing)
@@ -179,7 +179,7 @@ def _general(registers: tuple[Register, ...]) -> list[Register]:
 
 def _block_order(function: Function) -> Iterator[int]:
     """Layout order, with each unbroken innermost loop twice."""
-    loops = [loop.blocks for loop in loops_of(function) if loop.depth]
+    loops = [sorted(loop.blocks) for loop in loops_of(function) if loop.depth]
     repeats = {blocks[-1]: blocks for blocks in loops if blocks[-1] - blocks[0] < len(blocks)}
     for block in range(len(function.blocks)):
         yield block
