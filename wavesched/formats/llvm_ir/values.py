@@ -8,6 +8,7 @@ import llvmlite.binding as llvm
 from wavesched.formats.llvm_ir.function import LOCAL, SCALAR, IrFunction, IrInstruction
 
 _NARROW_SPACES = (2, 3, 5, 6, 7, 9)  # whose offsets have 32 bits
+_FLOAT_BYTES = {"half": 2, "bfloat": 2, "float": 4, "double": 8}
 _PER_WAVE = re.compile(
     r"@llvm\.amdgcn\.(readfirstlane|readlane|ballot|[if]cmp)\b|\basm [\w ]*\"[^\"]*\", \"=&?s(?!,=)"
 )
@@ -25,6 +26,16 @@ def bits_of(scalar: str) -> int:
         return int(scalar[1:])
     space = int(re.sub(r"\D", "", scalar) or 0)
     return 32 if space in _NARROW_SPACES else 48 if space == 8 else 64
+
+
+def size_of(type_name: str) -> int | None:
+    """The bytes of a number or of a vector or array of numbers."""
+    if several := re.fullmatch(r"[<\[](\d+) x (.+)[>\]]", type_name):
+        each = size_of(several[2])
+        return each and int(several[1]) * each
+    if re.fullmatch(r"i\d+", type_name):
+        return -(-int(type_name[1:]) // 8)
+    return _FLOAT_BYTES.get(type_name)
 
 
 def scalar_types(text: str) -> list[dict[str, str]]:

@@ -4,7 +4,7 @@ Given the offset `x + c`, LLVM puts `x` in a VGPR and `c` in the instruction. Be
 not ask whether that sum wraps (`SITargetLowering::splitBufferOffsets`). The hardware checks the
 range on the sum without wrapping, so with a negative `x` a load gives 0 and a store is dropped.
 
-An access may therefore only carry a constant that its offset is known to reach: by the flags of
+An access may therefore only carry a constant that its offset is known to reach: by its range in
 the original IR, or because LLVM's own code relies on as much. Other memory needs no such care.
 LDS addresses wrap from gfx7 on. For scratch, flat and scalar accesses LLVM folds a constant only
 if flags or known bits allow it, and rewritten arithmetic has no flags.
@@ -17,17 +17,14 @@ from typing import NamedTuple
 
 from wavesched.configs.machine import Machine
 from wavesched.formats.llvm_ir.function import IrFunction, IrInstruction, read_functions
-from wavesched.formats.llvm_ir.scev import MAX_DEPTH, Unsupported
+from wavesched.formats.llvm_ir.ranges import Ranges
+from wavesched.formats.llvm_ir.scev import Unsupported
 from wavesched.lsr.target import target_of
-from wavesched.transforms.lsr.reading import Reader, size_of
+from wavesched.transforms.lsr.reading import Reader
 
 _ANY_ACCESS = re.compile(r"buffer\.(?:load|store|atomic)|addrspace\([79]\)")
 _INTRINSIC = re.compile(r"@llvm\.amdgcn\.([\w.]*buffer\.(?:load|store|atomic)[\w.]*)\((.*)")
 _FAT_POINTER = re.compile(r"ptr addrspace\([79]\) (?:[a-z]+ (?:\d+ )?)*(%[\w.]+)")
-_NO_WRAP = re.compile(r"(add nuw|shl nuw|mul nuw|or)(?: nsw| disjoint)? i32 (\S+), ([^\s,]+)")
-_IN_BOUNDS = re.compile(
-    r"getelementptr (?:(?:inbounds|nusw|nuw) )+([^,]+), ptr addrspace\([79]\) (\S+), i32 ([^\s,]+)$"
-)
 
 
 class Access(NamedTuple):
@@ -50,10 +47,10 @@ class OffsetLimits:
         if not self._applies:
             return
         for original, reduced in zip(prepared, read_functions(by_llvm), strict=True):
-            name, least = original.name, _LowerBounds(original)
+            name, ranges = original.name, Ranges(original)
             self._llvms[name], self._limits[name] = list(self._accesses(reduced)), []
             for (_, offset), llvms in zip(_offsets(original), self._llvms[name], strict=True):
-                limit = max(least.of(offset), llvms.least_immediate)
+                limit = max(ranges.of(offset, 32).low, llvms.least_immediate)
                 self._limits[name].append(limit)
                 self._by_offset[name, offset] = min(
                     limit, self._by_offset.get((name, offset), limit)
@@ -117,36 +114,3 @@ def _offsets(function: IrFunction) -> Iterator[tuple[IrInstruction, str]]:
             from_end = 2 if call[1].startswith("s.") else 4 if "tbuffer" in call[1] else 3
             arguments = re.sub(r"\([^()]*\)", "", call[2]).partition(")")[0].split(", ")
             yield instruction, arguments[-from_end].split()[-1]
-
-
-class _LowerBounds:
-    """The least that an offset can be, read as unsigned, going by the flags that forbid a wrap."""
-
-    def __init__(self, function: IrFunction) -> None:
-        self._function = function
-        self._known: dict[str, int] = {}
-
-    def of(self, value: str, depth: int = 0) -> int:
-        if value.isdigit():
-            return int(value)
-        if (definition := self._function.definitions.get(value)) is None or depth > MAX_DEPTH:
-            return 0
-        if value not in self._known:
-            self._known[value] = self._read(definition, depth + 1)
-        return self._known[value]
-
-    def _read(self, instruction: IrInstruction, depth: int) -> int:
-        text = instruction.body.partition(", !")[0]
-        if (gep := _IN_BOUNDS.match(text)) and (gep[3].isdigit() or " nuw " in text):
-            return self.of(gep[2], depth) + (size_of(gep[1]) or 0) * self.of(gep[3], depth)
-        if not (binary := _NO_WRAP.match(text)):
-            return 0
-        left, right = self.of(binary[2], depth), self.of(binary[3], depth)
-        match binary[1]:
-            case "shl nuw":
-                return left << min(right, 32)
-            case "mul nuw":
-                return min(left * right, 2**32)
-            case "or" if "disjoint" not in text:
-                return max(left, right)
-        return left + right

@@ -9,7 +9,7 @@ from wavesched.clock import Deadline
 from wavesched.configs.machine import load_machine
 from wavesched.formats.llvm_ir.function import read_functions
 from wavesched.formats.llvm_ir.scev import Unsupported, combine, constant
-from wavesched.formats.llvm_ir.values import bits_of, scalar_types
+from wavesched.formats.llvm_ir.values import bits_of, scalar_types, size_of
 from wavesched.lsr import data
 from wavesched.lsr.target import Target, target_of
 from wavesched.toolchain.module import Module
@@ -17,7 +17,6 @@ from wavesched.transforms.lsr.algebra import Evaluator
 from wavesched.transforms.lsr.buffers import OffsetLimits
 from wavesched.transforms.lsr.log import LoggedFormula, LoggedLoop, LoggedUse, read_log
 from wavesched.transforms.lsr.neighbours import with_neighbours
-from wavesched.transforms.lsr.reading import size_of
 from wavesched.transforms.lsr.registers import Registers, Scope
 from wavesched.transforms.lsr.sites import Site, SitedLoop, summands, user_of
 from wavesched.transforms.lsr.stages import Prepared, Reduced, before_lsr, run_lsr

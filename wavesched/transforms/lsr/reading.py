@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from wavesched.formats.llvm_ir.function import SCALAR, IrFunction, IrInstruction
 from wavesched.formats.llvm_ir.scev import EXTREMES, MAX_DEPTH
-from wavesched.formats.llvm_ir.values import bits_of
+from wavesched.formats.llvm_ir.values import bits_of, size_of
 from wavesched.transforms.lsr.algebra import Polynomial, number, opaque, operation, recurrence
 
 _FLAGS = r"(?:(?:nuw|nsw|nusw|nneg|exact|inbounds) )*"
@@ -16,17 +16,6 @@ _GEP = re.compile(
     rf"getelementptr {_FLAGS}([^,]+), (?:{SCALAR}) {_OPERAND}, i(\d+) {_OPERAND}(?:$|, !)"
 )
 _EXTREME = re.compile(rf"call i\d+ @llvm\.({'|'.join(EXTREMES)})\.\w+\(i\d+ (\S+), i\d+ (\S+)\)")
-_FLOAT_BYTES = {"half": 2, "bfloat": 2, "float": 4, "double": 8}
-
-
-def size_of(type_name: str) -> int | None:
-    """The bytes of a number or of a vector or array of numbers."""
-    if several := re.fullmatch(r"[<\[](\d+) x (.+)[>\]]", type_name):
-        each = size_of(several[2])
-        return each and int(several[1]) * each
-    if re.fullmatch(r"i\d+", type_name):
-        return -(-int(type_name[1:]) // 8)
-    return _FLOAT_BYTES.get(type_name)
 
 
 class Reader:
