@@ -22,7 +22,7 @@ from wavesched.cli.options import (
 if TYPE_CHECKING:
     from wavesched.jobs.target import Selection, Target
 
-File = Annotated[Path, typer.Argument(help="A JSON region, a .ll, .bc or .mir, or a Triton dump.")]
+File = Annotated[Path, typer.Argument(help="A JSON region, LLVM IR, MIR or finished code.")]
 Rounds = Annotated[
     int | None, typer.Option(min=0, help="Give no region more than this many rounds of search.")
 ]

@@ -167,8 +167,11 @@ def read_code_object(content: bytes) -> CodeObject:
             ElfSection(
                 section.name,
                 str(section["sh_type"]),
-                *(section[f"sh_{key}"] for key in ("flags", "addr", "size", "addralign")),
-                content=_content_of(section, content),
+                section["sh_flags"],
+                section["sh_addr"],
+                section["sh_size"],
+                section["sh_addralign"],
+                _content_of(section, content),
             )
             for section in raw
         ]

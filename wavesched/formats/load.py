@@ -121,12 +121,12 @@ def _counts_bytes(function: Function) -> bool:
     """Whether some jump may be to an offset, which takes the size of each instruction to follow."""
     ops = list(function.ops())
     for index, op in enumerate(ops):
-        if op.mnemonic.startswith(GETS_PC):
-            if not any(any(expressions_in(later)) for later in ops[index + 1 : index + 5]):
-                return True
-        elif UNKNOWN_TARGET in op.traits or op.mnemonic.startswith(("s_call", "s_add_pc")):
-            if any(isinstance(operand, Integer) for operand in op.operations[0].operands):
-                return True
+        following = ops[index + 1 : index + 5]
+        if op.mnemonic.startswith(GETS_PC) and not any(any(expressions_in(o)) for o in following):
+            return True
+        is_jump = UNKNOWN_TARGET in op.traits or op.mnemonic.startswith(("s_call", "s_add_pc"))
+        if is_jump and any(isinstance(operand, Integer) for operand in op.operations[0].operands):
+            return True
     return False
 
 

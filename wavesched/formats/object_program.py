@@ -75,14 +75,14 @@ class ObjectReader:
             program.data[symbol.name] = DataSymbol(section, symbol.value - source.address)
 
     def _add_code(self, program: Program, section: ElfSection) -> None:
+        def relocation_at(address: int, distance: int) -> Expression | None:
+            found = section.relocations.get(address)
+            return self._value(found, distance) if found else None
+
         around = Surroundings(
             labels=self._labels(section),
             symbol_at=lambda address: self._symbol_at(section, address),
-            relocation_at=lambda address, distance: (
-                self._value(found, distance)
-                if (found := section.relocations.get(address))
-                else None
-            ),
+            relocation_at=relocation_at,
             may_use_label=self.may_use_label(section),
         )
         for name, start, sized_end, end in self._extents(section):

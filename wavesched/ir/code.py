@@ -95,7 +95,6 @@ class Op:
     operations: tuple[Operation, ...] = ()  # typed operands and modifiers; two for a VOPD pair
     address: int | None = None  # known in a listing, in a code object, and once assembled
     own_line: bool = True  # False if it came from a macro, a repetition, data words or an object
-    hand_written: bool = False  # in an inline asm statement of a compiler's output
 
     @property
     def is_bundle(self) -> bool:

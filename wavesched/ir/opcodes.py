@@ -1,6 +1,7 @@
 """The one opcode table: the class of every instruction, in MIR, assembly and JSON alike."""
 
 import re
+from collections.abc import Collection
 from enum import StrEnum
 from functools import cache
 from pathlib import Path
@@ -105,6 +106,7 @@ _ENCODING = re.compile(
     r"|twoaddr|threeaddr|w32|w64|vbuffer|pseudo)(?=_|$)"
 )
 
+_HARDWARE = re.compile(rf"(s|v|ds|tensor|{_VMEM})_")
 # MIR has an opcode for each way of addressing, each width of operands and each encoding family.
 _VARIANT = re.compile(
     r"_(v\d+|nsa|[vsc]i|gfx\w+|(no)?rtn|indexed|bothen|idxen|offset|offen|addr64|tfe|sgpr|imm|saddr"
@@ -114,9 +116,9 @@ _VARIANT = re.compile(
 
 
 @cache
-def real_opcodes() -> frozenset[str]:
+def real_opcodes() -> Collection[str]:
     _, names = Path(__file__).with_suffix(".txt").read_text().split("\n", 1)
-    return frozenset(names.split())
+    return dict.fromkeys(names.split())  # in a fixed order, unlike a set
 
 
 @cache
@@ -127,6 +129,12 @@ def is_real_opcode(mnemonic: str) -> bool:
         if not stripped:
             return False
     return True
+
+
+def is_pseudo(mnemonic: str) -> bool:
+    """Whether it is one of MIR's own opcodes, which stand for no single instruction."""
+    is_generic = kind_of(mnemonic) is not Kind.UNKNOWN and not _HARDWARE.match(mnemonic)
+    return is_generic or mnemonic.startswith("si_")
 
 
 @cache

@@ -1,21 +1,27 @@
 """Any kind of input file, as regions on a machine."""
 
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path
 
 from wavesched.configs.machine import Machine, load_machine
 from wavesched.errors import InputError, unknown
 from wavesched.files import errors_in, read_model, read_text
-from wavesched.formats.llvm_ir.reader import IR_SUFFIXES, load_module
+from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.formats.llvm_ir.target import target_id_of
+from wavesched.formats.load import FINISHED, FileKind, expect, kind_of_file, load_program
 from wavesched.formats.logs.dumped_dags import DumpedDags
 from wavesched.formats.logs.triton_dump import dags_in_dump
 from wavesched.formats.mir.reader import read_mir
+from wavesched.ir.opcodes import Kind, is_pseudo, is_real_opcode, kind_of, mnemonic_of, real_opcodes
 from wavesched.ir.region import Region
 from wavesched.jobs.target import Selection, check_keywords
 from wavesched.llvm.kernel import CompiledRegion, Kernel, Wanted, compile_kernel
+from wavesched.model.regions.finished import unscheduled
 
 Source = str | Path | Region
+_NEAR = 0.8  # how alike two spellings must be for one to pass as a slip
+_MOST_NAMED = 5
 
 
 @dataclass
@@ -32,10 +38,8 @@ def load_input(source: Source, selection: Selection, wanted: Wanted | None = Non
     check_keywords(selection, Selection)
     if isinstance(source, Region):
         loaded = _typed_region(source, "the region", selection)
-    elif (path := Path(source)).suffix.lower() in IR_SUFFIXES or is_mir(path):
+    elif holds_functions(path := Path(source)):
         loaded = _kernel_input(load_kernel(path, selection, wanted or Wanted()), path, selection)
-    elif path.suffix.lower() in (".s", ".hip", ".cl", ".cpp", ".py", ".hsaco"):
-        raise InputError(f"{path}: expected a JSON region, LLVM IR (.ll, .bc) or MIR (.mir)")
     else:
         loaded = _typed_region(read_model(path, Region), str(path), selection)
     if waves := selection.get("occupancy"):
@@ -45,8 +49,10 @@ def load_input(source: Source, selection: Selection, wanted: Wanted | None = Non
 
 
 def load_kernel(path: Path, selection: Selection, wanted: Wanted) -> Kernel:
-    """The selected functions of an IR or MIR file."""
-    if is_mir(path):
+    """The selected functions of IR, MIR or finished code."""
+    if (kind := kind_of_file(path)) in FINISHED:
+        kernel = _finished_kernel(path, selection)
+    elif kind is FileKind.MIR:
         kernel = _mir_kernel(path, selection)
     else:
         module = load_module(path, selection.get("cpu"), selection.get("llvm_options") or ())
@@ -60,10 +66,25 @@ def load_kernel(path: Path, selection: Selection, wanted: Wanted) -> Kernel:
     return kernel
 
 
-def is_mir(path: Path) -> bool:
-    """Triton gives its dumps of MIR the suffix `.txt`."""
-    suffix = path.suffix.lower()
-    return suffix == ".mir" or (suffix == ".txt" and not read_text(path).lstrip().startswith("{"))
+def holds_functions(path: Path) -> bool:
+    """Whether it is code of some kind, as against a JSON region."""
+    wanted = "expected a JSON region, LLVM IR (.ll, .bc), MIR (.mir) or finished code"
+    kind = expect(path, wanted, FileKind.DATA, FileKind.IR, FileKind.MIR, *FINISHED)
+    return kind is not FileKind.DATA
+
+
+def _finished_kernel(path: Path, selection: Selection) -> Kernel:
+    program = load_program(path, selection.get("cpu"))
+    first = program.by_name.get(selection.get("function") or "", program.functions[0])
+    machine = load_machine(program.target_id or "", selection.get("machine_file"))
+    warnings = [
+        "finished code does not say which accesses can overlap, so each store keeps its place "
+        "among the accesses to its kind of memory"
+    ]
+    if unread := [op for f in program.functions for op in f.ops() if op.kind is Kind.UNKNOWN]:
+        warnings.append(f"nothing crosses {unread[0].text!r} or any other unknown instruction")
+    functions = list(map(unscheduled, program.functions))
+    return Kernel(machine.with_wave_size(first.wave_size), functions, warnings=warnings)
 
 
 def _mir_kernel(path: Path, selection: Selection) -> Kernel:
@@ -80,8 +101,31 @@ def _typed_region(region: Region, name: str, selection: Selection) -> Input:
         if not (target_id := selection.get("cpu") or region.cpu):
             raise InputError('no CPU is named; add "cpu": "gfx942" or the like, or pass --cpu')
         machine = load_machine(target_id, selection.get("machine_file"))
+        warnings = _check_opcodes(region)
     region = region.model_copy(update={"name": region.name or Path(name).stem})
-    return Input(name, machine, named([region], name, selection.get("region")))
+    return Input(name, machine, named([region], name, selection.get("region")), warnings)
+
+
+def _check_opcodes(region: Region) -> list[str]:
+    """Refuses a misspelt opcode. One that is like no real one only gets a warning."""
+    faults, warnings = [], []
+    guessed = (one for one in (*region.instructions, *region.preceded_by) if one.kind is None)
+    for opcode, one in {one.opcode or "": one for one in guessed if not one.pinned}.items():
+        mnemonic = mnemonic_of(opcode)
+        if is_real_opcode(mnemonic) or is_pseudo(mnemonic):
+            continue
+        message = f"{one.id}: {unknown('opcode', opcode, real_opcodes())}"
+        if kind_of(mnemonic) is Kind.UNKNOWN and not get_close_matches(
+            mnemonic, real_opcodes(), n=1, cutoff=_NEAR
+        ):
+            warnings.append(f"{one.id}: nothing crosses the unknown opcode {opcode!r}")
+        else:
+            faults.append(message)
+        if len(faults) + len(warnings) == _MOST_NAMED:
+            break
+    if faults:
+        raise InputError(f'{" ".join(faults)} (state the "class" of an opcode that is new)')
+    return warnings
 
 
 def _kernel_input(kernel: Kernel, path: Path, selection: Selection) -> Input:
@@ -101,7 +145,7 @@ def named(regions: list[Region], file: str, wanted: str | None) -> list[Region]:
     chosen = [
         region
         for region in regions
-        for place in [region.name.rpartition(":")[2]]
+        for place in [region.name.rpartition(":")[2].lower()]
         if wanted == region.name or f"{place}.".startswith(f"{wanted.lower()}.")
     ]
     if not chosen:

@@ -93,7 +93,7 @@ class _Run:
         return SolveResult(
             file=loaded.name,
             cpu=loaded.machine.target_id,
-            phase=selection.get("phase", "pre-ra"),
+            phase=loaded.regions[0].phase if loaded.regions else selection.get("phase", "pre-ra"),
             occupancy_target=selection.get("occupancy"),
             regions=results,
             warnings=loaded.warnings,

@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,8 +13,6 @@ from wavesched.toolchain.module import Module
 from wavesched.toolchain.process import Output, run
 from wavesched.toolchain.tools import find_tool, named_tool
 
-_SPLITS_MACHINE_PASSES = re.compile(r"-(start|stop)-(before|after)=(?!loop-reduce)")
-
 
 @dataclass(frozen=True)
 class Llc:
@@ -24,9 +21,6 @@ class Llc:
     @staticmethod
     def arguments(module: Module) -> list[str]:
         features = [f"-mattr={module.features}"] if module.features else []
-        if any(map(_SPLITS_MACHINE_PASSES.match, module.options)):
-            # A split compile lets a callee skip its register saves without telling its callers.
-            module = module.with_options("-enable-ipra=0")
         return ["-O3", f"-mcpu={module.cpu}", *features, *module.options]
 
     def compile(

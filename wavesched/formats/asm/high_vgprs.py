@@ -36,8 +36,8 @@ def name_high_vgprs(function: Function) -> None:
 def _mode_after(op: Op, mode: int) -> int:
     if op.mnemonic == "s_setreg_imm32_b32" and value_of(HWREG, op.traits) == _MODE_REGISTER:
         # This sets the mode from bits 12 to 19 whatever field it names, with the result's first.
-        value = op.operations[0].operands[-1]
-        bits = value.value >> 12 & 0xFF if isinstance(value, Integer) else 0
+        last = op.operations[0].operands[-1]
+        bits = last.value >> 12 & 0xFF if isinstance(last, Integer) else 0
         return bits >> 2 | (bits & 3) << 6
     if op.mnemonic != "s_set_vgpr_msb":
         return mode

@@ -10,7 +10,6 @@ from wavesched.ir import traits
 from wavesched.ir.code import Op, Register, physical_register
 from wavesched.ir.opcodes import (
     DS,
-    EMITS_NOTHING,
     VECTOR_ALU,
     VMEM,
     Kind,
@@ -143,7 +142,7 @@ def _is_understood(
 ) -> bool:
     """False for what takes an assembler: a macro, or a symbol or sum in place of a number."""
     opcode, *rest = text.split(None, 1)
-    is_hint = kind_of(mnemonic) in EMITS_NOTHING
+    is_hint = kind_of(mnemonic) in (Kind.NOTE, Kind.SCHED_BARRIER)  # put back from its comment
     if not (is_hint or is_real_opcode(mnemonic_of(opcode))) or _SPACED_OUT.search("".join(rest)):
         return False
     for place, operand in enumerate(operands, 1):

@@ -6,6 +6,7 @@ unknown kind. `formats.load` reads those files too.
 
 import re
 from collections.abc import Mapping
+from typing import Any
 
 from wavesched.configs.machine import Machine, load_machine
 from wavesched.errors import InputError
@@ -30,6 +31,7 @@ from wavesched.formats.resources import resources_of
 from wavesched.ir.code import Function, Op
 from wavesched.ir.opcodes import Kind
 from wavesched.ir.program import Program
+from wavesched.ir.traits import HAND_WRITTEN
 from wavesched.toolchain.assembler import TARGET_DIRECTIVE
 
 
@@ -61,7 +63,7 @@ def program_of(listing: Listing, target_id: str | None) -> Program:
     symbols = Symbols(machine, listing.definitions)
     values = ((name, symbols.value_of(name)) for name in listing.definitions)
     constants = {name: value for name, value in values if value is not None}
-    entries = {}
+    entries: dict[str, dict[str, Any]] = {}
     for document in listing.metadata:
         entries |= entries_by_function(read_metadata(document))
     program = Program(target_id, [], listing.data.symbols, constants=constants)
@@ -69,7 +71,8 @@ def program_of(listing: Listing, target_id: str | None) -> Program:
     for body in listing.bodies:
         if any(statement.role == "op" for statement in body.statements):
             function = Function(body.name, metadata=entries.get(body.name, {}))
-            function.descriptor = machine and _descriptor(body, listing, symbols, machine)
+            if machine:
+                function.descriptor = _descriptor(body, listing, symbols, machine)
             add_function(program, function, body, machine)
     link_calls(program)
     return program
@@ -83,7 +86,8 @@ def add_function(program: Program, function: Function, body: Body, machine: Mach
         if statement.role == "op":
             ops.append(op := read_instruction(statement.text, statement.line, function.wave_size))
             op.address, op.own_line = statement.address, statement.own_line
-            op.hand_written = statement.hand_written
+            if statement.hand_written and op.kind is Kind.WAIT:
+                op.traits |= {HAND_WRITTEN}
     function.blocks = build_blocks(function.name, ops, body.statements)
     if machine and machine.has_high_vgprs:
         name_high_vgprs(function)

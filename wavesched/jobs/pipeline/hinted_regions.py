@@ -7,11 +7,10 @@ from pathlib import Path
 from wavesched.configs.machine import Machine
 from wavesched.errors import InputError
 from wavesched.files import errors_in
-from wavesched.formats.llvm_ir.reader import IR_SUFFIXES
 from wavesched.formats.logs.dag import Independence
 from wavesched.ir.code import Function, Op, nodes_in
 from wavesched.ir.region import Region
-from wavesched.jobs.inputs import Source, is_mir, load_input, load_kernel, named
+from wavesched.jobs.inputs import Source, holds_functions, load_input, load_kernel, named
 from wavesched.jobs.pipeline.warnings import warnings_for
 from wavesched.jobs.target import Selection, check_keywords
 from wavesched.llvm.kernel import CompiledRegion, Kernel, Wanted
@@ -64,7 +63,7 @@ def load_hinted_regions(
     """The hinted regions, or with `every_region` the others too."""
     check_keywords(selection, Selection)
     path = None if isinstance(source, Region) else Path(source)
-    if path is None or not (path.suffix.lower() in IR_SUFFIXES or is_mir(path)):
+    if path is None or not holds_functions(path):
         typed = load_input(source, selection)
         regions = list(map(HintedRegion, typed.regions))
         loaded = HintedRegions(typed.name, typed.machine, regions, typed.warnings)
