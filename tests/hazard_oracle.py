@@ -10,9 +10,11 @@ from typing import NamedTuple
 from hazard_forms import forms_for
 
 from wavesched.configs.machine import load_machine, split_target_id
-from wavesched.formats.asm.reader import read_assembly
+from wavesched.formats.asm.reader import read_program
 from wavesched.formats.mir.reader import read_mir
-from wavesched.jobs.hazards import pad_assembly, pad_mir
+from wavesched.jobs.hazards import pad_mir
+from wavesched.model.hazards.check import HazardCheck
+from wavesched.model.hazards.matcher import rules_for
 from wavesched.model.hazards.stream import Stream
 from wavesched.toolchain.process import run
 
@@ -20,6 +22,13 @@ CPUS = [
     "gfx801", "gfx803", "gfx900", "gfx908", "gfx90a", "gfx942", "gfx942:xnack-", "gfx950",
     "gfx1010", "gfx1030", "gfx1100", "gfx1200", "gfx1250",
 ]  # fmt: skip
+TRANS = r"V_(S_)?(EXP|RCP|SQRT|LOG|RSQ)_"
+LEARNT_AFTER_22 = {
+    "a wide store at an SGPR offset": (r"BUFFER_(STORE_DWORDX[34]|ATOMIC_CMPSWAP_X2)", "V_|_LDS_"),
+    "two MFMA opcodes on one accumulator": ("MFMA", "MFMA"),
+    "TRANS beside WMMA": ("MMA", TRANS),
+    "an SGPR that TRANS reads": (TRANS, "V_(CMP|ADD_CO)"),
+}
 
 
 class Outcome(NamedTuple):
@@ -54,7 +63,16 @@ class Outcome(NamedTuple):
             return "a load into LDS"
         if "V_DUAL" in later:
             return "results of a VOPD pair"
-        return "a matrix op behind another" if after_mfmas else None
+        if after_mfmas:
+            return "a matrix op behind another"
+        return next(
+            (
+                name
+                for name, (first, second) in LEARNT_AFTER_22.items()
+                if re.search(second, later) and any(re.search(first, line) for line in earlier)
+            ),
+            None,
+        )
 
 
 def random_sequences(cpu, count, lengths, seed):
@@ -102,7 +120,10 @@ def compare(llc, cpu, sequences):
     def gaps(functions):
         return [_gaps(function) for function in functions]
 
-    from_assembly = gaps(read_assembly(pad_assembly(assembly, machine), machine.wave_size))
+    from_assembly = [
+        _gaps(function, HazardCheck(function, rules_for(machine)).padding({}))
+        for function in read_program(assembly, machine.target_id).functions
+    ]
     return [
         Outcome(*row)
         for row in zip(
@@ -115,11 +136,12 @@ def compare(llc, cpu, sequences):
     ]
 
 
-def _gaps(function):
+def _gaps(function, padding=()):
     """Looks through what llc inserts for the hazards that are not distances."""
+    added = {gap.before: gap.s_nop_states + gap.v_nops for gap in padding}
     gaps = [0]
     for step in Stream(function, 128).steps:
-        gaps[-1] += step.gap[0]
+        gaps[-1] += step.gap[0] + added.get(step.op, 0)
         if step.op and not re.match(r"s_(delay_alu|wait_alu|waitcnt_depctr)", step.op.mnemonic):
             gaps.append(0)
     return gaps[:-1]

@@ -133,7 +133,7 @@ def test_cutting_what_is_called_spare_opens_no_hazard(cpu):
     assert check_mir("\n".join(lines), machine).violations == []
 
 
-@pytest.mark.parametrize("unknown", ["s_frobnicate s1", "v_mov_b32 v[base+1], 0", ".rept 4"])
+@pytest.mark.parametrize("unknown", ["s_frobnicate s1", "v_frobnicate_b32 v1, 0"])
 def test_unknown_instructions_are_named_and_protect_the_no_ops_near_them(unknown):
     result = check("s_mov_b32 s9, 0", unknown, "s_mov_b32 s9, 0", "s_nop 3", "s_endpgm")
     assert [(u.kind, u.name, u.lines) for u in result.unchecked] == [

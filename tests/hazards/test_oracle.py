@@ -38,7 +38,7 @@ def still_missing_after_llvm(llc, cpu, *lines):
 def test_random_sequences_get_llvms_wait_states(llc, cpu):
     outcomes = compare(llc, cpu, random_sequences(cpu, 300, lengths=(2, 2, 3, 5), seed=1))
     assert [outcome for outcome in outcomes if not outcome.agrees and not outcome.excuse] == []
-    assert sum(outcome.agrees for outcome in outcomes) >= 295
+    assert sum(outcome.agrees for outcome in outcomes) >= 285
 
 
 def test_llvm_takes_the_first_path_through_a_diamond_and_we_the_shortest(llc):

@@ -142,6 +142,8 @@ def test_hazards_names_the_waits_of_assembly():
     result = check_assembly(text.format(""), GFX1250)
     (wait,) = result.xcnt_waits
     assert (wait.held, wait.holder.line, wait.overwriter.line) == ("s[2:3]", 1, 2)
-    assert "s_wait_xcnt 0 must be inserted here: s[2:3]" in hazard_report(result)
+    assert "s[2:3] is overwritten before the access that reads it is translated" in hazard_report(
+        result
+    )
     early = text.format("s_wait_xcnt 0x0\ns_mov_b32 s8, 0\n")
     assert [wait.present for wait in check_assembly(early, GFX1250).xcnt_waits] == [True]

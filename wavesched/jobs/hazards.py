@@ -1,89 +1,115 @@
-"""Check finished code for missing wait states, and pad it.
+"""`hazards`: check finished code for missing wait states and memory waits, and add them."""
 
-This must be the last step of a build: any later pass that removes an instruction may reopen a
-hazard that the instruction was covering.
-"""
-
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from wavesched.configs.machine import Machine, load_machine, split_target_id
+from wavesched.configs.machine import Machine, load_machine
 from wavesched.errors import InputError
-from wavesched.files import check_writable, errors_in, read_text, write_whole
-from wavesched.formats.asm.reader import inline_asm_ops, read_program, target_id_in
-from wavesched.formats.llvm_ir.reader import IR_SUFFIXES
+from wavesched.files import check_writable, errors_in, read_bytes, read_text, write_whole
+from wavesched.formats.asm.reader import inline_asm_ops
 from wavesched.formats.llvm_ir.target import target_id_of
+from wavesched.formats.load import FINISHED, FileKind, expect, load_assembly, load_program
 from wavesched.formats.mir.reader import read_mir
 from wavesched.formats.waits import wait_counts
 from wavesched.ir.code import Function
 from wavesched.ir.opcodes import Kind
+from wavesched.ir.program import Program
 from wavesched.model.hazards.matcher import rules_for
+from wavesched.model.timing.xcnt import predict_waits
 from wavesched.results.hazards import HazardResult, TranslationWait
 from wavesched.transforms import padding
 from wavesched.verify.hazards import check_program, check_wait_states, place_of
 
+_WANTED = "hazards are checked in assembly, a listing, a code object or post-RA MIR"
 
-def check_file(
-    path: Path,
+
+def hazards(
+    path: Path | str,
     cpu: str | None = None,
     *,
-    output: Path | None = None,
-    machine_file: Path | None = None,
+    output: Path | str | None = None,
+    machine_file: Path | str | None = None,
 ) -> HazardResult:
-    """Check assembly or post-RA MIR. With `output`, also write it there with its padding.
+    """Check finished code or post-RA MIR. With `output`, write it there with what it lacks.
 
-    The result always describes the input.
+    The result always describes the input. That is clean if it has no `violations` and nothing in
+    it is `unread`.
     """
-    if path.suffix.lower() in IR_SUFFIXES:
-        raise InputError(f"{path}: this is LLVM IR; hazards are checked in assembly or post-RA MIR")
+    path = Path(path)
+    kind = expect(path, _WANTED, *FINISHED, FileKind.MIR)
     if output:
-        check_writable(output)
-    text = read_text(path)
-    is_mir = path.suffix.lower() == ".mir" or bool(re.search(r"^body: +\|", text, re.MULTILINE))
-    with errors_in(path):
-        target_id = target_id_of(text, cpu) if is_mir else _assembly_target(text, cpu)
-    machine = load_machine(target_id, machine_file)
-    rules_for(machine)  # a fault in a rule file is not the input's
-    with errors_in(path):
-        result = (check_mir if is_mir else check_assembly)(text, machine)
-        padded = (pad_mir if is_mir else pad_assembly)(text, machine) if output else ""
+        check_writable(Path(output))
+        expect(path, "-o can only add to assembly or MIR", FileKind.ASSEMBLY, FileKind.MIR)
+    if kind is FileKind.MIR:
+        text = read_text(path)
+        with errors_in(path):
+            target_id = target_id_of(text, cpu)
+        machine = _machine(target_id, machine_file)
+        with errors_in(path):
+            result = check_mir(text, machine)
+    else:
+        program = load_program(path, cpu)
+        machine = _machine(program.target_id or "", machine_file)
+        result = _check_finished(program, machine)
     if output:
-        write_whole(output, padded)
+        source = read_bytes(path).decode()  # with its own line endings
+        with errors_in(path):
+            _refuse_unread(result)
+            is_mir = kind is FileKind.MIR
+            padded = (
+                pad_mir(source, machine) if is_mir else pad_assembly(source, machine, path.parent)
+            )
+        write_whole(Path(output), padded)
     return result.model_copy(update={"file": str(path), "output": output and str(output)})
 
 
+check_file = hazards
+
+
 def check_assembly(text: str, machine: Machine) -> HazardResult:
-    program = read_program(text, machine.target_id)
-    return _with_xcnt_waits(check_program(program, machine), program.functions, machine)
+    return _check_finished(load_assembly(text, machine.target_id), machine)
 
 
 def check_mir(text: str, machine: Machine) -> HazardResult:
     functions = _read_mir(text, machine)
-    return _with_xcnt_waits(check_wait_states(functions, machine), functions, machine)
+    result = check_wait_states(functions, machine)
+    result.xcnt_waits = _xcnt_waits(functions, machine)
+    return result
 
 
-def pad_assembly(text: str, machine: Machine) -> str:
-    """The text with the no-ops and waits that it lacks, and with each run of `s_nop` merged."""
-    return padding.pad_assembly(text, machine)
+def pad_assembly(text: str, machine: Machine, folder: Path | None = None) -> str:
+    """The text with the no-ops and waits that it lacks. `folder` holds what it includes."""
+    return padding.pad_assembly(
+        text, machine, lambda source: load_assembly(_plain(source), machine.target_id, folder)
+    )
 
 
 def pad_mir(text: str, machine: Machine) -> str:
-    return padding.pad_mir(text, machine, lambda source: _read_mir(source, machine))
+    """The text with the no-ops that it lacks."""
+    return padding.pad_mir(text, machine, lambda source: _read_mir(_plain(source), machine))
 
 
-def _assembly_target(text: str, cpu: str | None) -> str:
-    """What `cpu` leaves unsaid is taken from the file, if the file is for that CPU."""
-    own = target_id_in(text)
-    if cpu is None and own is None:
-        raise InputError("no .amdgcn_target names the CPU; pass one, such as --cpu gfx942")
-    name, given = split_target_id(cpu or own or "")
-    settings = {}
-    if own and own.lower().split(":")[0] == name:
-        settings = split_target_id(own)[1]
-    if re.search(r"^[ \t]*\.amdhsa_wavefront_size32\s+0", text, re.MULTILINE):
-        settings["wavefrontsize64"] = True
-    return ":".join([name, *(key + "-+"[on] for key, on in (settings | given).items())])
+def _plain(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+def _machine(target_id: str, machine_file: Path | str | None) -> Machine:
+    machine = load_machine(target_id, Path(machine_file) if machine_file else None)
+    rules_for(machine)  # a fault in a rule file is not the input's
+    return machine
+
+
+def _check_finished(program: Program, machine: Machine) -> HazardResult:
+    result = check_program(program, machine)
+    result.xcnt_waits = _xcnt_waits(program.functions, machine)
+    return result
+
+
+def _refuse_unread(result: HazardResult) -> None:
+    for item in result.unread:
+        raise InputError(
+            f"line {item.lines[0]}: cannot read {item.name!r}, so cannot tell what the code lacks"
+        )
 
 
 def _read_mir(text: str, machine: Machine) -> list[Function]:
@@ -100,14 +126,8 @@ def _read_mir(text: str, machine: Machine) -> list[Function]:
     return functions
 
 
-def _with_xcnt_waits(
-    result: HazardResult, functions: Sequence[Function], machine: Machine
-) -> HazardResult:
-    if not machine.family.xcnt_cycles:
-        return result
-    from wavesched.model.timing.xcnt import predict_waits  # slow to import, and few CPUs need it
-
-    result.xcnt_waits = [
+def _xcnt_waits(functions: Sequence[Function], machine: Machine) -> list[TranslationWait]:
+    return [
         TranslationWait(
             function=function.name,
             held=str(wait.register),
@@ -119,4 +139,3 @@ def _with_xcnt_waits(
         for function in functions
         for wait in predict_waits(function, machine, wait_counts)
     ]
-    return result

@@ -7,6 +7,12 @@ _MOST_LISTED_LINES = 5
 
 def hazard_report(result: HazardResult) -> str:
     file = result.file
+    reported = {(one.later.line, one.later.address) for one in result.violations if one.wait}
+    unreported = [
+        wait
+        for wait in result.xcnt_waits
+        if (wait.overwriter.line, wait.overwriter.address) not in reported
+    ]
     sections = [
         [line for violation in result.violations for line in _finding(file, violation)],
         _first_of_each(file, "warning", result.warnings),
@@ -15,7 +21,7 @@ def hazard_report(result: HazardResult) -> str:
             f"{_where(file, nop)}: {nop.text}: {_count(nop.spare, 'wait state')} not needed"
             for nop in result.unneeded_nops
         ],
-        [line for wait in result.xcnt_waits if wait.present for line in _xcnt_wait(file, wait)],
+        [line for wait in unreported for line in _xcnt_wait(file, wait)],
         ["Not checked:", *map(_unchecked, result.unchecked)] if result.unchecked else [],
         _summary(result),
     ]
@@ -56,8 +62,8 @@ def _first_of_each(file: str, label: str, findings: list[Violation]) -> list[str
 
 def _xcnt_wait(file: str, wait: TranslationWait) -> list[str]:
     return [
-        f"{_where(file, wait.overwriter)}: s_wait_xcnt {wait.count} stands here: "
-        f"{wait.held} is still held",
+        f"{_where(file, wait.overwriter)}: s_wait_xcnt {wait.count} "
+        f"{'stands' if wait.present else 'must be inserted'} here: {wait.held} is still held",
         *map(_quoted, (wait.holder, wait.overwriter)),
     ]
 

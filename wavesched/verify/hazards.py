@@ -9,9 +9,9 @@ from wavesched.ir.opcodes import Kind
 from wavesched.ir.program import Program
 from wavesched.model.hazards.check import HazardCheck, Shortfall
 from wavesched.model.hazards.matcher import rules_for
+from wavesched.model.hazards.pinned import pinned_code
 from wavesched.results.hazards import HazardResult, Place, SpareNop, Unchecked, Violation
 from wavesched.verify.waits.missing import MissingWait, check_waits, tightest
-from wavesched.model.hazards.pinned import pinned_code
 
 
 def check_program(program: Program, machine: Machine) -> HazardResult:

@@ -90,7 +90,9 @@ def _instructions(pending: Mapping[Op, list[Pending]], machine: Machine) -> dict
     return {op: wait_instructions(tightest(ops), machine) for op, ops in pending.items()}
 
 
-def _pad(inserter: Inserter, function: Function, waits: dict[Op, list[str]], machine: Machine) -> None:
+def _pad(
+    inserter: Inserter, function: Function, waits: dict[Op, list[str]], machine: Machine
+) -> None:
     """Each added wait is also a wait state, so it may save a no-op."""
     check = HazardCheck(function, rules_for(machine))
     for gap in check.padding({op: len(lines) for op, lines in waits.items()}):

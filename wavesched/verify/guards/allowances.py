@@ -8,7 +8,7 @@ where LLVM's memory model could have a fence wait for it, or where the baseline 
 from collections.abc import Sequence
 
 from wavesched.configs.machine import Machine
-from wavesched.ir.opcodes import VMEM, WRITES_MEMORY
+from wavesched.ir.opcodes import DS, VMEM, WRITES_MEMORY
 from wavesched.verify.guards.points import Point, Survey
 from wavesched.verify.waits.accesses import Traffic, is_ordered
 
@@ -30,7 +30,8 @@ def guard_allowance(point: Point, baseline: Survey, machine: Machine) -> Allowan
 
 def fence_allowance(access: Point) -> Allowance:
     """A plain access is a guard if writes are awaited for its sake, as for a release or a copy."""
-    return {traffic: _count(access, traffic) for traffic in access.fenced & _WRITES}
+    in_order = {Traffic.LDS_WRITE} if access.op.kind in DS else set()
+    return {traffic: _count(access, traffic) for traffic in access.fenced & _WRITES - in_order}
 
 
 def access_allowance(accesses: Sequence[Point], on_lds: bool) -> Allowance:

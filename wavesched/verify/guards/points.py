@@ -9,12 +9,13 @@ from wavesched.configs.machine import Machine
 from wavesched.formats.waits import stated_waits
 from wavesched.ir import traits
 from wavesched.ir.code import Function, Op
-from wavesched.ir.opcodes import DS, MEMORY, VMEM, Kind
+from wavesched.ir.opcodes import DS, VMEM, Kind
 from wavesched.verify.waits.accesses import CACHE_OPERATION, Access, Traffic, is_ordered
 from wavesched.verify.waits.scoreboard import Backlog, Pending, Scoreboard, is_return, walk
 
 InFlight = dict[Traffic, list[Pending]]
 
+_FILLERS = ("s_nop", "v_nop", "s_clause", "s_delay_alu", "s_set_vgpr_msb")
 _CACHE_POLICY = re.compile(r"(glc|dlc|sc[01]|scope:\w+)$")
 
 
@@ -68,12 +69,12 @@ class _Recorder:
         if op.kind is Kind.WAIT:
             self.before_waits = self.before_waits or board.copy()
             board.wait(stated_waits(op, board.machine))
-        elif self.before_waits and op.kind not in (Kind.NOP, Kind.BOUNDARY):
+        elif self.before_waits and op.mnemonic not in _FILLERS:
             self.fenced |= _fenced(self.before_waits, board, access)
             self.before_waits = None
         if point := self.points.get(op):
             point.pending, point.fenced = _in_flight(board), frozenset(self.fenced)
-        if access.queues or op.kind is Kind.BRANCH:
+        if point or access.queues or op.kind is Kind.BRANCH:
             self.fenced.clear()
 
 
@@ -112,6 +113,6 @@ def _signature(op: Op) -> str:
         return "" if traits.FREES_VGPRS in op.traits else f"{name} {op.operands[-1].lower()}"
     if name.startswith(("s_barrier", "ds_gws", "s_wakeup_barrier")):
         return name
-    if CACHE_OPERATION.match(name) or (op.kind in MEMORY and is_ordered(op)):
+    if CACHE_OPERATION.match(name) or is_ordered(op):
         return " ".join([name, *filter(_CACHE_POLICY.match, map(str.lower, op.operands))])
     return ""
