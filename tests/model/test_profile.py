@@ -5,12 +5,15 @@ import re
 import subprocess
 
 import pytest
+from support import EXAMPLES
 
 from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
+from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.formats.mir.reader import read_mir
 from wavesched.ir.profile import profile_of
 from wavesched.model.timing.score import score_assembly
+from wavesched.toolchain.embedded import compile_embedded
 
 CPUS = ["gfx900", "gfx942", "gfx1100", "gfx1250"]
 GFX942 = load_machine("gfx942")
@@ -237,6 +240,32 @@ def test_a_hidden_count_gains_nothing():
 def test_a_reload_is_not_mistaken_for_unrolling():
     spilling = loop("L", WORK + "scratch_load_dword v9, off, off\n", "s9")
     assert scored(spilling, like=loop("L", WORK, "s9")).loops[1].trips == 16
+
+
+@pytest.mark.parametrize(
+    ("whole", "parts"),
+    [
+        ("global_load_dwordx2 v[0:1], v[2:3], off", "global_load_dword v0, v[2:3], off\n" * 2),
+        ("ds_read2_b32 v[0:1], v2 offset1:1", "ds_read_b32 v0, v2\n" * 2),
+        (
+            "s_load_dword s4, s[2:3], 0\nflat_load_dword v0, v[2:3]",
+            "flat_load_dword v0, v[2:3]\n" * 2,
+        ),
+    ],
+)
+def test_split_loads_are_not_mistaken_for_unrolling(whole, parts):
+    split = scored(loop("L", f"\n{parts}", "s9"), like=loop("L", f"\n{whole}", "s9"))
+    assert split.loops[1].trips == 16
+
+
+def test_comments_and_block_layout_do_not_change_the_score():
+    load, use = "global_load_dword v1, v[2:3], off", "s_waitcnt vmcnt(0)\nv_add_f32 v4, v1, v4"
+    in_line = f"\ns_cbranch_execz J\n{load}\nJ: {use}\n"
+    out_of_line = f"\ns_cbranch_execnz O\nJ: {use}\ns_endpgm\nO: {load}\ns_branch J\n"
+    assert scored(out_of_line).cycles == scored(in_line).cycles > 100
+    gemm = compile_embedded(load_module(EXAMPLES / "gemm.ll")).text
+    stated, bare = (score_assembly(text, GFX942) for text in (gemm, re.sub(";.*", "", gemm)))
+    assert (bare.cycles, bare.vgprs, bare.occupancy) == (stated.cycles, 58, 3)
 
 
 def test_a_vanished_loop_only_gains_if_its_count_was_known():

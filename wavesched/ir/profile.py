@@ -65,8 +65,9 @@ class Profile:
                 calls[callee] = calls.get(callee, 0) + self.frequency(index)
         return calls
 
-    def payload(self, loop: Loop) -> Payload:
-        return payload_of(self.function, loop.blocks)
+    @cached_property
+    def payloads(self) -> dict[Loop, Payload]:
+        return {loop: payload_of(self.function, loop.blocks) for loop in self.loops if loop.depth}
 
 
 def profiles_of(
@@ -125,7 +126,7 @@ class _Flow:
 def _inherited(own: _Flow, loop: Loop, like: Profile, model: Loop) -> tuple[str, float, bool]:
     """The baseline's id and trips, allowing for a body that is unrolled more or less often."""
     inherited = like.loops[model]
-    mine, theirs = payload_of(own.function, loop.blocks), like.payload(model)
+    mine, theirs = payload_of(own.function, loop.blocks), like.payloads[model]
     trips = inherited.trips
     if mine != theirs:
         if inherited.is_counted and loop in own.trips:
@@ -149,7 +150,7 @@ def _pair_loops(own: _Flow, like: Profile) -> dict[Loop, Loop]:
             pairs[mine[0]] = theirs[0]
         elif mine and theirs:
             payloads = [payload_of(own.function, child.blocks) for child in mine]
-            places = _align(payloads, [like.payload(child) for child in theirs])
+            places = _align(payloads, [like.payloads[child] for child in theirs])
             pairs |= {mine[place]: theirs[other] for place, other in places}
     return pairs
 

@@ -27,29 +27,37 @@ def order_violations(region: Region, order: Sequence[int]) -> Iterator[str]:
 
 
 def _changed_values(region: Region, order: Sequence[int]) -> Iterator[str]:
-    expected, found = _sources(region, range(len(order))), _sources(region, order)
+    reads = {node: tuple(reg_units_of(op.uses)) for node, op in enumerate(region.ops)}
+    reads[_ON_EXIT] = tuple({unit for op in region.ops for unit in reg_units_of(op.defs)})
+    expected = _sources(region, reads, range(len(order)))
+    found = _sources(region, reads, order)
     names = {_ON_ENTRY: "the entry", _GARBAGE: "a dead write", _ON_EXIT: "the exit"}
     names |= {node: name for name, node in region.index.items()}
     faults = {
-        (reader, declared_name(reg_unit[0]), found[reader, reg_unit], writer)
-        for (reader, reg_unit), writer in expected.items()
-        if writer not in (found[reader, reg_unit], _GARBAGE)
+        (reader, declared_name(reg_unit[0]), seen, writer)
+        for reader, reg_units in reads.items()
+        if found[reader] != expected[reader]
+        for reg_unit, seen, writer in zip(reg_units, found[reader], expected[reader], strict=True)
+        if writer not in (seen, _GARBAGE)
     }
     for reader, register, seen, writer in sorted(faults):
         yield f"{names[reader]} gets {register} from {names[seen]}, not from {names[writer]}"
 
 
-def _sources(region: Region, order: Sequence[int]) -> dict[tuple[int, RegUnit], int]:
-    """Whose write each read of a reg unit sees, and whose write the reg unit is left with."""
+def _sources(
+    region: Region, reads: dict[int, tuple[RegUnit, ...]], order: Sequence[int]
+) -> dict[int, list[int]]:
+    """Whose write each of `reads` sees."""
     holder: dict[RegUnit, int] = {}
     sources = {}
     for node in order:
         op = region.ops[node]
-        for reg_unit in reg_units_of(op.uses):
-            sources[node, reg_unit] = holder.get(reg_unit, _ON_ENTRY)
-        holder.update(dict.fromkeys(reg_units_of(op.defs), node))
-        holder.update(dict.fromkeys(reg_units_of(op.clobbers), _GARBAGE))
-    return sources | {(_ON_EXIT, reg_unit): writer for reg_unit, writer in holder.items()}
+        sources[node] = [holder.get(reg_unit, _ON_ENTRY) for reg_unit in reads[node]]
+        for reg_unit in reg_units_of(op.defs):
+            holder[reg_unit] = node
+        for reg_unit in reg_units_of(op.clobbers) if op.clobbers else ():
+            holder[reg_unit] = _GARBAGE
+    return sources | {_ON_EXIT: [holder[reg_unit] for reg_unit in reads[_ON_EXIT]]}
 
 
 def _crossed_barriers(region: Region, position: list[int]) -> Iterator[str]:

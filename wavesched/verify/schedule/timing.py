@@ -15,7 +15,7 @@ from wavesched.results.schedule import Issue
 _LONGEST_CLAUSE = 64  # how far back a clash is looked for
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Event:
     """One issue of an instruction. A loop body is unrolled into several."""
 
@@ -109,28 +109,21 @@ class _Replay:
         stated = {
             (e.source, e.target, e.carried) for e in self.region.edges if e.latency is not None
         }
-        writer: dict[RegUnit, int] = {}
-        for step, event in enumerate(self.events):
+        writer: dict[RegUnit, _Event] = {}
+        for event in self.events:
             op = event.op
-            awaited = {
-                writer[reg_unit]
-                for reg_unit in reg_units_of(awaited_uses(op))
-                if reg_unit in writer
-            }
-            for reg_unit in reg_units_of(
-                register for register in op.defs if register.file != "special"
-            ):
-                if (
-                    reg_unit in writer
-                    and not {op.kind, self.events[writer[reg_unit]].op.kind} <= VMEM
-                ):
-                    awaited.add(writer[reg_unit])
-            for source in (self.events[earlier] for earlier in sorted(awaited)):
+            awaited = dict.fromkeys(map(writer.get, reg_units_of(awaited_uses(op))))
+            ordinary = reg_units_of(register for register in op.defs if register.file != "special")
+            for source in dict.fromkeys(map(writer.get, ordinary)):
+                if source and not (op.kind in VMEM and source.op.kind in VMEM):
+                    awaited[source] = None
+            for source in filter(None, awaited):
                 if (source.name, event.name, source.iteration < event.iteration) not in stated:
                     yield from _too_early(source, event)
-            writer.update(
-                dict.fromkeys(set(reg_units_of(op.defs)) - set(reg_units_of(op.clobbers)), step)
-            )
+            dead = set(reg_units_of(op.clobbers)) if op.clobbers else ()
+            for reg_unit in reg_units_of(op.defs):
+                if reg_unit not in dead:
+                    writer[reg_unit] = event
 
     def follow_edges(self) -> Iterator[str]:
         at = {(event.name, event.iteration): event for event in self.events}
