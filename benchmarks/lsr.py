@@ -27,7 +27,6 @@ from wavesched.toolchain.llc import find_llc
 from wavesched.toolchain.module import Module
 from wavesched.transforms.lsr.variants import lsr_variants
 
-SECONDS = 120
 NOT_LLVMS = {"alu_ops", "vgprs"}
 
 
@@ -38,10 +37,9 @@ class Score(NamedTuple):
     scratch_bytes: int
 
 
-def score(module: Module, scorer: str | None) -> Score:
-    assembly = find_llc().compile(module)
+def score(assembly: str, baseline: str, module: Module, scorer: str | None) -> Score:
     if scorer is None:
-        fields = score_assembly(assembly, load_machine(module.target_id)).model_dump()
+        fields = score_assembly(assembly, load_machine(module.target_id), baseline).model_dump()
     else:
         with tempfile.NamedTemporaryFile("w", suffix=".s") as file:
             print(assembly, file=file, flush=True)
@@ -54,7 +52,7 @@ def score(module: Module, scorer: str | None) -> Score:
 
 def agreement(path: Path) -> list[tuple[bool, bool]]:
     """For each loop: is our cost the logged one, and is a proved optimum no worse than that?"""
-    ranking, found = lsr_rank(path, order="llvm", time_limit=SECONDS), []
+    ranking, found = lsr_rank(path, order="llvm"), []
     for loop in ranking.loops:
         llvm = next(solution for solution in loop.solutions if solution.name == "llvm")
         ours = next(solution for solution in loop.solutions if solution.name == "solver 1")
@@ -74,9 +72,10 @@ def main(folder: Path, scorer: str | None) -> None:
         module, started = load_module(path), time.monotonic()
         loops += agreement(path)
         ranked = time.monotonic()
-        variants = [variant for _, variant in lsr_variants(module, Deadline.after(SECONDS))]
+        variants = [variant for _, variant in lsr_variants(module, Deadline.of(None))]
         offered, slowest = time.monotonic(), max(slowest, ranked - started)
-        base, *scores = (score(one, scorer) for one in (module, *variants))
+        compiled = [find_llc().compile(one) for one in (module, *variants)]
+        base, *scores = (score(one, compiled[0], module, scorer) for one in compiled)
         kept = [base] + [
             s
             for s in scores

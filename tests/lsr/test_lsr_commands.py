@@ -45,7 +45,7 @@ def test_the_report_names_the_deciding_key():
 
 
 def test_compiling_shows_that_the_untouched_loop_beats_llvm():
-    [loop] = lsr_rank(SHARED_OFFSET, compile=True, top=1, time_limit=120).loops
+    [loop] = lsr_rank(SHARED_OFFSET, compile=True, top=1).loops
     code = {solution.name: solution.compiled for solution in loop.solutions}
     assert (code["llvm"].vgprs, code["untouched"].vgprs) == (14, 7)
     assert code["untouched"].instructions_per_iteration == 11
@@ -71,19 +71,26 @@ def test_running_out_of_time_is_an_answer():
 
 
 def test_variants_are_distinct_and_include_no_lsr(llc):
-    variants = dict(lsr_variants(load_module(SHARED_OFFSET), Deadline.after(60)))
+    variants = dict(lsr_variants(load_module(SHARED_OFFSET), Deadline.of(None)))
     assert len({module.text for module in variants.values()}) == len(variants) > 1
     assert "; NumVgprs: 7" in llc.compile(variants["no LSR"])
 
 
 def test_a_variant_beats_llvm():
-    module, deadline = load_module(ROWS), Deadline.after(120)
+    module, deadline = load_module(ROWS), Deadline.of(None)
     _, first = next(lsr_variants(module, deadline, load_order("gfx9")))
-    assert measure(first, deadline).loop_instructions < measure(module, deadline).loop_instructions
+    ours, llvms = (measure(one, module, deadline) for one in (first, module))
+    assert ours.loop_instructions < llvms.loop_instructions
+
+
+def test_the_report_says_how_the_file_was_taken():
+    assert (
+        "not optimized yet" in run("lsr", "rank", KERNELS.parent / "llvm_ir/save_temps.ll").stdout
+    )
 
 
 def test_a_kernel_without_loops_has_no_variants():
-    assert not list(lsr_variants(load_module(KERNELS / "nops_fillable.ll"), Deadline.after(60)))
+    assert not list(lsr_variants(load_module(KERNELS / "nops_fillable.ll"), Deadline.of(None)))
 
 
 def trade(name, few_registers, few_instructions):
@@ -137,7 +144,7 @@ def test_tune_prints_orders_best_first():
 def test_a_kernel_that_llvm_rejects_costs_only_its_row(tmp_path):
     broken = tmp_path / "broken.ll"
     broken.write_text(ROWS.read_text().replace("%i.next = add", "%i.next = sum"))
-    bad, good = lsr_tune([broken, ROWS], Settings(metric="instructions", seconds=120)).kernels
+    bad, good = lsr_tune([broken, ROWS], Settings(metric="instructions")).kernels
     assert re.search(r"line \d+", bad.problem)
     assert good.winner.value < good.baseline.value
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from wavesched.clock import Deadline
 from wavesched.errors import InputError, ToolError, unknown
 from wavesched.formats.llvm_ir.reader import load_module
+from wavesched.formats.load import FileKind, expect
 from wavesched.jobs.lsr_inputs import kernel_of, load_source, machine_of, measure
 from wavesched.lsr.data import LLVM, NO_TIME, UNTOUCHED, LoopFile, Skipped
 from wavesched.lsr.orders import Order, default_order, load_order
@@ -24,7 +25,8 @@ def lsr_extract(
     time_limit: float | Deadline | None = None,
 ) -> LoopFile:
     """The loops of an IR file, as data that `lsr_rank` reads back."""
-    module = load_module(Path(path), cpu, llvm_options)
+    expect(path := Path(path), "loops are extracted from LLVM IR (.ll, .bc)", FileKind.IR)
+    module = load_module(path, cpu, llvm_options)
     return _loops_of(module, kernel_of(module, Deadline.of(time_limit)))
 
 
@@ -45,6 +47,7 @@ def lsr_rank(
     deadline, path = Deadline.of(time_limit), Path(path)
     order = load_order(order) if isinstance(order, str | Path) else order
     source, kernel = load_source(path, cpu, llvm_options), None
+    warnings = list(source.notes) if isinstance(source, Module) else []
     if isinstance(source, Module):
         kernel = kernel_of(source, deadline)
         source = _loops_of(source, kernel)
@@ -76,6 +79,7 @@ def lsr_rank(
         order=order,
         loops=ranked,
         skipped=skipped,
+        warnings=warnings,
         cut_short=deadline.cut_short,
     )
 
@@ -120,4 +124,4 @@ def _compile(kernel: LsrKernel, header: str, solution: Solution, deadline: Deadl
     if refused:
         solution.not_applied = f"keeps LLVM's choice: {refused[header]}"
     else:
-        solution.compiled = measure(module, deadline, header)
+        solution.compiled = measure(module, kernel.module, deadline, header)

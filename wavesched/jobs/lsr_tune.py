@@ -1,5 +1,6 @@
 """`lsr tune`: each file is tried on its own, and the results are then weighed together."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -70,9 +71,8 @@ def lsr_tune(
         rows = [Row(file=str(files[0]), status="done")]
         results = [try_file(files[0], chosen, deadline)]
     else:
-        job = Job(
-            try_file, FileTrials, {"settings": chosen}, chosen.seconds, machine_files(chosen.cpu)
-        )
+        seconds = math.inf if chosen.seconds is None else chosen.seconds
+        job = Job(try_file, FileTrials, {"settings": chosen}, seconds, machine_files(chosen.cpu))
         rows, results = (runner or Runner()).run(job, files)
     tried = {result.file: result.kernels for result in results}
     trials = [kernel for row in rows for kernel in tried.get(row.file) or [_left_out(row)]]
@@ -102,6 +102,7 @@ def try_file(path: Path, settings: Settings, deadline: Deadline | None = None) -
         if not deadline.passed:
             raise explain_failure(source, error) from None
         trials = Trials(kernel=str(path), problem=NO_TIME)
+    trials.warnings += source.notes
     return FileTrials(file=str(path), kernels=[trials], cut_short=deadline.cut_short)
 
 
@@ -112,7 +113,7 @@ def _compiled_trials(module: Module, settings: Settings, deadline: Deadline) -> 
 
     @cache
     def outcome(variant: Module) -> TrialOutcome:
-        code = measure(variant, deadline)
+        code = measure(variant, module, deadline)
         value = code.cycles if settings.metric == "cycles" else code.loop_instructions
         return TrialOutcome(value=max(1, value), occupancy=code.occupancy, vgprs=code.vgprs)
 

@@ -3,6 +3,8 @@
 from itertools import pairwise
 from typing import Literal
 
+from pydantic import Field
+
 from wavesched.clock import Deadline
 from wavesched.lsr.cost import Prices
 from wavesched.lsr.data import UNTOUCHED, Choice, Cost, Loop, Register, Skipped, UseKind
@@ -64,6 +66,7 @@ class Ranking(Record):
     order: Order
     loops: list[RankedLoop]
     skipped: list[Skipped]
+    warnings: list[str] = Field(default_factory=list)
     cut_short: bool = False  # by a time limit or Ctrl-C
 
 

@@ -32,6 +32,7 @@ class Trials(Record):
     kernel: str
     problem: str | None = None  # why it has no outcomes, and takes no part
     bad_input: bool = False
+    warnings: list[str] = Field(default_factory=list)
     outcomes: list[TrialOutcome] = Field(default_factory=list)  # the first is the baseline
     searched: list[int] = Field(default_factory=list)  # the outcome of each searched order
     shipped: dict[str, int] = Field(default_factory=dict)

@@ -66,6 +66,7 @@ class Tuning(Record):
     cross_validation: Validation | None
     against: list[Comparison]
     kernels: list[KernelRow]
+    warnings: list[str] = Field(default_factory=list)
     cut_short: bool = False  # by a time limit or Ctrl-C
 
 
@@ -96,6 +97,7 @@ def summarise(trials: Sequence[Trials], metric: str, count: int = 10) -> Tuning:
         cross_validation=validation,
         against=[_compare(usable, best, name) for name in shipped_orders()],
         kernels=[_row(one, best) for one in trials],
+        warnings=[f"{one.kernel}: {warning}" for one in trials for warning in one.warnings],
     )
 
 

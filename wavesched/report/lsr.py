@@ -19,7 +19,10 @@ _CUT_SHORT = "The work was cut short, so another run may give another result."
 
 def rank_report(ranking: Ranking, formulae: bool = False) -> RenderableType:
     order = ranking.order
-    parts: list[RenderableType] = [f"Order {order.name}: {', '.join(order.keys)}"]
+    parts: list[RenderableType] = [
+        *ranking.warnings,
+        f"Order {order.name}: {', '.join(order.keys)}",
+    ]
     for loop in ranking.loops:
         parts += ["", _solutions(loop, order)]
         if any(solution.compiled or solution.not_applied for solution in loop.solutions):
@@ -124,7 +127,7 @@ def tune_report(tuning: Tuning) -> RenderableType:
         )
     comparator = Text(tuning.comparator, overflow="fold")
     sections: list[list[RenderableType]] = [
-        [*_kernels(tuning)],
+        [*_kernels(tuning), *tuning.warnings],
         [orders],
         [against],
         [*notes, tuning.verdict, *[_CUT_SHORT] * tuning.cut_short],

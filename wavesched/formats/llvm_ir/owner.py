@@ -14,11 +14,14 @@ from dataclasses import replace
 from wavesched.errors import ToolError
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.llvm_ir.entities import Entities, Entity
-from wavesched.ir.code import Resources
+from wavesched.ir.code import Function
+from wavesched.ir.profile import profile_of
 from wavesched.toolchain.embedded import optimize_ir
 from wavesched.toolchain.module import Module
 from wavesched.toolchain.process import run
 from wavesched.toolchain.tools import find_tool
+
+Compiler = Callable[[Module], str]  # gives assembly
 
 _FIRST_TO_INFER_IN_CLANG = 20
 _CLANG = re.compile(r'!"[^"\n]*\bclang version (\d+)')
@@ -53,8 +56,8 @@ def completed(module: Module) -> Module:
     return module
 
 
-def owners_build(module: Module, compile: Callable[[Module], str]) -> Module:
-    """A loaded module, as the baseline to measure gains against. `compile` gives assembly.
+def owners_build(module: Module, compile: Compiler) -> Module:
+    """A loaded module, as the baseline to measure gains against.
 
     This settles what only compiling shows. A file that does not name its compiler gets the
     attributes if it spills without them. A kernel that they harm does without. Most modules come
@@ -62,12 +65,11 @@ def owners_build(module: Module, compile: Callable[[Module], str]) -> Module:
     """
     entities = Entities(module.text)
     if not module.attributes_inferred and _lacks_inferred_attributes(entities):
-        if not any(own.scratch_bytes for own in _resources(module, compile).values()):
+        if not (scratch := _scratch_bytes(module, compile)):
             return module
         why = "This IR lacks the attributes that LLVM infers, and spills more without them"
         inferred = _with_inferred_attributes(module, entities, why)
-        before, after = (_resources(one, compile).values() for one in (module, inferred))
-        if sum(r.scratch_bytes for r in after) >= sum(r.scratch_bytes for r in before):
+        if _scratch_bytes(inferred, compile) >= scratch:
             return module
         return _without_harm(inferred, compile)
     return _without_harm(module, compile) if module.attributes_inferred else module
@@ -120,14 +122,14 @@ def _with_inferred_attributes(module: Module, entities: Entities, why: str) -> M
     return _noted(module, text, f"{why}, so amdgpu-attributor ran first.")
 
 
-def _without_harm(module: Module, compile: Callable[[Module], str]) -> Module:
-    """Give AGPRs back to each kernel that has less scratch, or else more waves, with them."""
+def _without_harm(module: Module, compile: Compiler) -> Module:
+    """Give AGPRs back to each kernel whose code is better with them."""
     entities = Entities(module.text)
     kernels = [k for k in _free_to_divide(module, entities) if _NO_AGPRS in entities.attributes(k)]
     with suppress(ToolError):
         if kernels:
             toggled = replace(module, text=_toggled(entities, kernels))
-            before, after = _resources(module, compile), _resources(toggled, compile)
+            before, after = _kernels(module, compile), _kernels(toggled, compile)
             if harmed := [k for k in kernels if _rank(after[k.symbol]) < _rank(before[k.symbol])]:
                 names = ", ".join(kernel.symbol for kernel in harmed)
                 note = f"AGPRs stay in use in {names}, whose code is better with them."
@@ -135,13 +137,20 @@ def _without_harm(module: Module, compile: Callable[[Module], str]) -> Module:
     return module
 
 
-def _rank(resources: Resources) -> tuple[int, int]:
-    return resources.scratch_bytes, -resources.occupancy
+def _rank(kernel: Function) -> tuple[int, int, float]:
+    """Lower is better: scratch, then waves, then how many instructions run."""
+    profile = profile_of(kernel)
+    executed = sum(profile.frequency(b) * len(block.ops) for b, block in enumerate(kernel.blocks))
+    return kernel.resources.scratch_bytes, -kernel.resources.occupancy, executed
 
 
-def _resources(module: Module, compile: Callable[[Module], str]) -> dict[str, Resources]:
+def _scratch_bytes(module: Module, compile: Compiler) -> int:
+    return sum(kernel.resources.scratch_bytes for kernel in _kernels(module, compile).values())
+
+
+def _kernels(module: Module, compile: Compiler) -> dict[str, Function]:
     program = read_program(compile(module), module.target_id)
-    return {kernel.name: kernel.resources for kernel in program.kernels}
+    return {kernel.name: kernel for kernel in program.kernels}
 
 
 def _free_to_divide(module: Module, entities: Entities) -> list[Entity]:

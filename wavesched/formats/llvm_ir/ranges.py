@@ -14,11 +14,15 @@ _MAX_DEPTH = 100
 _MOST_WORK_ITEMS = 1024
 _BINARY = re.compile(r"(\w+) ((?:[a-z]+ )*)i\d+ (\S+), (\S+)")
 _CAST = re.compile(r"(?:zext|sext|trunc) (?:[a-z]+ )*i(\d+) (\S+) to i\d+")
-_GEP = re.compile(r"getelementptr ((?:(?:inbounds|nusw|nuw) )*)([^,]+), ptr \S+ (\S+), i(\d+) (\S+)")
+_GEP = re.compile(
+    r"getelementptr ((?:(?:inbounds|nusw|nuw) )*)([^,]+), ptr \S+ (\S+), i(\d+) (\S+)"
+)
 _SELECT = re.compile(r"select i1 \S+, i\d+ (\S+), i\d+ (\S+)")
 _COMPARE = re.compile(r"icmp (?:samesign )?(\w+) i\d+ (\S+), (\S+)")
 _STATED = re.compile(r"[^@]*\brange\(i\d+ (\d+), (\d+)\)")
-_START_OF_BUFFER = re.compile(r"@llvm\.amdgcn\.make\.buffer\.rsrc|^addrspacecast ptr addrspace\(8\)")
+_START_OF_BUFFER = re.compile(
+    r"@llvm\.amdgcn\.make\.buffer\.rsrc|^addrspacecast ptr addrspace\(8\)"
+)
 _NEGATED = {"eq": "ne", "ugt": "ule", "uge": "ult", "sgt": "sle", "sge": "slt"}
 
 
@@ -110,7 +114,11 @@ class Ranges:
         test = condition and _COMPARE.fullmatch(_without_metadata(condition))
         if not test or operands[1] == operands[2]:
             return None
-        return test[1] if operands[1] == loop.header else _NEGATED.get(test[1], ""), test[2], test[3]
+        return (
+            test[1] if operands[1] == loop.header else _NEGATED.get(test[1], ""),
+            test[2],
+            test[3],
+        )
 
 
 def _binary(opcode: str, flags: str, left: Range, right: Range, bits: int) -> Range:
