@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 from wavesched.configs.machine import load_machine
 from wavesched.formats.logs.dag import DUMP_OPTIONS, read_dags
-from wavesched.llvm.kernel import compile_kernel
+from wavesched.llvm.kernel import Wanted, compile_kernel
 from wavesched.llvm.orders import identity
 from wavesched.model.problem import Problem
-from wavesched.model.regions.function import FunctionRegions
 from wavesched.toolchain.embedded import compile_embedded
 
 # The generic scheduler builds the same DAGs, and visits each region once, in its source order.
@@ -24,11 +23,10 @@ class Comparison:
 
 def compare_with_llvm(module):
     machine, comparison, ours = load_machine(module.target_id), Comparison(), {}
-    kernel = compile_kernel(module, machine, "pre-ra")
+    kernel = compile_kernel(module, machine, "pre-ra", Wanted())
     for function in kernel.functions:
-        regions = FunctionRegions(function, machine)
-        for span, region in kernel.regions(function):
-            ours[function.name, *(_comparable(op.text) for op in regions.draft(span).ops)] = region
+        for one in kernel.regions(function):
+            ours[function.name, *(_comparable(op.text) for op in one.region.ops)] = one.region
     options = "-stop-after=machine-scheduler", *DUMP_OPTIONS, *FIRST_STAGE_ONLY
     for dag in read_dags(compile_embedded(module, *options).log):
         kept = [k for k, text in enumerate(dag.texts) if not re.match("SCHED_GROUP|IGLP", text)]

@@ -237,6 +237,11 @@ def test_a_hidden_count_gains_nothing():
     assert scored(loop("L", WORK, 2), like=hidden).cycles == scored(hidden).cycles
 
 
+def test_an_iteration_that_the_baseline_peeled_off_is_still_paid_for():
+    peeled = WORK + loop("L", WORK, 3)
+    assert scored(loop("L", WORK, 4), like=peeled).loops[1].trips == 4
+
+
 def test_a_reload_is_not_mistaken_for_unrolling():
     spilling = loop("L", WORK + "scratch_load_dword v9, off, off\n", "s9")
     assert scored(spilling, like=loop("L", WORK, "s9")).loops[1].trips == 16

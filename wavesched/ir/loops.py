@@ -7,13 +7,9 @@ too, whose header is the entry that a depth-first search reaches first.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from wavesched.ir.code import Function
 from wavesched.ir.payload import payload_of
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 ASSUMED_TRIPS = 16  # of a loop whose count is not known
 TRIPS_PER_LEVEL = ASSUMED_TRIPS
@@ -182,14 +178,3 @@ def _number_loops(graph: Graph, tree: LoopTree, tie_break: TieBreak) -> None:
         prefix = f"{loop.id}." if loop.depth else ""
         for number, child in enumerate(loop.children, 1):
             child.id, child.depth = f"{prefix}{number}", loop.depth + 1
-
-
-def flow_graph(function: Function) -> "nx.DiGraph[int]":
-    """The blocks by index, with an edge to each successor."""
-    import networkx as nx
-
-    graph: nx.DiGraph[int] = nx.DiGraph()
-    graph.add_nodes_from(range(len(function.blocks)))
-    for index, block in enumerate(function.blocks):
-        graph.add_edges_from((index, successor) for successor in block.successors)
-    return graph

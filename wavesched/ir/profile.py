@@ -119,7 +119,7 @@ class _Flow:
 
     @cached_property
     def trips(self) -> dict[Loop, int]:
-        """Most candidates inherit all of their counts, and never ask for these."""
+        """A candidate only needs these where its baseline has counted loops, or other ones."""
         return counted_trips(self.function, self.tree, self.cold)
 
 
@@ -128,13 +128,13 @@ def _inherited(own: _Flow, loop: Loop, like: Profile, model: Loop) -> tuple[str,
     inherited = like.loops[model]
     mine, theirs = payload_of(own.function, loop.blocks), like.payloads[model]
     trips = inherited.trips
-    if mine != theirs:
-        if inherited.is_counted and loop in own.trips:
-            trips = own.trips[loop]
-        elif not loop.children and (copies := mine.copies_of(theirs)):
-            trips /= copies
-        elif not loop.children and (copies := theirs.copies_of(mine)):
-            trips *= copies
+    if inherited.is_counted and loop in own.trips:
+        # A baseline may have peeled an iteration off that the candidate runs in the loop.
+        trips = max(own.trips[loop], trips) if mine == theirs else own.trips[loop]
+    elif not loop.children and (copies := mine.copies_of(theirs)):
+        trips /= copies
+    elif not loop.children and (copies := theirs.copies_of(mine)):
+        trips *= copies
     return inherited.id, trips, inherited.is_counted
 
 
@@ -162,11 +162,10 @@ def _align(mine: Sequence[Payload], theirs: Sequence[Payload]) -> list[tuple[int
         return list(zip(*by_work, strict=True))
     if len(mine) == len(theirs):
         return [(place, place) for place in range(len(mine))]
+    runs = SequenceMatcher(None, mine, theirs).get_opcodes()
     return [
         (start + offset, other_start + offset)
-        for _, start, stop, other_start, other_stop in SequenceMatcher(
-            None, mine, theirs
-        ).get_opcodes()
+        for _, start, stop, other_start, other_stop in runs
         if stop - start == other_stop - other_start
         for offset in range(stop - start)
     ]
