@@ -39,6 +39,7 @@ def _is_unified(machine: Machine) -> bool:
     return machine.family.registers.unified
 
 
+_SCRATCH_OFFSET = "system_sgpr_private_segment_wavefront_offset"
 _USER_SGPRS = {
     "private_segment_buffer": 4, "dispatch_ptr": 2, "queue_ptr": 2, "kernarg_segment_ptr": 2,
     "dispatch_id": 2, "flat_scratch_init": 2, "private_segment_size": 1,
@@ -70,9 +71,7 @@ _FIELDS = {
     "memory_ordered": Field(_RSRC1 + 30, default=1, exists=_from(10)),
     "forward_progress": Field(_RSRC1 + 31, default=1, exists=_from(10)),
     "enable_private_segment": Field(_RSRC2, exists=lambda m: m.family.architected_scratch),
-    "system_sgpr_private_segment_wavefront_offset": Field(
-        _RSRC2, exists=lambda machine: not machine.family.architected_scratch
-    ),
+    _SCRATCH_OFFSET: Field(_RSRC2, exists=lambda machine: not machine.family.architected_scratch),
     "user_sgpr_count": Field(_RSRC2 + 1, 6),
     "system_sgpr_workgroup_id_x": Field(_RSRC2 + 7, default=1),
     "system_sgpr_workgroup_id_y": Field(_RSRC2 + 8),
@@ -91,8 +90,6 @@ _KERNEL_CODE_NAMES = {
     "workgroup_group_segment_byte_size": "group_segment_fixed_size",
     "workitem_private_segment_byte_size": "private_segment_fixed_size",
     "kernarg_segment_byte_size": "kernarg_size",
-    "workitem_vgpr_count": "next_free_vgpr",
-    "wavefront_sgpr_count": "next_free_sgpr",
     "user_sgpr_count": "user_sgpr_count",
     "enable_dx10_clamp": "dx10_clamp",
     "enable_ieee_mode": "ieee_mode",
@@ -100,7 +97,7 @@ _KERNEL_CODE_NAMES = {
     "enable_wavefront_size32": "wavefront_size32",
     "is_dynamic_callstack": "uses_dynamic_stack",
     "enable_vgpr_workitem_id": "system_vgpr_workitem_id",
-    "enable_sgpr_private_segment_wave_byte_offset": "system_sgpr_private_segment_wavefront_offset",
+    "enable_sgpr_private_segment_wave_byte_offset": _SCRATCH_OFFSET,
     **{f"enable_sgpr_{name}": f"user_sgpr_{name}" for name in _USER_SGPRS},
     **{
         f"enable_sgpr_workgroup_{name}": f"system_sgpr_workgroup_{name}"
@@ -133,7 +130,7 @@ def with_defaults(stated: Mapping[str, int], machine: Machine) -> dict[str, int]
         width * stated.get(f"user_sgpr_{name}", 0) for name, width in _USER_SGPRS.items()
     )
     if "accum_offset" in fields:
-        fields["accum_offset"] = align_to(stated.get("next_free_vgpr", 0), 4)
+        fields["accum_offset"] = align_to(stated.get("next_free_vgpr") or 1, 4)
     return fields | {"next_free_vgpr": 0, "next_free_sgpr": 0} | dict(stated)
 
 
@@ -146,7 +143,12 @@ def from_kernel_code(stated: Mapping[str, int], machine: Machine) -> dict[str, i
         fields[f"float_{name}"] = stated.get("float_mode", 0xC0) >> 2 * place & 3
     if machine.generation >= 10 and "wavefront_size" in stated:
         fields["wavefront_size32"] = int(stated["wavefront_size"] == 5)
-    return with_defaults(fields | _sgprs(fields.get("next_free_sgpr", 0), machine), machine)
+    counts = {"next_free_vgpr": stated.get("workitem_vgpr_count", 0)}
+    counts |= _sgprs(stated.get("wavefront_sgpr_count", 0), machine)
+    if machine.family.architected_scratch:
+        fields["enable_private_segment"] = fields.get(_SCRATCH_OFFSET, 0)
+    existing = {name: fields[name] for name in fields_of(machine) if name in fields}
+    return with_defaults(existing | counts, machine)
 
 
 def raw_fields(content: bytes, machine: Machine) -> dict[str, int]:
@@ -174,15 +176,20 @@ def decode(content: bytes, metadata: dict[str, Any], machine: Machine) -> dict[s
     if machine.generation >= 10 and (not machine.has_wave64 or raw.get("wavefront_size") == 5):
         fields["wavefront_size32"] = 1
 
-    def registers(blocks: int, granule: int, exact: int) -> int:
+    def registers(blocks: int, granule: int, exact: int | None) -> int:
         allocated = (blocks + 1) * granule
-        return exact if align_to(exact, granule) == allocated else allocated
+        return exact if exact and align_to(exact, granule) == allocated else allocated
 
-    vgprs = raw.get("workitem_vgpr_count", count_in(metadata, ".vgpr_count"))
-    sgprs = raw.get("wavefront_sgpr_count", count_in(metadata, ".sgpr_count"))
+    def stated(key: str) -> int | None:
+        return max(1, count_in(metadata, key)) if key in metadata else None
+
+    vgprs = raw.get("workitem_vgpr_count", stated(".vgpr_count"))
+    sgprs = raw.get("wavefront_sgpr_count", stated(".sgpr_count"))
     granule = 8 if fields.get("wavefront_size32") or _is_unified(machine) else 4
     granule = 16 if machine.has_high_vgprs else granule
     fields["next_free_vgpr"] = registers(raw["vgpr_blocks"], granule, vgprs)
+    if "accum_offset" in fields and "accum_offset" not in raw:  # the older header has none
+        fields["accum_offset"] = align_to(fields["next_free_vgpr"], 4)
     if machine.generation < 10:
         return fields | _sgprs(registers(raw["sgpr_blocks"], 8, sgprs), machine)
     return fields | _sgprs(sgprs or machine.family.registers.sgprs, machine)  # each wave has all

@@ -7,6 +7,8 @@ from wavesched.formats.asm.expressions import number
 
 _ALWAYS_TEXT = (".name", ".symbol", ".type_name", ".entry_point_symbol")
 _MAX_NESTING = 16
+_DISPATCH_INITIATOR, _COMPUTE_RSRC1, _COMPUTE_RSRC2 = 0x2E00, 0x2E12, 0x2E13
+_LDS_BLOCK_BYTES = 512
 
 
 def read_metadata(text: str) -> dict[str, Any]:
@@ -43,9 +45,29 @@ def entries_by_function(document: dict[str, Any]) -> dict[str, dict[str, Any]]:
     }
     for pipeline in _tables(document.get("amdpal.pipelines")):
         stages = pipeline.get(".hardware_stages")
-        for stage in _tables(list(stages.values()) if isinstance(stages, dict) else None):
-            entries[str(stage.get(".entry_point_symbol", stage.get(".entry_point")))] = stage
+        for kind, stage in stages.items() if isinstance(stages, dict) else ():
+            if isinstance(stage, dict):
+                name = stage.get(".entry_point_symbol", stage.get(".entry_point"))
+                implied = _compute_settings(pipeline.get(".registers")) if kind == ".cs" else {}
+                entries[str(name)] = implied | stage
     return entries
+
+
+def _compute_settings(registers: Any) -> dict[str, int]:
+    """What version 2 of PAL's metadata says only in the values of hardware registers."""
+    values = {
+        number(str(key).partition(" ")[0]): value
+        for key, value in (registers.items() if isinstance(registers, dict) else ())
+        if isinstance(value, int)
+    }
+    settings = {}
+    if _COMPUTE_RSRC1 in values:
+        settings[".wgp_mode"] = values[_COMPUTE_RSRC1] >> 29 & 1
+    if _COMPUTE_RSRC2 in values:
+        settings[".lds_size"] = (values[_COMPUTE_RSRC2] >> 15 & 0x1FF) * _LDS_BLOCK_BYTES
+    if values.get(_DISPATCH_INITIATOR, 0) >> 15 & 1:
+        settings[".wavefront_size"] = 32
+    return settings
 
 
 def _tables(node: Any) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """A code object as a `Program`, by way of LLVM's disassembler."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -27,6 +28,8 @@ from wavesched.ir.code import Function
 from wavesched.ir.operands import Expression
 from wavesched.ir.program import DataSymbol, Program, Section
 from wavesched.toolchain.assembler import disassemble
+
+_LOW_HALF = re.compile(r"(?<=\d)\.l\b")
 
 
 class ObjectReader:
@@ -92,6 +95,9 @@ class ObjectReader:
                 function.descriptor = descriptor.decode(content, function.metadata, self.machine)
             wave_size = stated_wave_size(function) or self._guessed_wave_size(section, start, end)
             code = self._code(section, start, end, wave_size)
+            if self.machine.generation >= 12 and not any(".h" in one.text for one in code):
+                # For these CPUs, llc names halves only when asked to use the high ones.
+                code = [one._replace(text=_LOW_HALF.sub("", one.text)) for one in code]
             while code and code[-1].address >= sized_end and is_padding(code[-1]):
                 code.pop()
             if not all(map(is_padding, code)) or (code and sized_end > start):

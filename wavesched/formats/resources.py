@@ -58,7 +58,8 @@ def required_workgroup_size(function: Function) -> int | None:
 def _of_kernel(function: Function, descriptor: Mapping[str, int], machine: Machine) -> Resources:
     def used(key: str, allocated: int) -> int:
         """A descriptor may ask for more registers than the code uses, so as to limit the waves."""
-        return min(allocated, count_in(function.metadata, key) or allocated)
+        stated = count_in(function.metadata, key) if key in function.metadata else allocated
+        return min(allocated, stated)
 
     vgprs = used(".vgpr_count", descriptor["next_free_vgpr"])
     if ".agpr_count" in function.metadata:

@@ -13,6 +13,10 @@ TARGET_DIRECTIVE = re.compile(
     r'^[ \t]*\.(?:amdgcn_target|amd_amdgpu_isa)\s+"((?:[^"-]*-){3}[^"-]*)-([^"]+)"',
     re.MULTILINE | re.IGNORECASE,
 )
+_WAVE_SIZE_IS_STATED = re.compile(r"\.amdhsa_wavefront_size32|\.amdgpu_pal_metadata")
+# llc quotes a name such as `my-kernel` everywhere but here.
+_UNQUOTED_NAME = re.compile(r'^(\t\.amdhsa_kernel )([^"\\\n;/]*[^\w\s.$"\\;/][^"\\\n;/]*)$', re.M)
+_HALF_REGISTER = re.compile(r"v\d+\.[lh]\b")
 
 
 @dataclass(frozen=True)
@@ -29,12 +33,11 @@ class Assembler:
             # With both sizes on, each function of a file may have its own.
             wave64_only = machine.wave_size == 64 and not _WAVE_SIZE_IS_STATED.search(assembly)
             features += ["+wavefrontsize64", *["+wavefrontsize32"] * (not wave64_only)]
+        if machine.generation >= 11 and _HALF_REGISTER.search(assembly):
+            features.append("+real-true16")
         command = [self.path, f"-triple={triple or triple_of(assembly)}", f"-mcpu={cpu}"]
         command += [f"-mattr={','.join(features)}", *options, "-filetype=obj", "-o", "-"]
-        return run("llvm-mc", command, assembly).data
-
-
-_WAVE_SIZE_IS_STATED = re.compile(r"\.amdhsa_wavefront_size32|\.amdgpu_pal_metadata")
+        return run("llvm-mc", command, _UNQUOTED_NAME.sub(r'\1"\2"', assembly)).data
 
 
 def triple_of(assembly: str) -> str:
@@ -49,5 +52,7 @@ def find_assembler(llc: Llc | None = None) -> Assembler:
 def disassemble(code_object: bytes, cpu: str, wave_size: int) -> str:
     """A listing of every byte of code. The encoding does not say how wide a lane mask is."""
     command = [find_tool("llvm-objdump"), "--disassemble", "--disassemble-zeroes"]
-    command += [f"--mcpu={cpu}", f"--mattr=+wavefrontsize{wave_size}", "-"]
+    # Without true16, the high half of v0 would read as v128.
+    halves = ",+real-true16" * (load_machine(cpu).generation >= 11)
+    command += [f"--mcpu={cpu}", f"--mattr=+wavefrontsize{wave_size}{halves}", "-"]
     return run("llvm-objdump", command, code_object).text

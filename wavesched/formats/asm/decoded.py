@@ -51,7 +51,11 @@ def body_of(name: str, code: Sequence[Decoded], around: Surroundings) -> Body:
     uses = pc_uses(code, lambda address: around.relocation_at(address, 0) is not None)
     namer = _Namer(name, code, uses, around)
     texts = [namer.text_of(index) for index in range(len(code))]
-    jumps = {index: namer.label_at(target) for index, target in uses.jumps.items()}
+    jumps = {
+        index: namer.label_at(target)
+        for index, target in uses.jumps.items()
+        if target in namer.addresses or code[index].branch_target is not None  # no tail call
+    }
     body, reachable = Body(name), True
     for index, (instruction, text) in enumerate(zip(code, texts, strict=True)):
         line, address = instruction.line, instruction.address
@@ -62,6 +66,8 @@ def body_of(name: str, code: Sequence[Decoded], around: Surroundings) -> Body:
             own_line, jump = instruction.own_line, jumps.get(index)
             body.statements.append(Statement(line, text, "op", address, own_line, jump=jump))
             reachable = not text.startswith(ENDS_FLOW)
+    ending = namer.made.get(namer.end, ())
+    body.statements += [Statement(code[-1].line, label, "label") for label in ending]
     return body
 
 
@@ -70,11 +76,13 @@ class _Namer:
         self, name: str, code: Sequence[Decoded], uses: PcUses, around: Surroundings
     ) -> None:
         self.name, self.code, self.uses, self.around = name, code, uses, around
+        # A branch to code that the compiler knows to be unreachable may go to the very end.
+        self.end = code[-1].address + code[-1].size
         self.addresses = {instruction.address for instruction in code}
         self.made: dict[int, Sequence[str]] = {}  # the labels that something refers to
 
     def label_at(self, address: int) -> str | None:
-        if address not in self.addresses:
+        if address not in self.addresses and address != self.end:
             return None
         self.made[address] = self.around.labels.get(address) or [f".L{address:x}"]
         return self.made[address][-1]
@@ -92,7 +100,8 @@ class _Namer:
         return instruction.text
 
     def _destination(self, instruction: Decoded, target: int) -> str:
-        label = self.label_at(target)
+        is_call = instruction.text.startswith("s_call")
+        label = None if is_call and target == self.end else self.label_at(target)
         if not label and (outside := self.around.symbol_at(target)) and not outside.addend:
             return spelt(outside.symbol)
         if label and self.around.may_use_label(instruction, target):

@@ -9,6 +9,8 @@ from functools import reduce
 from wavesched.configs.machine import Machine
 
 SYMBOL = r'[A-Za-z_.$][\w.$]*|"[^"]*"'
+# Under -fno-semantic-interposition, llc gives each global this second name.
+LOCAL_ALIAS = re.compile(r"\.L(.+)\$local")
 _NUMBER = re.compile(r"-?(?:0x[\da-f]{1,32}|0b[01]{1,64}|(0[0-7]{1,22})|[1-9]\d{0,38}|0)", re.I)
 _TOKEN = re.compile(rf"{SYMBOL}|\d\w*|<<|>>|[<>=!]=|&&|\|\||\S")
 _WORD = 2**64

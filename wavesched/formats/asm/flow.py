@@ -65,7 +65,7 @@ def build_blocks(name: str, ops: Sequence[Op], statements: Sequence[Statement]) 
 def _unlabelled(function: str, ops: Sequence[Op], start: int) -> str:
     if start == 0 and function:
         return function
-    first = ops[start]
+    first = ops[min(start, len(ops) - 1)]
     is_in_object = first.address is not None and not first.own_line
     return f".L{first.address:x}" if is_in_object else f"line {first.line}"
 

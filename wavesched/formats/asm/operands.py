@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from functools import lru_cache
 
-from wavesched.formats.asm.expressions import SYMBOL, Symbols, number
+from wavesched.formats.asm.expressions import LOCAL_ALIAS, SYMBOL, Symbols, number
 from wavesched.ir.code import Register, physical_register
 from wavesched.ir.operands import (
     Expression,
@@ -22,7 +22,7 @@ _CALL = re.compile(r"(\w+)\((.*)\)")
 _SPECIAL = re.compile(
     r"off|null|(src_)?((shared|private)_(base|limit)|pops_exiting_wave_id|vccz|execz)"
     r"|src_flat_scratch_base_(lo|hi)|t[bm]a(_lo|_hi)?|attr\d+\.[xyzw]|p[12]?0"
-    r"|mrt[z\d]|pos\d|param\d+|prim|dual_src_blend[01]"
+    r"|mrt[z\d]|pos\d|param\d+|prim|dual_src_blend[01]|uc_version_[\w|]+"
 )
 _SPECIAL_CALL = re.compile(r"\w+cnt(_sat)?|hwreg|sendmsg|gpr_idx|inst(id[01]|skip)|depctr_\w+")
 _RELOCATED = re.compile(rf"({SYMBOL})(?:@([\w@]+))?([-+]\d\w*)?")
@@ -81,7 +81,8 @@ def read_expression(text: str) -> Expression | Integer:
     if match := _RELOCATED.fullmatch(text):
         addend = number((match[3] or "0").lstrip("+"))
         if addend is not None:
-            return Expression(text, match[1].strip('"'), (match[2] or "").lower(), addend)
+            symbol = LOCAL_ALIAS.sub(r"\1", match[1].strip('"'))
+            return Expression(text, symbol, (match[2] or "").lower(), addend)
     if match := _DIFFERENCE.fullmatch(text):
         return Expression(text, match[1].strip('"'), _HALVES[match[3]], base=match[2].strip('"'))
     value = Symbols().evaluate(text)

@@ -18,6 +18,7 @@ from wavesched.ir.operands import Integer, Operand, Reg
 _HAS_OFFSET = re.compile(r"s_(branch|cbranch_(?!g_fork|join)|call_|subvector_loop)")
 _ARITHMETIC = re.compile(r"s_(add|sub)_(?:co_|nc_)?[iu](32|64)")
 _CARRIES = ("s_addc_u32", "s_add_co_ci_u32")
+_TESTS_SIGN = re.compile(r"s_cmp_ge_i32 s\d+, 0 s_cbranch_scc1 ")
 _SPAN = 2**32
 
 
@@ -83,6 +84,7 @@ class _Follower:
     is_relocated: Callable[[int], bool]
     values: _Values = field(default_factory=dict)
     high_halves: dict[RegUnit, Reference] = field(default_factory=dict)  # that await their carry
+    last_two: str = ""
 
     def follow(self, code: Sequence[Decoded]) -> None:
         """One pass in address order. Nothing is known at the head of a loop."""
@@ -99,6 +101,7 @@ class _Follower:
                     for unit, value in first.items()
                     if all(other.get(unit) == value for other in others)
                 }
+            self.last_two = " ".join(one.text for one in code[max(0, index - 2) : index])
             self._step(index, instruction, read_instruction(instruction.text, 0, 64))
             if index in self.uses.jumps:
                 arriving.setdefault(self.uses.jumps[index], []).append(dict(self.values))
@@ -139,7 +142,9 @@ class _Follower:
             case "s_mov_b32", _, [_, source]:
                 return source
             case "s_abs_i32", _, [_, _Value(number, None)]:
-                return _Value(abs(number))
+                # Tensile's long branch has one arm for each sign. In the arm that is never taken
+                # the test above still says which sign is meant, so both lead to the label.
+                return _Value(-number if _TESTS_SIGN.match(self.last_two) else abs(number))
             case _, [Reg() as high, _, Integer()], _ if name in _CARRIES:
                 if reference := self.high_halves.pop(_unit(high), None):
                     self.uses.references[index] = reference._replace(half="hi")

@@ -40,7 +40,7 @@ def read_source(text: str, target_id: str, folder: Path | None = None) -> Progra
     try:
         content = find_assembler().assemble(marked, target_id, *options, triple=triple_of(text))
     except ToolFailedError as error:
-        raise InputError(_complaint(error)) from None
+        raise InputError(f"{_complaint(error)}, says llvm-mc for {target_id}") from None
     if len(content) > MAX_FILE_BYTES:
         raise InputError(f"it assembles to more than the limit of {MAX_FILE_BYTES >> 20} MiB")
     return _SourceReader(read_code_object(content), target_id, lines).read()

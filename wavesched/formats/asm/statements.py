@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from wavesched.errors import InputError
 from wavesched.formats.asm.data import DataSections
-from wavesched.formats.asm.expressions import SYMBOL
+from wavesched.formats.asm.expressions import LOCAL_ALIAS, SYMBOL
 
 # LLVM gives the true name of a VGPR above 255 in a comment: `v0 /*v256*/`.
 _HIGH_VGPR = re.compile(r"\bv(?:\d+(?:\.[lh])?|\[\d+:\d+\]) ?/\*(v[\d\[\]:.lh]+)\*/")
@@ -146,6 +146,8 @@ class _Sorter:
 
     def _label(self, line: int, name: str) -> None:
         bodies = self.listing.bodies
+        if LOCAL_ALIAS.fullmatch(name):
+            return
         if not self.in_code:
             self.listing.data.label(name)
         elif name in self.functions:

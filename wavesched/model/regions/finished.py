@@ -12,7 +12,7 @@ _COHERENT = {"glc", "sc1", "dlc", "scope"}  # the cache bits of volatile and ato
 
 
 def unscheduled(function: Function) -> Function:
-    """A copy without no-ops and such, and with only the waits that do more than await a register."""
+    """A copy with no padding, and with only the waits that do more than await a register."""
     copies_to_lds = any(op.kind in MEMORY and "_lds" in op.mnemonic for op in function.ops())
     blocks = [
         Block(block.name, _schedulable(block.ops, copies_to_lds), block.successors)
