@@ -8,7 +8,6 @@ then holds half of the vector registers back as AGPRs.
 
 import re
 from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
 from dataclasses import replace
 
 from wavesched.errors import ToolError
@@ -24,6 +23,7 @@ from wavesched.toolchain.tools import find_tool
 Compiler = Callable[[Module], str]  # gives assembly
 
 _FIRST_TO_INFER_IN_CLANG = 20
+_FAR_BETTER = 1.15  # one more wave than seven is not
 _CLANG = re.compile(r'!"[^"\n]*\bclang version (\d+)')
 _INFERRED = re.compile(r'"amdgpu-(?:no-[\w-]+|agpr-alloc)"')
 # Every level of optimization leaves some of these on a kernel, and clang's front end none.
@@ -60,19 +60,26 @@ def owners_build(module: Module, compile: Compiler) -> Module:
     """A loaded module, as the baseline to measure gains against.
 
     This settles what only compiling shows. A file that does not name its compiler gets the
-    attributes if it spills without them. A kernel that they harm does without. Most modules come
-    back as they are, and are not compiled.
+    attributes where it is far worse without them, and a kernel that they harm does without.
+    A module that came with its attributes is not compiled.
     """
+    if module.attributes_inferred:
+        return _with_better_division(module, compile, margin=1)
     entities = Entities(module.text)
-    if not module.attributes_inferred and _lacks_inferred_attributes(entities):
-        if not (scratch := _scratch_bytes(module, compile)):
-            return module
+    if not _lacks_inferred_attributes(entities):
+        return module
+    # Only the attributor can see through calls, but it also changes which inputs a kernel gets.
+    others = {f.symbol for f in entities.functions} - {
+        f.symbol for f in _free_to_divide(module, entities)
+    }
+    if _SHARES_VECTOR_REGISTERS.fullmatch(module.cpu) and (
+        scratch := _scratch_bytes(module, others, compile)
+    ):
         why = "This IR lacks the attributes that LLVM infers, and spills more without them"
         inferred = _with_inferred_attributes(module, entities, why)
-        if _scratch_bytes(inferred, compile) >= scratch:
-            return module
-        return _without_harm(inferred, compile)
-    return _without_harm(module, compile) if module.attributes_inferred else module
+        if _scratch_bytes(inferred, others, compile) < scratch:
+            return _with_better_division(inferred, compile, margin=1)
+    return replace(_with_better_division(module, compile, _FAR_BETTER), attributes_inferred=True)
 
 
 def attribute_variants(module: Module, name: str) -> Iterator[tuple[str, Module]]:
@@ -122,30 +129,47 @@ def _with_inferred_attributes(module: Module, entities: Entities, why: str) -> M
     return _noted(module, text, f"{why}, so amdgpu-attributor ran first.")
 
 
-def _without_harm(module: Module, compile: Compiler) -> Module:
-    """Give AGPRs back to each kernel whose code is better with them."""
+def _with_better_division(module: Module, compile: Compiler, margin: float) -> Module:
+    """Rule AGPRs in or out for each kernel whose code is better for it, by more than `margin`."""
     entities = Entities(module.text)
-    kernels = [k for k in _free_to_divide(module, entities) if _NO_AGPRS in entities.attributes(k)]
-    with suppress(ToolError):
-        if kernels:
-            toggled = replace(module, text=_toggled(entities, kernels))
-            before, after = _kernels(module, compile), _kernels(toggled, compile)
-            if harmed := [k for k in kernels if _rank(after[k.symbol]) < _rank(before[k.symbol])]:
-                names = ", ".join(kernel.symbol for kernel in harmed)
-                note = f"AGPRs stay in use in {names}, whose code is better with them."
-                return _noted(module, _toggled(entities, harmed), note)
-    return module
+    if not (free := _free_to_divide(module, entities)):
+        return module
+    before = _kernels(module, compile)
+    try:
+        after = _kernels(replace(module, text=_toggled(entities, free)), compile)
+    except ToolError:
+        return module
+    better = [k for k in free if _is_better(after[k.symbol], before[k.symbol], margin)]
+    if not better:
+        return module
+    names = better[0].symbol + f" and {len(better) - 1} more" * (len(better) > 1)
+    note = (
+        f"AGPRs stay in use in {names}, as the code is better with them."
+        if module.attributes_inferred
+        else f"This IR lacks the attributes that amdgpu-attributor infers, and compiles far worse "
+        f"for it. The baseline of {names} has {_NO_AGPRS}, as a normal build would."
+    )
+    return _noted(module, _toggled(entities, better), note)
 
 
-def _rank(kernel: Function) -> tuple[int, int, float]:
-    """Lower is better: scratch, then waves, then how many instructions run."""
+def _is_better(one: Function, other: Function, margin: float) -> bool:
+    """Scratch decides, then waves, then how many instructions run."""
+    ours, theirs = one.resources, other.resources
+    if ours.scratch_bytes != theirs.scratch_bytes:
+        return ours.scratch_bytes < theirs.scratch_bytes
+    if ours.occupancy < theirs.occupancy:
+        return False
+    return ours.occupancy > margin * theirs.occupancy or _executed(other) > margin * _executed(one)
+
+
+def _executed(kernel: Function) -> float:
     profile = profile_of(kernel)
-    executed = sum(profile.frequency(b) * len(block.ops) for b, block in enumerate(kernel.blocks))
-    return kernel.resources.scratch_bytes, -kernel.resources.occupancy, executed
+    return sum(profile.frequency(b) * len(block.ops) for b, block in enumerate(kernel.blocks))
 
 
-def _scratch_bytes(module: Module, compile: Compiler) -> int:
-    return sum(kernel.resources.scratch_bytes for kernel in _kernels(module, compile).values())
+def _scratch_bytes(module: Module, names: Collection[str], compile: Compiler) -> int:
+    kernels = _kernels(module, compile) if names else {}
+    return sum(kernel.resources.scratch_bytes for name, kernel in kernels.items() if name in names)
 
 
 def _kernels(module: Module, compile: Compiler) -> dict[str, Function]:
