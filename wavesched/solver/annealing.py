@@ -82,10 +82,12 @@ def anneal(
         if plan.most_slots and not same_pattern(tables, order, walk.accepted, first, last):
             new_empty = max(0, plan.most_slots - filled_slots(tables, scratch.row, order))
         room = limit - plan.strictness * new_over - slot_price * new_empty
-        if room >= plan.lower_bound or (room > 0 and plan.horizon < len(order)):
-            cycles = _cycles(tables, wave, walk, plan, False, int(min(room, UNLIMITED)) + 1)
+        # Slower memory makes nothing faster, so most moves fail before it has to be simulated.
+        most_cycles = room / objective(1, plan.stressed, 0)
+        if most_cycles >= plan.lower_bound or (room > 0 and plan.horizon < len(order)):
+            cycles = _cycles(tables, wave, walk, plan, False, int(min(most_cycles, UNLIMITED)) + 1)
             nops = _count_nops(wave, order, plan)
-            cost = objective(cycles, 0, nops)
+            cost = objective(cycles, cycles * plan.stressed, nops)
         if plan.stressed and cost <= room:
             slow = _cycles(stress, stress_wave, walk, plan, True, UNLIMITED)
             cost = objective(cycles, slow, nops)
