@@ -1,7 +1,12 @@
 """Small hinted inputs: typed regions, random ones, and kernels as IR."""
 
 import random
+import shutil
+import subprocess
 import zlib
+from pathlib import Path
+
+import pytest
 
 from wavesched.configs.machine import load_machine
 from wavesched.files import validate
@@ -11,6 +16,7 @@ from wavesched.model.problem import Problem, UnsatisfiableError
 
 CLASSES = {"m": "mfma", "r": "ds_read", "w": "ds_write", "v": "valu", "s": "salu", "t": "trans"}
 MASKS = ("valu", "mfma", "ds_read", "ds", "alu", "valu|mfma", "salu|ds_write")
+INPUTS = Path(__file__).parent / "inputs"
 FENCE = "call void @llvm.amdgcn.sched.barrier(i32 0)"
 
 
@@ -137,3 +143,20 @@ define amdgpu_kernel void @tile(ptr addrspace(3) noalias %lds, ptr addrspace(1) 
 attributes #0 = {{ "target-cpu"="gfx942" "amdgpu-flat-work-group-size"="1,256" }}
 """)
     return path
+
+
+def from_hip(source, output, *flags):
+    """Compile a HIP file that needs no headers to IR."""
+    if not (clang := shutil.which("clang-22")):
+        pytest.skip("needs clang 22")
+    target = [
+        "-x",
+        "hip",
+        "--offload-arch=gfx942",
+        "--offload-device-only",
+        "-nogpulib",
+        "-nogpuinc",
+    ]
+    command = [clang, *target, "-O3", "-S", "-emit-llvm", *flags, source, "-o", output]
+    subprocess.run(command, check=True)
+    return output

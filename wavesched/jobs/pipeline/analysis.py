@@ -22,7 +22,7 @@ from wavesched.model.groups.pipelines import member_count
 from wavesched.model.problem import Problem, UnsatisfiableError
 from wavesched.solver.groups.assignment import QUICK_WIDTHS, AssignmentSearch
 from wavesched.solver.groups.conflicts import inversion, settled, shortages, smallest_clash
-from wavesched.solver.groups.greedy import greedy_order
+from wavesched.solver.groups.greedy import GREEDY, greedy_order
 from wavesched.solver.groups.orders import FILL_WORK
 from wavesched.solver.groups.reach import linked, links_of
 from wavesched.solver.search import Search
@@ -57,6 +57,8 @@ class PipelineAnalysis:
             orders = {"the stated order": [region.index[name] for name in region.orders["llvm"]]}
         elif not orders:
             orders = {STAND_IN: greedy_order(problem).tolist() if problem.size else []}
+            # It is slow on long pipelines, and the searches take it from here if it is stated.
+            region.orders = {**region.orders, GREEDY: tuple(map(problem.name, orders[STAND_IN]))}
         *earlier, final = (_made_legal(problem, order) for order in orders.values())
         assignment = AssignmentSearch(problem, problem.pipelines, final, keeps_each=True)
         for order in *earlier, problem.source_order:

@@ -42,13 +42,13 @@ class Greedy:
     def _assign(self, pipeline: Pipeline) -> None:
         assignment = self.assignments[pipeline.sync] = [[] for _ in pipeline.groups]
         accepts = [bits_of(group.candidates) for group in pipeline.groups]
-        everyone = 0
+        everyone, insides = 0, [0] * len(assignment)  # the members so far, as bits
         for node in sorted(pipeline.slots_of):
             best: tuple[int, int, int] | None = None
             above, below = self.reach.ancestors[node], self.reach.descendants[node]
             earlier = 0
             for index, (group, members) in enumerate(zip(pipeline.groups, assignment, strict=True)):
-                inside = bits_of(members)
+                inside = insides[index]
                 if accepts[index] >> node & 1 and len(members) < group.size:
                     later = everyone & ~earlier & ~inside
                     dropped = (earlier & below).bit_count() + (later & above).bit_count()
@@ -61,10 +61,11 @@ class Greedy:
                     above |= self.reach.ancestors[member]
             if best is not None:
                 dropped, index, joined = best
-                earlier = bits_of(member for members in assignment[:index] for member in members)
+                earlier = sum(insides[:index])
                 self._link(joined & earlier, node, joined & ~earlier)
                 self.dropped += dropped
                 assignment[index].append(node)
+                insides[index] |= 1 << node
                 everyone |= 1 << node
 
     def _link(self, sources: int, node: int, targets: int) -> None:
