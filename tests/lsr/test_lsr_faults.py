@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 
 import pytest
-from support import EXAMPLES, KERNELS
+from support import EXAMPLES
 
 from wavesched.clock import Deadline
 from wavesched.formats.llvm_ir.function import read_functions
@@ -190,7 +190,7 @@ def test_an_exit_that_only_some_lanes_come_by_is_divergent(source, is_divergent)
 
 def test_results_do_not_depend_on_the_hash_seed_or_the_cores():
     def tuned(seed):
-        files = [str(KERNELS / "lsr_shared_offset.ll")]
+        files = [str(EXAMPLES / "lsr_rows.ll")]
         command = [sys.executable, "-m", "wavesched", "lsr", "tune", *files, "--json"]
         changes = {"PYTHONHASHSEED": str(seed), "WAVESCHED_CORES": str(seed)}
         return subprocess.check_output(command, env=os.environ | changes)

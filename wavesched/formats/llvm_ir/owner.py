@@ -47,10 +47,9 @@ def completed(module: Module) -> Module:
         # Like clang, take a HIP source file with kernels to be a whole program.
         is_whole = "@__hip_cuid_" in module.text and any(f.is_kernel for f in entities.functions)
         text = optimize_ir(module, *["-amdgpu-internalize-symbols"] * is_whole)
-        return _noted(
-            module, text, "This IR was not optimized yet, so clang's -O3 passes ran first."
-        )
-    if min(versions) < _FIRST_TO_INFER_IN_CLANG and _lacks_inferred_attributes(entities):
+        note = "This IR was not optimized yet, so clang's -O3 passes ran first."
+        return _noted(module, text, note)
+    if min(versions) < _FIRST_TO_INFER_IN_CLANG and _lacks_attributes(entities):
         why = f"This IR comes from clang {min(versions)}, whose back end infers attributes"
         return _with_inferred_attributes(module, entities, why)
     return module
@@ -63,23 +62,12 @@ def owners_build(module: Module, compile: Compiler) -> Module:
     attributes where it is far worse without them, and a kernel that they harm does without.
     A module that came with its attributes is not compiled.
     """
-    if module.attributes_inferred:
-        return _with_better_division(module, compile, margin=1)
-    entities = Entities(module.text)
-    if not _lacks_inferred_attributes(entities):
-        return module
-    # Only the attributor can see through calls, but it also changes which inputs a kernel gets.
-    others = {f.symbol for f in entities.functions} - {
-        f.symbol for f in _free_to_divide(module, entities)
-    }
-    if _SHARES_VECTOR_REGISTERS.fullmatch(module.cpu) and (
-        scratch := _scratch_bytes(module, others, compile)
-    ):
-        why = "This IR lacks the attributes that LLVM infers, and spills more without them"
-        inferred = _with_inferred_attributes(module, entities, why)
-        if _scratch_bytes(inferred, others, compile) < scratch:
-            return _with_better_division(inferred, compile, margin=1)
-    return replace(_with_better_division(module, compile, _FAR_BETTER), attributes_inferred=True)
+    if not module.attributes_inferred:
+        entities = Entities(module.text)
+        if not _SHARES_VECTOR_REGISTERS.fullmatch(module.cpu) or not _lacks_attributes(entities):
+            return module
+        module = _with_attributes_if_calls_spill(module, entities, compile)
+    return _with_better_division(module, compile)
 
 
 def attribute_variants(module: Module, name: str) -> Iterator[tuple[str, Module]]:
@@ -88,7 +76,7 @@ def attribute_variants(module: Module, name: str) -> Iterator[tuple[str, Module]
     Its arguments and its descriptor's inputs stay as they are.
     """
     entities = Entities(module.text)
-    if module.attributes_inferred or _lacks_inferred_attributes(entities):
+    if module.attributes_inferred or _lacks_attributes(entities):
         for kernel in _free_to_divide(module, entities):
             if kernel.symbol == name:
                 label = "with AGPRs" if _NO_AGPRS in entities.attributes(kernel) else "no AGPRs"
@@ -107,12 +95,10 @@ def _is_unoptimized(entities: Entities) -> bool:
     )
 
 
-def _lacks_inferred_attributes(entities: Entities) -> bool:
+def _lacks_attributes(entities: Entities) -> bool:
     """Other runtimes than HSA pass a kernel's inputs by position, so none may be left out there."""
     is_hsa = any(e.keyword == "target triple" and "-amdhsa" in e.code for e in entities.all)
-    stated = [
-        entities.attributes(function) for function in entities.functions if function.is_kernel
-    ]
+    stated = [entities.attributes(f) for f in entities.functions if f.is_kernel]
     return is_hsa and any(not _INFERRED.search(one) and "optnone" not in one for one in stated)
 
 
@@ -129,26 +115,45 @@ def _with_inferred_attributes(module: Module, entities: Entities, why: str) -> M
     return _noted(module, text, f"{why}, so amdgpu-attributor ran first.")
 
 
-def _with_better_division(module: Module, compile: Compiler, margin: float) -> Module:
-    """Rule AGPRs in or out for each kernel whose code is better for it, by more than `margin`."""
-    entities = Entities(module.text)
-    if not (free := _free_to_divide(module, entities)):
+def _with_attributes_if_calls_spill(
+    module: Module, entities: Entities, compile: Compiler
+) -> Module:
+    """Only the attributor sees through calls and inline assembly, but it drops hidden arguments."""
+    free = set(_free_to_divide(module, entities))
+    others = {f.symbol for f in entities.functions if f.is_kernel and f not in free}
+    if not (scratch := _scratch_bytes(module, others, compile)):
         return module
-    before = _kernels(module, compile)
+    why = "This IR lacks the attributes that LLVM infers, and spills more without them"
+    inferred = _with_inferred_attributes(module, entities, why)
+    return inferred if _scratch_bytes(inferred, others, compile) < scratch else module
+
+
+def _with_better_division(module: Module, compile: Compiler) -> Module:
+    """Give AGPRs back where inferring did harm, or else rule them out where they do much harm."""
+    entities, was_inferred = Entities(module.text), module.attributes_inferred
+    kernels = [
+        kernel
+        for kernel in _free_to_divide(module, entities)
+        if (_NO_AGPRS in entities.attributes(kernel)) == was_inferred
+    ]
+    if not kernels:
+        return module
+    before, margin = _kernels(module, compile), 1 if was_inferred else _FAR_BETTER
     try:
-        after = _kernels(replace(module, text=_toggled(entities, free)), compile)
+        after = _kernels(replace(module, text=_toggled(entities, kernels)), compile)
     except ToolError:
         return module
-    better = [k for k in free if _is_better(after[k.symbol], before[k.symbol], margin)]
+    better = [k for k in kernels if _is_better(after[k.symbol], before[k.symbol], margin)]
     if not better:
         return module
     names = better[0].symbol + f" and {len(better) - 1} more" * (len(better) > 1)
-    note = (
-        f"AGPRs stay in use in {names}, as the code is better with them."
-        if module.attributes_inferred
-        else f"This IR lacks the attributes that amdgpu-attributor infers, and compiles far worse "
-        f"for it. The baseline of {names} has {_NO_AGPRS}, as a normal build would."
-    )
+    if was_inferred:
+        note = f"AGPRs stay in use in {names}, as the code is better with them."
+    else:
+        note = (
+            "This IR lacks the attributes that amdgpu-attributor infers, and compiles far worse "
+            f"for it. The baseline of {names} has {_NO_AGPRS}, as a normal build would."
+        )
     return _noted(module, _toggled(entities, better), note)
 
 
