@@ -84,12 +84,13 @@ def difference(before, after):
 
 
 def sample(folder, files, cpus, rng):
-    """Modules that llc compiles. LLVM's tests give their triple on the command line."""
+    """Modules that llc compiles. LLVM's tests name no triple, and shaders need another than HSA's."""
     paths = sorted(folder.glob("*.ll"))
     for path in rng.sample(paths, min(files, len(paths))):
         text, cpu = path.read_text(errors="replace"), rng.choice(cpus)
-        if "target triple" not in text and (triple := re.search(r"-mtriple=(amdgcn\S*)", text)):
-            text = f'target triple = "{triple[1]}"\n{text}'
+        if "target triple" not in text and (system := re.search(r"amdpal|mesa3d|amdgpu_[a-z]s ", text)):
+            name = "mesa3d" if system[0] == "mesa3d" else "amdpal"
+            text = f'target triple = "amdgcn--{name}"\n{text}'
         if tested := [name for name in re.findall(r"-mcpu=(\w+)", text) if name in cpus]:
             cpu = rng.choice(tested)
         if named := re.search(r"-(gfx\w+)$", path.stem):
@@ -106,7 +107,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--files", type=int, default=300)
-    parser.add_argument("--functions", type=int, default=2, help="from each file")
+    parser.add_argument("--functions", type=int, default=1, help="from each file")
     parser.add_argument("--cpus", default=CPUS)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
@@ -114,7 +115,9 @@ def main():
     counts = {point: Counter() for point in Point}
     for module in sample(options.folder, options.files, options.cpus.split(","), rng):
         parts = split_module(module)
-        for name in rng.sample(list(parts), min(options.functions, len(parts))):
+        # Most functions of a test file are a few instructions long, and show nothing.
+        longest = sorted(parts, key=lambda name: -len(parts[name].text))[: 3 * options.functions]
+        for name in rng.sample(longest, min(options.functions, len(longest))):
             try:
                 straight = llc.compile(parts[name])
                 find_assembler().assemble(straight, parts[name].target_id)
@@ -125,7 +128,7 @@ def main():
             for point in Point:
                 kind, detail = outcome(restarter, name, point, straight)
                 counts[point][kind] += 1
-                if detail or (point is Point.ALLOCATED and kind != SAME):
+                if detail or kind == FENCE_WAITS:
                     place = f"{module.path.name} {name[:40]} {module.cpu} {point.name}"
                     print(f"{place}: {kind}: {detail[:200]}", flush=True)
     for point, kinds in counts.items():

@@ -81,6 +81,9 @@ class Independence:
             counts[key := access_key(op.text)] += 1
             operands[key].update(memory_operands(op.memory))
         known = {k: a for k, a in self.accesses.items() if a.nodes.bit_count() == counts[k]}
+        # Copying a block can put accesses of two iterations side by side, under the same IR names.
+        for key in self.accesses.keys() - known.keys():
+            operands.pop(key, None)
         pointers = function.pointers if isinstance(function, MachineFunction) else Pointers()
         return Independence(known, pointers, dict(operands))
 

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from wavesched.configs.machine import Machine
 from wavesched.formats.asm.reader import read_assembly
 from wavesched.formats.edits import Edits, line_numbers, without_stale_flags
 from wavesched.formats.mir.reader import read_mir
 from wavesched.ir.code import Op, RegUnit, reg_units_of, unbundled
+from wavesched.ir.liveness import live_after_each
 from wavesched.ir.opcodes import MEMORY, VMEM, Kind
 from wavesched.model.groups.barriers import is_hint
 from wavesched.model.regions.bodies import Body
@@ -53,23 +55,18 @@ def _first_writes(
     """By line and register: whether a write of part of it finds nothing else there to keep."""
     members = unbundled(ops)
     names = {register.name for op in members for register in op.resets}
-    live = {reg_unit for reg_unit in regions.liveness.live_out[block] if reg_unit[0] in names}
-    needed: dict[Op, set[RegUnit]] = {}
-    for op in reversed(members):
-        live.difference_update(reg_units_of(op.defs))
+    unflagged = [replace(op, resets=()) for op in members]  # the old flags suit the old order
+    needed: dict[int, set[RegUnit]] = {}
+    for op, live in live_after_each(unflagged, set(regions.liveness.live_out[block])):
         whole = [regions.function.virtual_registers[r.name] for r in op.defs if r.name in names]
+        own = set(reg_units_of(op.defs))
         # Half a reg unit is written by reading the other half, which comes after all other uses.
-        keeps_half = {
-            reg_unit
-            for reg_unit in reg_units_of(op.defs)
-            if "16" in op.text and _keeps_half(op, reg_unit)
-        }
-        needed[op] = live.intersection(reg_units_of(whole)) | keeps_half
-        live.update(reg_unit for reg_unit in reg_units_of(op.uses) if reg_unit[0] in names)
+        keeps_half = {unit for unit in own if "16" in op.text and _keeps_half(op, unit)}
+        needed[op.line] = live.intersection(reg_units_of(whole)) - own | keeps_half
     written = set(regions.liveness.live_in[block])
     first: dict[int, dict[str, bool]] = {}
     for op in members:
-        kept = {name for name, _ in needed[op] & written}
+        kept = {name for name, _ in needed[op.line] & written}
         first[op.line] = {r.name: r.name not in kept for r in op.defs if r.name in names}
         written.update(reg_units_of(op.defs))
     return first

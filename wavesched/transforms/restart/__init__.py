@@ -43,7 +43,8 @@ class Restart:
     function: str
     point: Point
     mir: str  # the IR module and this function alone
-    callees: str = ""  # the other machine functions, whose new code is thrown away
+    # The machine functions above and below it, such as its callees. Their new code is not used.
+    others: tuple[str, str] = ("", "")
 
     def edited(self, mir: str) -> "Restart":
         return replace(self, mir=mir)
@@ -58,8 +59,9 @@ class Restart:
 
     def text(self) -> str:
         """The MIR as llc needs it."""
-        masks = self.restarter.masks_for(self.mir)
-        return calls.with_masks(self.mir, masks) + self.callees
+        ir, own = (document.text for document in documents_of(self.mir))
+        above, below = self.others
+        return ir + above + calls.with_masks(own, self.restarter.masks_for(own)) + below
 
     def advance(self, point: Point, seconds: float | Deadline = math.inf) -> "Restart":
         """Run on to a later point. LLVM's verifier checks every pass on the way."""
@@ -142,10 +144,11 @@ class Restarter:
         mir = own.text
         if point is not Point.ALLOCATED:
             mir = with_true_undef_flags(mir, state.function)
-        callees = "".join(document.text for document in functions if document is not own)
-        if callees and isinstance(self.llc, TritonLlvm):
+        texts, place = [document.text for document in functions], functions.index(own)
+        others = "".join(texts[:place]), "".join(texts[place + 1 :])
+        if any(others) and isinstance(self.llc, TritonLlvm):
             raise UnrestartableError("Triton's LLVM does not tell which registers a callee saves")
-        return Restart(self, module, function, point, ir.text + mir, callees)
+        return Restart(self, module, function, point, ir.text + mir, others)
 
     def masks_for(self, mir: str) -> dict[str, str]:
         """The baseline's masks for those callees in `mir` that need not follow the convention."""

@@ -66,6 +66,9 @@ class Stopped:
             yield "MIR does not record all of its user SGPRs"
         if "amdgcn.named.barrier" in self.module.text:
             yield "MIR does not record its named barriers"
+        spills = (self.document.field(f"hasSpilled{file}s") for file in ("SGPR", "VGPR"))
+        if self.point is Point.ALLOCATED and "true" in spills:
+            yield "MIR does not record how many registers it has spilled"
 
     def _keeps_local_layout(self) -> bool:
         """Code may address one local variable from another, if both are in LLVM's local block.
