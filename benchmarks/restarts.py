@@ -20,8 +20,8 @@ from wavesched.formats.asm.splice import launched_like, spliced
 from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.formats.llvm_ir.split import split_module
 from wavesched.ir.opcodes import Kind
-from wavesched.toolchain.llc import find_llc
 from wavesched.toolchain.assembler import find_assembler
+from wavesched.toolchain.llc import find_llc
 from wavesched.transforms.restart import Point, Restarter, UnrestartableError
 from wavesched.verify.guards import lost_guards
 from wavesched.verify.objects import object_faults
@@ -88,7 +88,9 @@ def sample(folder, files, cpus, rng):
     paths = sorted(folder.glob("*.ll"))
     for path in rng.sample(paths, min(files, len(paths))):
         text, cpu = path.read_text(errors="replace"), rng.choice(cpus)
-        if "target triple" not in text and (system := re.search(r"amdpal|mesa3d|amdgpu_[a-z]s ", text)):
+        if "target triple" not in text and (
+            system := re.search(r"amdpal|mesa3d|amdgpu_[a-z]s ", text)
+        ):
             name = "mesa3d" if system[0] == "mesa3d" else "amdpal"
             text = f'target triple = "amdgcn--{name}"\n{text}'
         if tested := [name for name in re.findall(r"-mcpu=(\w+)", text) if name in cpus]:

@@ -2,13 +2,13 @@
 
 import pytest
 
+from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.edits import edited
 from wavesched.formats.mir.reader import read_mir
 from wavesched.transforms.reorder.entry_waits import loop_entry_waits
 from wavesched.transforms.restart import Point
 from wavesched.transforms.restart.fence_waits import with_fence_waits
-from wavesched.configs.machine import load_machine
 from wavesched.verify.guards import lost_guards
 
 
@@ -57,7 +57,11 @@ ALL, LGKM, VM_0, VM_1 = "S_WAITCNT_soft 112", *(f"S_WAITCNT {n}" for n in (49279
             ["S_WAITCNT_VSCNT_soft undef $sgpr_null, 0", STORE],
             ["S_WAITCNT_VSCNT undef $sgpr_null, 0"],
         ),
-        ("gfx1201", ["S_WAIT_STORECNT_soft 0", "S_WAIT_DSCNT_soft 0", STORE], ["S_WAIT_STORECNT 0"]),
+        (
+            "gfx1201",
+            ["S_WAIT_STORECNT_soft 0", "S_WAIT_DSCNT_soft 0", STORE],
+            ["S_WAIT_STORECNT 0"],
+        ),
         ("gfx1250", ["S_WAIT_XCNT_soft 0", STORE], ["S_WAIT_XCNT 0"]),
         ("gfx1250", ["S_WAIT_XCNT_soft 0", LOAD, USE], []),
     ],

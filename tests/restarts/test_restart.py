@@ -107,7 +107,9 @@ def test_a_definition_that_nothing_reaches_does_not_crash_the_restart(llc, kerne
 
 @pytest.mark.parametrize(("slot", "kept"), [(3, "  scavengeFI: '%stack.1'\n"), (2, "")])
 def test_the_scavenging_slot_follows_the_parsers_numbering(slot, kept):
-    head = "---\nname: k\nstack:\n  - { id: 1, size: 4 }\n  - { id: 3, size: 4 }\nentry_values: []\n"
+    head = (
+        "---\nname: k\nstack:\n  - { id: 1, size: 4 }\n  - { id: 3, size: 4 }\nentry_values: []\n"
+    )
     assert restartable(f"{head}  scavengeFI: '%stack.{slot}'\n") == head + kept
 
 
