@@ -29,6 +29,7 @@ def instructions(assembly, name="k"):
         ("realign", "callee", [Point.ALLOCATED], "realigns its stack"),
         ("lr_split", "k", [Point.SGPRS_ALLOCATED], "EXEC restores"),
         ("user_sgprs_mesa3d", "k", Point, "user SGPRs"),
+        ("lds_copies", "k", [Point.ALLOCATED], "alias analysis"),
         ("asm_memtime", "k", BEFORE_ALLOCATION, "late result"),
     ],
 )

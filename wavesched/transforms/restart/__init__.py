@@ -29,6 +29,8 @@ from wavesched.transforms.restart.undef_flags import with_true_undef_flags
 
 __all__ = ["Point", "Restart", "Restarter", "UnrestartableError"]
 
+# A copy into LDS with alias information, by which LLVM decides what has to wait for it.
+_DESCRIBED_COPY = re.compile(r"^ +\w*LOAD\w*_LDS.*!(alias\.scope|noalias|tbaa)", re.MULTILINE)
 _SYNCHRONIZES = re.compile(
     r"ATOMIC_FENCE|_soft |_lds_direct| (monotonic|acquire|release|acq_rel|seq_cst) |[( ]volatile "
 )
@@ -66,17 +68,17 @@ class Restart:
     def advance(self, point: Point, seconds: float | Deadline = math.inf) -> "Restart":
         """Run on to a later point. LLVM's verifier checks every pass on the way."""
         self.restarter.require(point)
-        stopped = self._run("-verify-machineinstrs", f"-stop-after={point}", seconds=seconds)
+        stopped = self.run("-verify-machineinstrs", f"-stop-after={point}", seconds=seconds)
         return self.restarter.accept(self.module, self.function, point, stopped)
 
     def finish(self, seconds: float | Deadline = math.inf) -> str:
         """The assembly of the module. MIR that fails LLVM's verifier raises a `ToolError`."""
         last = self.last_leg(seconds)
         if self.restarter.machine.generation < 10:
-            return last._run("-verify-machineinstrs", seconds=seconds)
+            return last.run("-verify-machineinstrs", seconds=seconds)
         # The verifier misreads the header of a hard clause that holds half-register loads.
-        last._run("-verify-machineinstrs", "-stop-before=si-insert-hard-clauses", seconds=seconds)
-        return last._run(seconds=seconds)
+        last.run("-verify-machineinstrs", "-stop-before=si-insert-hard-clauses", seconds=seconds)
+        return last.run(seconds=seconds)
 
     def last_leg(self, seconds: float | Deadline = math.inf) -> "Restart":
         """What one run of llc turns into the finished code: this, with its fences made safe."""
@@ -89,7 +91,8 @@ class Restart:
             return self.advance(Point.ALLOCATED, seconds).last_leg(seconds)
         return self.edited(with_fence_waits(self.mir, function, self.restarter.machine))
 
-    def _run(self, *options: str, seconds: float | Deadline) -> str:
+    def run(self, *options: str, seconds: float | Deadline = math.inf) -> str:
+        """What llc makes of this very MIR. Only `finish` gives code that is fit to use."""
         llc, text = self.restarter.llc, self.text()
         return llc.compile(self.module, self.option, *options, mir=text, seconds=seconds)
 
@@ -125,7 +128,13 @@ class Restarter:
             # Registers were allocated round calls with the wrong masks.
             return self.stop(module, function, Point.SCHEDULED, seconds).advance(point, seconds)
         if not re.search(r"^  isEntryFunction: true", restart.mir, re.MULTILINE):
-            self._insist_on_own_code(restart, seconds)
+            # Callers keep their code, so a callee must keep its registers, saves and frame.
+            if not _gives(restart, self._baseline_code()[0], seconds):
+                raise UnrestartableError("a restart changes its code, which its callers rely on")
+        elif point is Point.ALLOCATED and _DESCRIBED_COPY.search(restart.mir):
+            own = self.llc.compile(module, seconds=seconds)
+            if not _gives(restart, own, seconds):
+                raise UnrestartableError("without LLVM's alias analysis it would wait for more")
         return restart
 
     def require(self, point: Point) -> None:
@@ -166,12 +175,11 @@ class Restarter:
                 self._compiled = calls.compile_with_clobbers(self.llc, self.baseline)
             return self._compiled
 
-    def _insist_on_own_code(self, restart: Restart, seconds: float | Deadline) -> None:
-        """Callers keep their code, so a callee must keep its registers, its saves and its frame."""
-        own, _ = self._baseline_code()
-        name = restart.function
-        if _code_of(name, restart.finish(seconds)) != _code_of(name, own):
-            raise UnrestartableError("a restart changes its code, which its callers rely on")
+
+def _gives(restart: Restart, assembly: str, seconds: float | Deadline) -> bool:
+    """Whether llc, with nothing edited, arrives at the code that the function has in `assembly`."""
+    name = restart.function
+    return _code_of(name, restart.run(seconds=seconds)) == _code_of(name, assembly)
 
 
 def _code_of(function: str, assembly: str) -> list[str]:
