@@ -38,6 +38,11 @@ _SCALAR_FILES = {  # the first slot and the number of slots
 }
 AGPRS = 1024  # the slot of a0 in `Registers.v`
 _VECTOR_FILES = {"v": (0, AGPRS), "a": (AGPRS, 256)}
+SPARE = AGPRS + 256  # two slots of `Registers.v` for values within one instruction
+
+# Where LDS and scratch appear among flat addresses. Each aperture has 4 GiB.
+# gfx1250 also puts the lane's number in bits 52 to 56 of a scratch address.
+SHARED_BASE, PRIVATE_BASE = 1 << 48, 1 << 58
 
 # Fields of the MODE register. A set bit keeps denormals: the low bit for inputs, the high for
 # results.
@@ -120,7 +125,7 @@ Step = Callable[[Registers], None]  # a decoded instruction
 def _garbage(size: int, seed: int) -> tuple[list[int], list[Row]]:
     random = np.random.default_rng(seed)
     scalars = random.integers(0, 1 << 32, _SCALAR_SLOTS).tolist()
-    rows = random.integers(0, 1 << 32, (sum(_VECTOR_FILES["a"]), size), np.uint32)
+    rows = random.integers(0, 1 << 32, (SPARE + 2, size), np.uint32)
     rows.flags.writeable = False
     return scalars, list(rows)
 
