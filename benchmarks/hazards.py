@@ -1,7 +1,9 @@
-"""The figures in docs/hazards.md.
+"""The figures for `hazards` in docs/figures.md.
 
 python benchmarks/hazards.py oracle            generated sequences, against llc's hazard pass
 python benchmarks/hazards.py kernels FOLDER    LLVM's finished code for each .ll or .s file
+python benchmarks/hazards.py waits FOLDER      each memory wait of each .ll file, deleted in turn
+python benchmarks/hazards.py guards FOLDER     llc's other strategies, against its default code
 python benchmarks/hazards.py speed
 """
 
@@ -20,15 +22,26 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from hazard_oracle import CPUS, as_mir, compare, random_sequences
 
 from wavesched.configs.machine import load_machine
-from wavesched.formats.asm.reader import target_id_in
+from wavesched.formats.asm.reader import read_program, target_id_in
 from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.formats.mir.reader import read_mir
 from wavesched.jobs.hazards import check_assembly, pad_assembly
 from wavesched.model.hazards.matcher import rules_for
 from wavesched.toolchain.llc import find_llc
+from wavesched.toolchain.mir_repairs import round_trippable
 from wavesched.toolchain.process import run
+from wavesched.verify.guards import lost_guards
+from wavesched.verify.waits.missing import check_waits
 
 NOP = re.compile(r"^\t[sv]_nop\b.*\n", re.MULTILINE)
+WAIT = re.compile(r"^\s+s_wait(cnt(_vscnt)?|_\w+cnt) .*\n", re.MULTILINE | re.IGNORECASE)
+STRATEGIES = ("max-ilp", "max-memory-clause", "iterative-ilp", "iterative-minreg")
+OTHER_COMPILES = (
+    *(f"-amdgpu-sched-strategy={strategy}" for strategy in STRATEGIES),
+    "-disable-lsr",
+    "-misched-postra-direction=bottomup",
+    "-enable-post-misched=0",
+)
 
 
 def oracle(count):
@@ -65,14 +78,78 @@ def kernels(folder):
             found = _missing(without) > _missing(result)
             row.update({f"deleted on {_family(machine)}": 1, f"found on {_family(machine)}": found})
         print(path.name, dict(+row), flush=True)
-        for violation in result.violations:
+        for violation in result.violations + result.cautions:
             print(f"    {violation.rule}: {violation.earlier.text} / {violation.later.text}")
         totals.update(row)
     print("total", dict(totals))
 
 
 def _missing(result):
-    return sum(violation.missing for violation in result.violations)
+    return sum(finding.missing for finding in result.violations + result.cautions)
+
+
+def waits(folder):
+    """A wait is needed if llc's own si-insert-waitcnts, run again, makes up for its deletion."""
+    totals = Counter()
+    for path in sorted(folder.glob("*.ll")):
+        llc, module = find_llc(), load_module(path)
+        text, machine = llc.compile(module), load_machine(module.target_id)
+        mir = round_trippable(llc.compile(module, "-stop-after=si-insert-waitcnts"))
+        original = read_program(text).functions
+        row = Counter(alarms=sum(len(check_waits(one, machine).missing) for one in original))
+        row["added by an unedited run"] = _is_mended(llc, module, mir)
+        for in_text, in_mir in zip(_compiled_waits(text), WAIT.finditer(mir), strict=True):
+            without = read_program(_deleted(text, in_text)).functions
+            needed = _is_mended(llc, module, _deleted(mir, in_mir))
+            if any(check_waits(function, machine).missing for function in without):
+                outcome = "a violation"
+            elif any(lost_guards(*pair, machine) for pair in zip(original, without, strict=True)):
+                outcome = "a lost guard"
+            else:
+                outcome = "not found"
+            row[f"{'needed' if needed else 'not needed'}: {outcome}"] += 1
+            if needed != (outcome == "a violation"):
+                following = text[in_text.end() :].split("\n", 1)[0]
+                line = text.count("\n", 0, in_text.end())
+                print(f"    {line}: {needed=}, {outcome}:", *in_text[0].split(), "/", following)
+        print(path.name, dict(+row), flush=True)
+        totals.update(row)
+    print("total", dict(sorted(totals.items())))
+
+
+def _compiled_waits(text):
+    """Without those of inline asm and of a preload header, which MIR does not show."""
+    hidden = r"(?s);;#ASMSTART.*?;;#ASMEND|(\ts_load[^\n]*\n)+\ts_wait[^\n]*\n\ts_branch[^\n]*\n\t\.p2"
+    return WAIT.finditer(re.sub(hidden, lambda part: ";" * len(part[0]), text))
+
+
+def _deleted(text, match):
+    return text[: match.start()] + text[match.end() :]
+
+
+def _is_mended(llc, module, mir):
+    """Whether llc adds a wait to the MIR, or tightens one."""
+    again = llc.compile(module, "-run-pass=si-insert-waitcnts", mir=mir)
+    before, after = ([wait[0].split() for wait in WAIT.finditer(one)] for one in (mir, again))
+    return before != after
+
+
+def guards(folder):
+    totals = Counter()
+    for path in sorted(folder.glob("*.ll")):
+        llc, module = find_llc(), load_module(path)
+        baseline, machine = read_program(llc.compile(module)), load_machine(module.target_id)
+        for option in OTHER_COMPILES:
+            other = read_program(llc.compile(module, option))
+            faults = [
+                fault
+                for function in baseline.functions
+                for fault in lost_guards(function, other.function(function.name), machine)
+            ]
+            totals["rejected" if faults else "accepted"] += 1
+            for fault in faults:
+                print(path.name, option, fault)
+    print("total", dict(totals))
 
 
 def _family(machine):
@@ -115,7 +192,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     runs = parser.add_subparsers(dest="run", required=True)
     runs.add_parser("oracle").add_argument("--count", type=int, default=4000)
-    runs.add_parser("kernels").add_argument("folder", type=Path)
+    for name in ("kernels", "waits", "guards"):
+        runs.add_parser(name).add_argument("folder", type=Path)
     runs.add_parser("speed")
     arguments = vars(parser.parse_args())
-    {"oracle": oracle, "kernels": kernels, "speed": speed}[arguments.pop("run")](**arguments)
+    measures = {measure.__name__: measure for measure in (oracle, kernels, waits, guards, speed)}
+    measures[arguments.pop("run")](**arguments)

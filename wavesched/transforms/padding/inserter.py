@@ -56,11 +56,12 @@ class Inserter:
         if cause := self.pinned.get(op):
             raise InputError(f"line {op.line}: adding {instructions[0]!r} here would move {cause}")
         clause = self.clauses.get(op)
-        if clause and op is clause.members[0]:
-            return self.insert(clause.head, instructions)
-        for delay in self.delays.get(op, ()):
-            if op is delay.members[0] and delay.head not in self.clauses:
-                return self.insert(delay.head, instructions)
+        delays = self.delays.get(op, [])
+        for counted in filter(None, [clause, *delays]):
+            if op is counted.members[0]:
+                self.insert(counted.head, instructions)
+                return
+        for delay in delays:
             self._stretch(delay, len(instructions))
         if clause:
             self.split_before.setdefault(clause, set()).add(op)
