@@ -75,3 +75,22 @@ def test_bad_input_is_named_and_nothing_is_written(tmp_path, name, text, cpu, me
 
 def test_a_missing_file_gets_one_line(tmp_path):
     assert "No such file" in error_of("hazards", tmp_path / "absent.s")
+
+
+def test_a_missing_wait_is_a_violation_and_a_pending_lds_write_is_not(tmp_path):
+    code = "ds_write_b32 v0, v1\ns_barrier\nds_read_b32 v1, v0\n"
+    assert len(run_json("hazards", file_with(tmp_path, TARGET + code))["warnings"]) == 1
+    done = run("hazards", file_with(tmp_path, TARGET + code + "v_mov_b32 v2, v1\n"))
+    assert done.returncode == 1
+    assert ":5: v1 is read before its load is awaited: s_waitcnt lgkmcnt(0) missing" in done.stdout
+    assert ":3: warning: an LDS write may still be pending at a barrier" in done.stdout
+
+
+def test_an_unread_instruction_is_never_a_pass(tmp_path):
+    path = file_with(tmp_path, TARGET + "v_mov_b32 v0, 0\nv_frobnicate_b32 v1, v0\ns_endpgm\n")
+    done = run("hazards", path, "--json")
+    assert (done.returncode, json.loads(done.stdout)["violations"]) == (2, [])
+    assert "kernel.s: line 3: cannot read 'v_frobnicate_b32'" in done.stderr
+    with pytest.raises(InputError, match="line 3: cannot read"):
+        check_file(path, output=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
