@@ -119,7 +119,9 @@ def waits(folder):
 
 def _compiled_waits(text):
     """Without those of inline asm and of a preload header, which MIR does not show."""
-    hidden = r"(?s);;#ASMSTART.*?;;#ASMEND|(\ts_load[^\n]*\n)+\ts_wait[^\n]*\n\ts_branch[^\n]*\n\t\.p2"
+    hidden = (
+        r"(?s);;#ASMSTART.*?;;#ASMEND|(\ts_load[^\n]*\n)+\ts_wait[^\n]*\n\ts_branch[^\n]*\n\t\.p2"
+    )
     return WAIT.finditer(re.sub(hidden, lambda part: ";" * len(part[0]), text))
 
 

@@ -1,5 +1,7 @@
 """What the ISA requires, what only LLVM pads, and what LLVM learnt after 22."""
 
+# ruff: noqa: E501  (the tables have one case per line)
+
 from pathlib import Path
 
 import pytest
@@ -65,7 +67,9 @@ def test_each_caution_has_a_near_case_that_is_a_violation(first, excused, requir
 def test_a_hazard_found_after_llvm_22_is_a_violation_and_its_cure_is_needed(name, states):
     path = INPUTS / f"{name}.s"
     result, text = hazards(path), path.read_text()
-    assert [(v.earlier.line, v.later.line, v.missing) for v in result.violations] == [(4, 5, states)]
+    assert [(v.earlier.line, v.later.line, v.missing) for v in result.violations] == [
+        (4, 5, states)
+    ]
     assert result.unneeded_nops == []
     assert scheduler_distance(text) == states
     assert pad_assembly(text, load_machine("gfx950")).count(f"s_nop {states - 1}") == 2

@@ -1,5 +1,7 @@
 """A candidate must keep what the baseline's waits, fences and replay guards achieve."""
 
+# ruff: noqa: E501  (the tables have one case per line)
+
 from pathlib import Path
 
 import pytest
@@ -90,7 +92,10 @@ def test_a_guard_may_not_vanish_or_leave_its_loop(guard):
 
     assert "is missing" in lost([guard, guard], [guard])[0]
     assert "is missing" in lost(loop(guard), [*loop(), guard])[0]
-    assert "is missing" in lost([guard], ["s_cbranch_scc1 past", guard, "past:"])[0]
+
+
+def test_no_path_may_skip_a_barrier():
+    assert "is missing" in lost([BARRIER], ["s_cbranch_scc1 past", BARRIER, "past:"])[0]
 
 
 def test_blocks_may_be_moved_and_duplicated():
@@ -115,7 +120,7 @@ def test_blocks_may_be_moved_and_duplicated():
     ],
 )
 def test_code_that_an_earlier_release_wrote_is_rejected(llc, name, fault, cure):
-    module = load_module(INPUTS / f"{name}.ll")
+    module = load_module(INPUTS / f"{name}.ll", "gfx942" if name == "lds_race" else None)
     cpu, machine = module.target_id, load_machine(module.target_id)
     baseline, text = function_of(llc.compile(module), cpu), (INPUTS / f"{name}.s").read_text()
     assert any(fault in found for found in lost_guards(baseline, function_of(text, cpu), machine))

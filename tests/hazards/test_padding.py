@@ -8,7 +8,7 @@ from wavesched.configs.machine import load_machine
 from wavesched.errors import InputError
 from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.jobs.hazards import check_assembly, hazards, pad_assembly
-from wavesched.toolchain.tools import find_assembler
+from wavesched.toolchain.assembler import find_assembler
 
 INPUTS = Path(__file__).parent / "inputs"
 TARGET = '.amdgcn_target "amdgcn-amd-amdhsa--gfx942"'
@@ -50,6 +50,8 @@ def test_code_after_a_preload_header_is_padded_and_the_header_is_not():
         ["s_cbranch_scc1 4"],
         ["s_cbranch_scc1 end+4"],
         ["s_cbranch_scc1 .+20"],
+        [".set WORDS, 4", "s_cbranch_scc1 WORDS"],
+        [GETPC, "s_add_u32 s0, s0, k@rel32@lo+36", *JUMP],
         ["s_call_b64 s[30:31], 4"],
         [GETPC, "s_add_u32 s0, s0, 32", *JUMP],
         [GETPC, "s_add_u32 s0, s0, s9", *JUMP],
@@ -66,7 +68,8 @@ def test_a_counted_offset_keeps_its_code_as_it_is(jump):
 
 def test_a_backward_offset_pins_only_what_it_spans():
     loop = [*NOPS, "s_cbranch_scc1 65533"]
-    assert padded(*PAIR, *loop, *NOPS) == [PAIR[0], "s_nop 4", PAIR[1], *loop, "s_nop 1"]
+    lines = padded(*PAIR, *loop, *NOPS, "s_endpgm")
+    assert lines == [PAIR[0], "s_nop 4", PAIR[1], *loop, "s_nop 1", "s_endpgm"]
 
 
 @pytest.mark.parametrize(
@@ -74,7 +77,7 @@ def test_a_backward_offset_pins_only_what_it_spans():
     [
         ["s_add_u32 s0, s0, table@rel32@lo+4", "s_addc_u32 s1, s1, table@rel32@hi+12"],
         ["here:", "s_add_u32 s0, s0, (end-here)&4294967295", "s_addc_u32 s1, s1, (end-here)>>32"],
-        ["s_add_i32 s2, end, 4", "s_add_u32 s0, s0, s2", "s_addc_u32 s1, s1, 0"],
+        ["s_add_i32 s2, k, 4", "s_add_u32 s0, s0, s2", "s_addc_u32 s1, s1, 0"],
     ],
 )
 def test_an_address_from_a_label_pins_only_its_own_arithmetic(address):

@@ -1,5 +1,9 @@
 """Missing memory waits, on code whose answer can be worked out by hand."""
 
+# ruff: noqa: E501  (the tables have one case per line)
+
+import re
+
 import pytest
 from support import KERNELS
 
@@ -144,7 +148,7 @@ def test_llvms_code_lacks_no_wait_and_needs_each_that_it_has(llc, cpu):
     text = llc.compile(load_module(KERNELS / "lsr_shared_offset.ll", cpu))
     lines = text.split("\n")
     assert lacks(cpu, text) == []
-    waits = [at for at, line in enumerate(lines) if line.startswith("\ts_wait") and "cnt" in line]
+    waits = [at for at, line in enumerate(lines) if re.match(r"\ts_wait\w*cnt ", line)]
     assert waits
     for at in waits:
         assert lacks(cpu, *lines[:at], *lines[at + 1 :]), lines[at]

@@ -5,10 +5,11 @@ only make a pinned stretch longer than it is.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import accumulate
 
 from wavesched.configs.machine import Machine
+from wavesched.formats.asm.flow import GETS_PC, expressions_in
 from wavesched.ir.code import Function, Op, Register
 from wavesched.ir.opcodes import Kind
 from wavesched.ir.operands import Expression, Integer, Operand, Reg
@@ -43,13 +44,15 @@ def _stretches(
         if length := _header_length(function, machine):
             yield (start, start + length - 1), "the header that kernel argument preloading skips"
     everything = 0, len(ops)
+    blocks = (block for function in program.functions for block in function.blocks)
+    labels = {*program.by_name, *(label for block in blocks for label in block.labels)}
     for index, op in enumerate(ops):
-        if op.kind is Kind.UNKNOWN and not op.operations:
+        if op.kind is Kind.UNKNOWN and not op.mnemonic.startswith(("v_", "ds_")):
             yield everything, f"code that the unread line {op.line} may count on"
-        elif op.mnemonic.startswith(("s_getpc", "s_get_pc")):
-            if stretch := _counted_from_pc(ops, index):
+        elif op.mnemonic.startswith(GETS_PC):
+            if stretch := _counted_from_pc(ops, index, labels):
                 yield stretch, f"code whose address line {op.line} computes; use a label"
-        elif _RELATIVE.match(op.mnemonic) and not _is_label(target := _last_operand(op)):
+        elif _RELATIVE.match(op.mnemonic) and not _is_label(target := _last_operand(op), program):
             stretch = everything
             if isinstance(target, Integer):
                 is_in_bytes = op.mnemonic.startswith("s_add_pc")
@@ -79,7 +82,7 @@ def _header_length(function: Function, machine: Machine) -> int:
     return len(ops)
 
 
-def _counted_from_pc(ops: Sequence[Op], index: int) -> Stretch | None:
+def _counted_from_pc(ops: Sequence[Op], index: int, labels: Container[str]) -> Stretch | None:
     """What the result of the `s_getpc` at `index` depends on. Only known idioms narrow it."""
     everything = 0, len(ops)
     if not ops[index].defs:
@@ -89,46 +92,47 @@ def _counted_from_pc(ops: Sequence[Op], index: int) -> Stretch | None:
     stretch: Stretch | None = None
     for at in range(index + 1, min(index + _LONGEST_LOOK, len(ops))):
         op = ops[at]
-        if not _names(op.uses, low):
-            if stretch and _names(op.defs, high) and _has_symbol(op):
-                stretch = stretch[0], max(stretch[1], at)
-            if _names(op.defs, low):
-                return stretch
-            if op.kind is Kind.BRANCH:
-                break
-        elif not _ADDS.match(op.mnemonic):
-            break
-        elif stretch or not _names(op.defs, low):
-            if op.defs[:1] == (low,) or op.defs[:1] == (pc,) or not stretch:
+        if _names(op.uses, low) and _ADDS.match(op.mnemonic):
+            if stretch or not _names(op.defs, low):  # a second offset, or a copy that may get one
                 return everything
-        elif isinstance(offset := _added_to(low, op), Integer):
-            sign = -1 if op.mnemonic.startswith("s_sub") else 1
-            first, last = _reach(ops, index, sign * _signed(offset.value, 32))
-            stretch = first, last
-        elif _is_symbolic(offset, ops[index + 1 : at]):
-            stretch = index + 1, at  # a relocation's addend is the distance between these two
-        else:
-            return everything
+            stretch = _stretch_of_sum(ops, index, at, labels) or everything
+        elif _names(op.uses, low) or op.kind is Kind.BRANCH:
+            break
+        elif _names(op.defs, low):
+            return stretch  # code may want only the high half
+        elif stretch and _names(op.defs, high) and any(expressions_in(op)):
+            stretch = stretch[0], max(stretch[1], at)
     return stretch or everything
 
 
-def _added_to(low: Register, op: Op) -> Operand | None:
-    sources = op.operations[0].operands[1:] if op.operations else ()
-    others = [x for x in sources if not (isinstance(x, Reg) and x.register.overlaps(low))]
-    return others[0] if others else None
+def _stretch_of_sum(
+    ops: Sequence[Op], getpc: int, add: int, labels: Container[str]
+) -> Stretch | None:
+    """What the offset that is added to a PC spans, if that can be told."""
+    pc = ops[getpc].defs[0]
+    terms = [x for x in _sources(ops[add]) if not (isinstance(x, Reg) and x.register.overlaps(pc))]
+    if terms and isinstance(held := terms[0], Reg):
+        writers = [op for op in ops[getpc + 1 : add] if _names(op.defs, held.register)]
+        if len(writers) != 1 or not writers[0].mnemonic.startswith(("s_mov_", "s_add_")):
+            return None
+        terms = list(_sources(writers[0]))
+    numbers = [_signed(term.value, 32) for term in terms if isinstance(term, Integer)]
+    if terms and len(numbers) == len(terms):
+        sign = -1 if ops[add].mnemonic.startswith("s_sub") else 1
+        first, last = _reach(ops, getpc, sign * sum(numbers))
+        return first, max(last, add)
+    symbols = [term for term in terms if isinstance(term, Expression) and term.symbol]
+    if len(symbols) != 1 or len(numbers) != len(terms) - 1:
+        return None
+    # A small addend is the distance from the PC to the literal. A larger one counts from the label.
+    addend = abs(symbols[0].addend + sum(numbers))
+    most = 0 if symbols[0].base else 2 * _WORD * (add - getpc + 1)
+    is_data = "rel" in symbols[0].specifier and symbols[0].symbol not in labels
+    return (getpc + 1, add) if addend <= most or is_data else None
 
 
-def _is_symbolic(offset: Operand | None, since_getpc: Sequence[Op]) -> bool:
-    """Whether the assembler works out the offset, from labels that move with their code."""
-    if isinstance(offset, Reg):
-        writers = [op for op in since_getpc if _names(op.defs, offset.register)]
-        return len(writers) == 1 and _has_symbol(writers[0]) and not writers[0].uses
-    return (
-        isinstance(offset, Expression)
-        and bool(offset.symbol)
-        and abs(offset.addend)
-        <= (0 if offset.base else _LONGEST_LOOK * _WORD if offset.specifier else 2 * _WORD)
-    )
+def _sources(op: Op) -> Sequence[Operand]:
+    return op.operations[0].operands[op.operations[0].results :] if op.operations else ()
 
 
 def _reach(ops: Sequence[Op], index: int, offset: int) -> Stretch:
@@ -145,12 +149,10 @@ def _last_operand(op: Op) -> Operand | None:
     return op.operations[0].operands[-1] if op.operations and op.operations[0].operands else None
 
 
-def _is_label(target: Operand | None) -> bool:
-    return isinstance(target, Expression) and target.symbol not in ("", ".") and not target.addend
-
-
-def _has_symbol(op: Op) -> bool:
-    return any(isinstance(x, Expression) for part in op.operations for x in part.operands)
+def _is_label(target: Operand | None, program: Program) -> bool:
+    if not isinstance(target, Expression) or target.addend:
+        return False
+    return target.symbol not in ("", ".") and target.symbol not in program.constants
 
 
 def _names(registers: Sequence[Register], register: Register) -> bool:

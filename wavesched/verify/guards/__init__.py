@@ -14,7 +14,7 @@ from typing import NamedTuple
 from wavesched.configs.machine import Machine
 from wavesched.ir.code import Function, Op
 from wavesched.ir.loops import find_loops
-from wavesched.ir.opcodes import DS
+from wavesched.ir.opcodes import DS, Kind
 from wavesched.verify.guards.allowances import (
     Allowance,
     access_allowance,
@@ -75,17 +75,22 @@ class Comparison:
 
     def loose(self) -> Iterator[LooseGuard]:
         """The places where the candidate leaves more in flight than the baseline."""
-        for placements in self.placements.values():
-            for originals, points in counterparts(*placements):
+        for ours, theirs in self.placements.values():
+            for originals, points in counterparts(ours, theirs):
                 allowances = [guard_allowance(one, self.ours, self.machine) for one in originals]
-                yield from _compare(allowances, points)
+                is_one_place = ours.places.keys() == theirs.places.keys()
+                if not (is_one_place and _fit_when_swapped(allowances, points)):
+                    yield from _compare(allowances, points)
         for kind in dict.fromkeys(point.op.kind for point in self.ours.accesses):
-            ours = [point for point in self.ours.accesses if point.op.kind is kind]
-            theirs = [point for point in self.theirs.accesses if point.op.kind is kind]
-            yield from _compare([access_allowance(ours, kind in DS)], theirs)
-            if any(map(fence_allowance, ours)):
-                for originals, points in counterparts(*self._placed(ours, theirs)):
-                    yield from _compare([fence_allowance(one) for one in originals], points)
+            yield from self._loose_accesses(kind)
+
+    def _loose_accesses(self, kind: Kind) -> Iterator[LooseGuard]:
+        ours = [point for point in self.ours.accesses if point.op.kind is kind]
+        theirs = [point for point in self.theirs.accesses if point.op.kind is kind]
+        yield from _compare([access_allowance(ours, kind in DS)], theirs)
+        if any(map(fence_allowance, ours)):
+            for originals, points in counterparts(*self._placed(ours, theirs)):
+                yield from _compare([fence_allowance(one) for one in originals], points)
 
     def _placed(
         self, ours: Sequence[Point], theirs: Sequence[Point]
@@ -104,6 +109,13 @@ def _compare(allowances: Sequence[Allowance], points: Sequence[Point]) -> Iterat
         for traffic, pending in point.pending.items():
             if len(pending) > allowance.get(traffic, len(pending)):
                 yield LooseGuard(point.op, traffic, pending[allowance[traffic]])
+
+
+def _fit_when_swapped(allowances: Sequence[Allowance], points: Sequence[Point]) -> bool:
+    """Guards in one place lie on parallel paths, which another compile may lay out otherwise."""
+    by_room = sorted(allowances, key=lambda allowance: sum(allowance.values()))
+    by_load = sorted(points, key=lambda point: sum(map(len, point.pending.values())))
+    return not any(_compare(by_room, by_load))
 
 
 def _quoted(op: Op) -> str:

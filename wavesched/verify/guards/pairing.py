@@ -48,7 +48,10 @@ def has_vanished(baseline: Placement, candidate: Placement) -> bool:
     lost_places = baseline.places.keys() - candidate.places.keys()
     if len(candidate.points) < len(baseline.points):
         return bool(lost_places) or candidate.fewest < baseline.fewest
-    return _deepest(candidate) < _deepest(baseline)
+    # Compiles differ in whether they branch round an access that has no active lanes.
+    is_barrier = baseline.points[0].op.mnemonic.startswith("s_barrier")
+    is_skipped = is_barrier and candidate.fewest < baseline.fewest
+    return is_skipped or _deepest(candidate) < _deepest(baseline)
 
 
 def counterparts(
