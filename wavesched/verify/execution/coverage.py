@@ -1,0 +1,134 @@
+"""Which parts of a kernel some runs have tested."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from functools import cached_property
+
+from wavesched.ir.code import Block, Function, Op
+from wavesched.ir.cold import cold_blocks, never_returning
+from wavesched.ir.loops import Loop, LoopTree, loop_tree
+from wavesched.ir.opcodes import Kind
+from wavesched.ir.program import Program
+from wavesched.results.verify import UntestedCode
+from wavesched.verify.executor.code import Code, Segment
+from wavesched.verify.executor.machine import Run
+
+Goal = Hashable  # a segment to run, an access to make, or a loop and how often to go round it
+TRIPS = 3  # enough for what one trip leaves in flight to meet the next two
+_TRIP_WEIGHT, _ACCESS_WEIGHT = 200, 4
+
+
+class Coverage:
+    def __init__(self, code: Code) -> None:
+        self.code = code
+        self.trees: dict[Function, LoopTree] = {f: loop_tree(f) for f in code.functions}
+        fatal = never_returning(code.functions)
+        cold = {function: cold_blocks(function, fatal) for function in code.functions}
+        live = {function: _reachable(function) - cold[function] for function in code.functions}
+        if len(code.functions[0].blocks) > 1 and code.has_header:
+            live[code.functions[0]] = set(range(len(code.functions[0].blocks)))
+        self.segments = [
+            segment
+            for segment in code.segments
+            if segment.block in live[segment.function] and segment.function.name not in fatal
+        ]
+        self.loops = [
+            (function, loop)
+            for function, tree in self.trees.items()
+            for loop in tree.root.nest()
+            if loop.depth and loop.header in live[function] and function.name not in fatal
+        ]
+
+    @cached_property
+    def goals(self) -> dict[Goal, int]:
+        """All that a search should reach, and how much each counts."""
+        goals: dict[Goal, int] = {s: len(s.ops) for s in self.segments if _does_work(s.ops)}
+        ops = (op for segment in self.segments for op in segment.ops)
+        goals |= {op: _ACCESS_WEIGHT for op in ops if _is_range_checked(op)}
+        for _, loop in self.loops:
+            goals |= {(loop, trips): _TRIP_WEIGHT for trips in range(1, TRIPS + 1)}
+        return goals
+
+    def reached(self, run: Run) -> set[Goal]:
+        found: set[Goal] = {self.code.segments[number] for number in run.visits}
+        found |= {access.op for access in run.record.accesses}
+        for function, loop in self.loops:
+            assert loop.parent
+            outer = self._visits(run.visits, function, loop.parent) if loop.parent.depth else 1
+            trips = -(-self._visits(run.visits, function, loop) // max(outer, 1))
+            found |= {(loop, count) for count in range(1, min(trips, TRIPS) + 1)}
+        return found & self.goals.keys()
+
+    def _visits(self, visits: Mapping[int, int], function: Function, loop: Loop) -> int:
+        return visits.get(self.code.first_segments[function, loop.header], 0)
+
+    def share(self, visited: set[int]) -> float:
+        total = sum(len(segment.ops) for segment in self.segments)
+        ran = sum(len(segment.ops) for segment in self.segments if segment.number in visited)
+        return ran / total if total else 1.0
+
+    def untested(self, visited: set[int], baseline: Program) -> list[UntestedCode]:
+        """The changed blocks of which some part did not run."""
+        missed: dict[tuple[Function, int], list[Op]] = {}
+        for segment in self.code.segments:
+            if segment.number not in visited and _does_work(segment.ops):
+                missed.setdefault((segment.function, segment.block), []).extend(segment.ops)
+        changed = {f: changed_blocks(f, baseline) for f in {function for function, _ in missed}}
+        return [
+            UntestedCode(
+                function=function.name,
+                block=function.blocks[block].name,
+                line=ops[0].line,
+                instructions=len(ops),
+                in_loop=function in self.trees and self.trees[function].innermost[block].depth > 0,
+            )
+            for (function, block), ops in missed.items()
+            if block in changed[function]
+        ]
+
+    def untested_loops(self, visited: set[int], baseline: Program) -> Iterator[tuple[str, Block]]:
+        """The function and header of each loop that has changed blocks, of which none ran."""
+        ran = {(s.function, s.block) for s in self.code.segments if s.number in visited}
+        for function, tree in self.trees.items():
+            changed = changed_blocks(function, baseline)
+            for loop in tree.root.nest():
+                blocks = [b for b in loop.blocks if b in changed and loop.depth]
+                if blocks and not any((function, block) in ran for block in blocks):
+                    yield function.name, function.blocks[loop.header]
+
+
+def changed_blocks(function: Function, baseline: Program) -> set[int]:
+    """The blocks that can run, and that the baseline's function of this name does not have."""
+    old = baseline.by_name.get(function.name)
+    known = {_signature(block) for block in old.blocks} if old else set()
+    return {i for i in _reachable(function) if _signature(function.blocks[i]) not in known}
+
+
+def _signature(block: Block) -> Hashable:
+    """What a block does, however its labels and numbers are spelt."""
+    return tuple(
+        (
+            operation.mnemonic,
+            () if op.kind is Kind.BRANCH else operation.operands,
+            tuple(sorted(operation.modifiers.items())),
+        )
+        for op in block.ops
+        for operation in op.operations
+    )
+
+
+def _reachable(function: Function) -> set[int]:
+    reached, pending = {0}, [0] if function.blocks else []
+    while pending:
+        fresh = set(function.blocks[pending.pop()].successors) - reached
+        reached |= fresh
+        pending += fresh
+    return reached
+
+
+def _does_work(ops: Iterable[Op]) -> bool:
+    return any(op.kind not in (Kind.BRANCH, Kind.NOP) for op in ops)
+
+
+def _is_range_checked(op: Op) -> bool:
+    """A buffer access may run and still touch nothing. One without a vector address is a spill."""
+    return op.mnemonic.startswith("buffer_") and "offen" in op.operands

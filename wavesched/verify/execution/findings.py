@@ -1,0 +1,84 @@
+"""Puts what went wrong into words."""
+
+from collections.abc import Callable
+
+from wavesched.ir.code import Op
+from wavesched.results.hazards import Place
+from wavesched.results.verify import KernelFault
+from wavesched.verify.execution.divergence import first_divergence, traced
+from wavesched.verify.execution.outcomes import Output, observations, word_at, writers
+from wavesched.verify.execution.reference import Reference
+from wavesched.verify.executor.faults import Fault, NotUnderstood, Stop
+from wavesched.verify.executor.machine import Kernel, Run
+from wavesched.verify.executor.wave import Access, Observation, Schedule
+
+
+def place_of(op: Op) -> Place:
+    return Place(line=op.line, text=" ".join(op.text.split()))
+
+
+def quoted(op: Op) -> str:
+    return f"`{place_of(op).text}`" + (f" at line {op.line}" if op.line else "")
+
+
+def stop_fault(stop: Stop, in_baseline: bool) -> KernelFault:
+    kind = stop.kind if isinstance(stop, Fault) else "limit"
+    message = f"{quoted(stop.op)} {stop}" if stop.op else str(stop)
+    return KernelFault(
+        kind="unknown" if isinstance(stop, NotUnderstood) else kind,
+        message=f"in the baseline, {message}" if in_baseline else message,
+        in_baseline=in_baseline,
+        instruction=place_of(stop.op) if stop.op else None,
+    )
+
+
+def _sources(run: Run, outputs: set[Output]) -> list[tuple[Output, Access | Observation]]:
+    """What gave each of these outputs its final value, in the order in which that happened."""
+    last: dict[Output, Access | Observation] = {}
+    for access, _, word in writers(run, outputs):
+        last.pop(word, None)
+        last[word] = access
+    return [*last.items(), *((k, o) for k, o in observations(run).items() if k in outputs)]
+
+
+def difference_fault(
+    wrong: tuple[Kernel, Schedule, Run],
+    reference: Reference,
+    right_schedule: Schedule,
+    outputs: set[Output],
+    describe: Callable[[int], str],
+) -> KernelFault:
+    """Name the first of `outputs` that the wrong run wrote, and follow it back."""
+    kernel, schedule, run = wrong
+    right = reference.run(right_schedule)
+    fault = KernelFault(kind="memory", message="")
+    if not (sources := _sources(run, outputs)):
+        output, source = _sources(right, outputs)[0]
+        fault.in_baseline, fault.instruction = True, place_of(source.op)
+        fault.address = 4 * output if isinstance(output, int) else None
+        what = (
+            f"nothing is stored at {describe(4 * output)}"
+            if isinstance(output, int)
+            else "no value"
+        )
+        fault.message = f"{what}, where the baseline has {quoted(source.op)}"
+        return fault
+    output, source = sources[0]
+    fault.instruction = place_of(source.op)
+    if isinstance(output, int):
+        fault.address = 4 * output
+        fault.message = (
+            f"{describe(4 * output)} gets {word_at(run, output):#010x} instead of "
+            f"{word_at(right, output):#010x} from {quoted(source.op)}"
+        )
+    else:
+        fault.kind, fault.message = "operand", f"{quoted(source.op)} is given another value"
+    if len(outputs) > 1:
+        fault.message += f" ({len(outputs):,} results differ)"
+    again, trace = traced(kernel, reference.launch, schedule, source.wave)
+    right_trace = traced(reference.kernel, reference.launch, right_schedule, source.wave)[1]
+    op, cause = first_divergence(trace, right_trace, _sources(again, {output})[0][1].time)
+    if op is not source.op or "reads" in cause:
+        fault.diverged = place_of(op)
+        fault.message += f"; first, {quoted(op)} {cause}"
+    return fault

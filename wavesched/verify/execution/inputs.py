@@ -1,0 +1,241 @@
+"""What can be chosen about a launch, and the values that are worth trying."""
+
+import struct
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from math import prod
+from typing import Any, NamedTuple
+
+from wavesched.errors import InputError, unknown
+from wavesched.ir.code import Function
+from wavesched.results.verify import LaunchSummary
+from wavesched.verify.execution.usage import WORDS, Usage
+from wavesched.verify.executor.launch import Launch, Triple
+from wavesched.verify.executor.memory import REGION_BITS, Content, buffer_address
+
+UNBOUNDED_WORKGROUP = 1024  # the limit that metadata gives where the source states none
+# A few tiles of each common size, with the likeliest first.
+SIZES = (384, 3, 48, 1536, 12, 1, 0, 192, 768, 6144, 2, 24576, 98304)
+_INDICES = (48, 12, 3, 1, 0)
+_FLOAT = 0x3FE8_3A00  # near 1 as f16, bf16 or f32, or as half of an f64
+_LDS_PER_POINTER = 8192
+_GRID = (4, 3, 2)
+
+
+@dataclass(frozen=True)
+class Stated:
+    """What the user says of the launch. All else is chosen."""
+
+    # By name, by position, or as "@16" for the word at that offset. A pointer takes the name of a
+    # kind of content.
+    arguments: Mapping[str, int | float | str] = field(default_factory=dict)
+    grid: Triple | None = None  # in workgroups
+    workgroup_size: Triple | None = None
+    dynamic_lds: int | None = None
+
+
+class Role(Enum):
+    SIZE = "size"  # it reaches a comparison
+    STRIDE = "stride"  # it only reaches addresses and data
+    INDEX = "index"
+    FLOAT = "float"
+    POINTER = "pointer"  # what is chosen is the content of its buffer
+    FIXED = "fixed"
+    WORKGROUP = "workgroup"
+    SHAPE = "shape"
+
+
+class Slot(NamedTuple):
+    """An argument, or a word or pointer inside one that is a struct."""
+
+    names: tuple[str, ...]  # the best first
+    offset: int
+    size: int
+    kind: str  # as in metadata
+
+
+@dataclass(frozen=True)
+class Knob:
+    role: Role
+    choices: tuple[Any, ...]  # the first is the default
+    sources: int = 0  # its bits in a `Usage`
+    slot: Slot | None = None
+
+
+Setting = tuple[Any, ...]  # a value for each knob
+
+
+class Inputs:
+    def __init__(self, kernel: Function, usage: Usage, stated: Stated) -> None:
+        self.kernel, self.usage, self.stated = kernel, usage, stated
+        slots = list(_slots(kernel, usage))
+        known = {name: slot for slot in slots for name in slot.names}
+        if strange := [name for name in stated.arguments if name not in known]:
+            raise InputError(f"{kernel.name}: {unknown('argument', strange[0], known)}")
+        values = {known[name]: value for name, value in stated.arguments.items()}
+        self.knobs = [
+            Knob(Role.SHAPE, _shapes(kernel, stated)),
+            Knob(Role.WORKGROUP, _workgroups(self._grid())),
+        ]
+        strides, lds = _strides(), (kernel.descriptor or {})["group_segment_fixed_size"]
+        for slot in slots:
+            if slot in values:
+                self.knobs.append(_stated_knob(slot, values[slot], kernel.name))
+            elif slot.kind == "dynamic_shared_pointer":
+                self.knobs.append(Knob(Role.FIXED, (lds := -(-lds // 256) * 256,), slot=slot))
+                lds += _LDS_PER_POINTER
+            else:
+                self.knobs.append(self._knob(slot, strides))
+
+    def _grid(self) -> Triple:
+        limits = (self.kernel.metadata.get(f".max_num_workgroups_{axis}") for axis in "xyz")
+        x, y, z = (
+            min(groups, limit or groups) for groups, limit in zip(_GRID, limits, strict=True)
+        )
+        return self.stated.grid or (x, y, z)
+
+    def _knob(self, slot: Slot, strides: Iterator[int]) -> Knob:
+        usage = self.usage
+        bits = (1 << max(slot.size // 4, 1)) - 1 << slot.offset // 4
+        if slot.kind == "global_buffer":
+            bits <<= WORDS
+            steers = bits & (usage.compared | usage.indices) & ~usage.floats
+            kinds = list(Content) if steers else [Content.FLOATS]
+            if steers & usage.uniform:
+                kinds.sort(key=lambda kind: (kind is not Content.RISING, kind is Content.FLOATS))
+            return Knob(Role.POINTER, tuple(kinds), bits, slot)
+        if bits & usage.floats:
+            word = _FLOAT + (slot.offset % 256 << 12)
+            return Knob(Role.FLOAT, (word | word << 32,), bits, slot)
+        constants = {n for group, ns in usage.constants.items() if group & bits for n in ns}
+        near = sorted({n + step for n in constants for step in (0, 1)} - set(SIZES), key=abs)[:8]
+        if slot.size < 4:
+            return Knob(Role.INDEX, (1, 0, 3), bits, slot)
+        if bits & usage.compared:
+            return Knob(Role.SIZE, (*SIZES, *near), bits, slot)
+        if bits & usage.indices:
+            return Knob(Role.INDEX, _INDICES, bits, slot)
+        return Knob(Role.STRIDE, (next(strides), *_INDICES), bits, slot)
+
+    def launch(self, setting: Sequence[Any]) -> Launch:
+        shape, workgroup, *values = setting
+        size = (self.kernel.descriptor or {})["kernarg_size"]
+        segment = bytearray(
+            max([size, *(k.slot.offset + k.slot.size for k in self.knobs if k.slot)])
+        )
+        contents: dict[int, Content] = {}
+        for knob, value in zip(self.knobs[2:], values, strict=True):
+            assert knob.slot
+            offset, size = knob.slot.offset, knob.slot.size
+            if knob.role is Role.POINTER:
+                contents[region := _region(offset)] = value
+                value = buffer_address(region)
+            segment[offset : offset + size] = (value % (1 << 8 * size)).to_bytes(size, "little")
+        lds = self.stated.dynamic_lds
+        return Launch(bytes(segment), shape, self._grid(), (workgroup,), lds, contents)
+
+    def summary(self, setting: Setting) -> LaunchSummary:
+        arguments: dict[str, int | float | str] = {}
+        for knob, value in zip(self.knobs[2:], setting[2:], strict=True):
+            assert knob.slot
+            if knob.role is Role.POINTER:
+                value = value.name.lower()
+            elif knob.role is Role.FLOAT:
+                octets = (value % (1 << 8 * knob.slot.size)).to_bytes(knob.slot.size, "little")
+                value = struct.unpack(_FLOAT_FORMATS.get(knob.slot.size, "B"), octets)[0]
+            arguments[knob.slot.names[0]] = value
+        return LaunchSummary(
+            arguments=arguments, workgroup_size=setting[0], workgroups=[setting[1]]
+        )
+
+    def describe(self, address: int) -> str:
+        """An address, with the argument that points nearest to it."""
+        for knob in self.knobs:
+            if knob.role is Role.POINTER and knob.slot:
+                region = _region(knob.slot.offset)
+                if address >> REGION_BITS == region:
+                    offset = address - buffer_address(region)
+                    return f"{address:#x} (argument {knob.slot.names[0]} {offset:+#x})"
+        return f"{address:#x}"
+
+
+_FLOAT_FORMATS = {2: "<e", 4: "<f", 8: "<d"}
+
+
+def _region(offset: int) -> int:
+    """The regions of two arguments are apart, so that an odd stride does not lead into the next."""
+    return 4 + offset // 2
+
+
+def _slots(kernel: Function, usage: Usage) -> Iterator[Slot]:
+    size = (kernel.descriptor or {})["kernarg_size"] or 4 * (
+        usage.loaded % (1 << WORDS)
+    ).bit_length()
+    whole = [{".offset": 0, ".size": size, ".value_kind": "by_value", "is_struct": True}]
+    for position, argument in enumerate(kernel.metadata.get(".args", whole)):
+        kind, start, size = argument[".value_kind"], argument[".offset"], argument[".size"]
+        if kind.startswith("hidden_") or start + size > 4 * WORDS:
+            continue
+        if size in (1, 2, 4, 8) and "is_struct" not in argument:
+            names = [str(argument[".name"])] if ".name" in argument else []
+            kind = kind if kind in ("by_value", "dynamic_shared_pointer") else "global_buffer"
+            yield Slot((*names, str(position), f"@{start}"), start, size, kind)
+            continue
+        offset = start
+        while offset < start + size:
+            left = start + size - offset
+            is_pointer = offset % 8 == 0 and left >= 8 and usage.pointers >> offset // 4 + 1 & 1
+            width = 8 if is_pointer else min(4, left)
+            yield Slot((f"@{offset}",), offset, width, "global_buffer" if is_pointer else kind)
+            offset += width
+
+
+def _stated_knob(slot: Slot, value: int | float | str, kernel: str) -> Knob:
+    place = f"{kernel}: argument {slot.names[0]}"
+    if isinstance(value, str):
+        kinds = {kind.name.lower(): kind for kind in Content}
+        if slot.size != 8:
+            raise InputError(f"{place} is no pointer, so it takes a number and not {value!r}")
+        if value.lower() not in kinds:
+            raise InputError(f"{place}: {unknown('content', value, kinds)}")
+        return Knob(Role.POINTER, (kinds[value.lower()],), slot=slot)
+    bits = 8 * slot.size
+    try:
+        if isinstance(value, float):
+            octets = struct.pack(_FLOAT_FORMATS[slot.size], value)
+            return Knob(Role.FLOAT, (int.from_bytes(octets, "little"),), slot=slot)
+        if -(1 << bits - 1) <= value < 1 << bits:
+            return Knob(Role.FIXED, (value,), slot=slot)
+    except (KeyError, OverflowError):
+        pass
+    raise InputError(f"{place} has {bits} bits, which cannot hold {value}")
+
+
+def _strides() -> Iterator[int]:
+    """Aligned and longer than any tile. No two share a factor, so rows and columns never meet."""
+    candidate = 1021
+    while True:
+        candidate += 2
+        if all(candidate % factor for factor in range(3, int(candidate**0.5) + 1, 2)):
+            yield 32 * candidate
+
+
+def _shapes(kernel: Function, stated: Stated) -> tuple[Triple, ...]:
+    if required := stated.workgroup_size or kernel.metadata.get(".reqd_workgroup_size"):
+        return ((required[0], required[1], required[2]),)
+    threads = kernel.metadata.get(".max_flat_workgroup_size") or 256
+    dimensions = (kernel.descriptor or {})["system_vgpr_workitem_id"] + 1
+    shapes = [(threads, 1, 1)]
+    if dimensions > 1:
+        shapes += [(x, threads // x, 1) for x in (16, 8, 32, 4, 2) if threads > x]
+    if dimensions > 2:
+        shapes += [(x, y, threads // x // y) for x, y in ((8, 4), (4, 4), (16, 2), (2, 8))]
+    return tuple(shape for shape in shapes if prod(shape))
+
+
+def _workgroups(grid: Triple) -> tuple[Triple, ...]:
+    """An id of zero would hide whatever is multiplied by it, so others come first."""
+    ids = ((1, 1, 1), (1, 0, 0), (0, 0, 0), (3, 2, 0))
+    inside = ((min(x, grid[0] - 1), min(y, grid[1] - 1), min(z, grid[2] - 1)) for x, y, z in ids)
+    return tuple(dict.fromkeys(inside))
