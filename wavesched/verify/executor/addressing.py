@@ -19,7 +19,6 @@ from wavesched.verify.executor.fields import (
 )
 from wavesched.verify.executor.memory import REGION_BITS, Addresses, Space
 from wavesched.verify.executor.registers import (
-    FLAT_SCRATCH_BASE,
     PRIVATE_BASE,
     SHARED_BASE,
     WORD,
@@ -100,7 +99,7 @@ def _by_aperture(
 ) -> list[Part]:
     shared = addresses >> 32 == SHARED_BASE >> 32
     if chip.is_gfx125:  # the address names the lane, so that any lane can use it
-        private = addresses >> 58 == FLAT_SCRATCH_BASE >> 58
+        private = addresses >> 58 == PRIVATE_BASE >> 58
         owners = addresses >> 52 & wave.size - 1
     else:
         private, owners = addresses >> 32 == PRIVATE_BASE >> 32, lanes
@@ -108,8 +107,7 @@ def _by_aperture(
     if shared.any():
         parts.append(Part(wave.group.lds, lanes[shared], addresses[shared] & WORD, size))
     if private.any():
-        base = FLAT_SCRATCH_BASE if chip.is_gfx125 else PRIVATE_BASE
-        places = wave.scratch.addresses(owners[private], addresses[private] - base, size)
+        places = wave.scratch.addresses(owners[private], addresses[private], size)
         parts.append(Part(wave.scratch, lanes[private], places, size))
     if (rest := ~(shared | private)).any():
         parts.append(Part(wave.group.memory, lanes[rest], addresses[rest], size))
