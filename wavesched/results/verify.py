@@ -48,6 +48,15 @@ class KernelVerdict(Record):
     launches: list[LaunchSummary] = Field([])
     instructions_run: int = 0  # of this code, over all waves and runs
 
+    def reject(self, fault: KernelFault) -> None:
+        self.faults.append(fault)
+        self.verdict = "different"
+
+    def doubt(self, fault: KernelFault) -> None:
+        self.faults.append(fault)
+        if self.verdict == "same":
+            self.verdict = "unverified"
+
 
 class VerifyResult(Record):
     baseline: str

@@ -165,19 +165,10 @@ class _Comparison:
         result.notes = list(dict.fromkeys([*baseline.notes, *result.notes]))
         result.untested = coverage.untested(self.visited, baseline.program)
         for fault in baseline.faults:
-            self._doubt(fault)
+            self.result.doubt(fault)
         if result.verdict == "same":
             self._check_that_enough_ran(coverage)
         return result
-
-    def _doubt(self, fault: KernelFault) -> None:
-        self.result.faults.append(fault)
-        if self.result.verdict == "same":
-            self.result.verdict = "unverified"
-
-    def _reject(self, fault: KernelFault) -> None:
-        self.result.faults.append(fault)
-        self.result.verdict = "different"
 
     def _agrees(self, reference: Reference, schedule: Schedule) -> bool:
         limit = _SLACK * reference.run(EARLY).instructions + 10_000
@@ -186,12 +177,12 @@ class _Comparison:
         self.result.instructions_run += run.instructions
         if run.stop:
             fault = stop_fault(run.stop, in_baseline=False)
-            (self._reject if isinstance(run.stop, Fault | OutOfWork) else self._doubt)(fault)
+            (self.result.reject if isinstance(run.stop, Fault | OutOfWork) else self.result.doubt)(fault)
             return False
         tolerated = reference.run(LATE_BACKWARDS).record.faults
         for key, found in run.record.faults.items():
             if key not in tolerated:
-                self._reject(stop_fault(found, in_baseline=False))
+                self.result.reject(stop_fault(found, in_baseline=False))
         self._compare_results(reference, schedule, run)
         return self.result.verdict == "same"
 
@@ -213,19 +204,19 @@ class _Comparison:
         if not (outputs := outputs - open_outputs):
             return
         if race := self.baseline.race_in(reference):
-            self._doubt(race)
+            self.result.doubt(race)
         elif load := read_across_lanes(expected):
             message = (
                 f"the baseline races with itself: {quoted(load.op)} reads what another lane stores, "
                 "and the results differ; other arguments may keep the lanes apart"
             )
             place = place_of(load.op)
-            self._doubt(
+            self.result.doubt(
                 KernelFault(kind="race", message=message, in_baseline=True, instruction=place)
             )
         else:
             wrong, describe = (self.kernel, schedule, run), self.baseline.inputs.describe
-            self._reject(difference_fault(wrong, reference, schedule, outputs, describe))
+            self.result.reject(difference_fault(wrong, reference, schedule, outputs, describe))
 
     def _check_that_enough_ran(self, coverage: Coverage) -> None:
         for function, header in coverage.untested_loops(self.visited, self.baseline.program):
@@ -233,11 +224,11 @@ class _Comparison:
                 f"no arguments were found that run the changed loop {header.name} of {function}"
             )
             place = place_of(header.ops[0]) if header.ops else None
-            self._doubt(KernelFault(kind="coverage", message=message, instruction=place))
+            self.result.doubt(KernelFault(kind="coverage", message=message, instruction=place))
         stores = (op for segment in coverage.segments for op in segment.ops if _is_store(op))
         if not any(launch.words_compared for launch in self.result.launches) and any(stores):
             message = "no arguments were found with which the baseline stores a defined result"
-            self._doubt(KernelFault(kind="coverage", message=message, in_baseline=True))
+            self.result.doubt(KernelFault(kind="coverage", message=message, in_baseline=True))
 
 
 def _is_store(op: Op) -> bool:
