@@ -13,6 +13,7 @@ from wavesched.cli.optimize import optimize
 from wavesched.cli.options import abort
 from wavesched.cli.pipeline import pipeline
 from wavesched.cli.solve import check, compare, extract, schema, solve
+from wavesched.cli.verify import verify
 from wavesched.errors import InternalError, WaveschedError, one_line
 
 app = typer.Typer(
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (solve, compare, pipeline, optimize, hazards, extract, check, schema):
+for command in (solve, compare, pipeline, optimize, verify, hazards, extract, check, schema):
     app.command()(command)
 app.add_typer(lsr.app, name="lsr")
 

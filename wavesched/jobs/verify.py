@@ -15,6 +15,7 @@ from wavesched.results.hazards import Violation
 from wavesched.results.verify import KernelFault, KernelVerdict, VerifyResult
 from wavesched.verify.execution import Stated, compare_kernels
 from wavesched.verify.execution.descriptors import descriptor_faults, descriptor_notes, shortfalls
+from wavesched.verify.executor.code import with_callees
 from wavesched.verify.guards import lost_guards
 from wavesched.verify.hazards import check_program
 
@@ -90,7 +91,7 @@ def _verdict(old: Program, new: Program, name: str, machine: Machine, stated: St
         return KernelVerdict(name=name, verdict="different" if is_lost else "unverified", faults=[fault])
     machine = machine.with_wave_size(new.function(name).wave_size)
     result = compare_kernels(old, new, name, machine, stated)
-    before, after = old.with_callees(name), new.with_callees(name)
+    before, after = with_callees(old, name), with_callees(new, name)
     result.notes += descriptor_notes(before[0], after[0])
     short = [text for text in shortfalls(after, machine) if text not in set(shortfalls(before, machine))]
     for message in [*descriptor_faults(before[0], after[0]), *short]:

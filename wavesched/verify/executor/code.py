@@ -42,6 +42,15 @@ class Segment:
         return any(op.kind in _PER_LANE for op in self.ops)
 
 
+def with_callees(program: Program, name: str) -> list[Function]:
+    """The function, and then all that it can reach of those in the program."""
+    functions = [program.function(name)]
+    for function in functions:  # the list grows
+        callees = (program.by_name.get(callee) for callee in function.callees)
+        functions += [callee for callee in callees if callee and callee not in functions]
+    return functions
+
+
 class Code:
     def __init__(self, program: Program, kernel: Function, chip: Chip) -> None:
         self.chip, self.image = chip, Image(program)
@@ -50,12 +59,8 @@ class Code:
         self.first_segments: dict[tuple[Function, int], int] = {}  # of each block
         self._by_address: dict[int, int] = {}
         self._taken: dict[Op, int] = {}
-        self._add(kernel)
-        for function in self.functions:  # the list grows
-            for name in function.callees:
-                callee = program.by_name.get(name)
-                if callee and callee not in self.functions:
-                    self._add(callee)
+        for function in with_callees(program, kernel.name):
+            self._add(function)
 
     def _add(self, function: Function) -> None:
         self.functions.append(function)

@@ -1,7 +1,7 @@
 """Where code and data lie, and the values of the expressions that name them.
 
 Assembly has no addresses, so they are made up. A function's or a section's place depends only on
-the order of their names, so two builds of one module agree on any pointer that they store.
+its name, so two builds of one module agree on any pointer that they store.
 """
 
 from zlib import crc32
@@ -12,8 +12,8 @@ from wavesched.ir.program import Program, Section
 from wavesched.verify.executor.memory import REGION_BITS, Content
 from wavesched.verify.executor.registers import WORD, Unsupported
 
-CODE_REGION, TABLE_REGION, DATA_REGION = 0xF00, 0xF01, 0xF02
-_FUNCTION_PITCH, _SECTION_PITCH = 1 << 23, 1 << 28
+CODE_REGION, TABLE_REGION, DATA_REGION, _FOREIGN_REGION = range(0xF00, 0xF04)
+_FUNCTION_PITCH, _DATA_PITCH = 1 << 23, 1 << 26
 
 
 class Image:
@@ -33,8 +33,6 @@ class Image:
 
     def _place_code(self, function: Function, address: int) -> None:
         ops = list(function.ops())
-        if ops and ops[0].address is not None:
-            address = (CODE_REGION << REGION_BITS) + ops[0].address
         self.symbols[function.name] = address
         for op, following in zip(ops, [*ops[1:], None], strict=False):
             self.addresses[op] = address
@@ -50,11 +48,14 @@ class Image:
             address = starts[-1]
 
     def _place_data(self) -> None:
-        named = sorted(self.program.data.items(), key=lambda item: item[0])
         starts: dict[Section, int] = {}
-        for name, symbol in named:
-            start = (DATA_REGION << REGION_BITS) + len(starts) * _SECTION_PITCH
-            self.symbols[name] = starts.setdefault(symbol.section, start) + symbol.offset
+        for name, symbol in self.program.data.items():
+            if symbol.section not in starts:
+                start = _place_by_name(symbol.section.name, DATA_REGION)
+                while start in starts.values():
+                    start += _DATA_PITCH
+                starts[symbol.section] = start
+            self.symbols[name] = starts[symbol.section] + symbol.offset
         for section, start in starts.items():
             content = bytearray(section.content)
             for offset, (size, expression) in section.relocations.items():
@@ -72,10 +73,7 @@ class Image:
         """What another module defines gets a place too. A call to it stops the run."""
         if symbol in self.program.constants:
             return self.program.constants[symbol]
-        if symbol not in self.symbols:
-            region = DATA_REGION + 1 + crc32(symbol.encode()) % 128
-            self.symbols[symbol] = (region << REGION_BITS) + (crc32(symbol.encode()) >> 20 << 20)
-        return self.symbols[symbol]
+        return self.symbols.setdefault(symbol, _place_by_name(symbol, _FOREIGN_REGION))
 
     def _table_entry(self, symbol: str) -> int:
         entry = self._table.setdefault(symbol, (TABLE_REGION << REGION_BITS) + 8 * len(self._table))
@@ -107,6 +105,10 @@ class Image:
         elif not is_absolute:
             value -= place
         return value >> 32 & WORD if half == "hi" else value & WORD if half else value
+
+
+def _place_by_name(name: str, region: int) -> int:
+    return (region << REGION_BITS) + crc32(name.encode()) % 512 * _DATA_PITCH
 
 
 def _size(op: Op) -> int:

@@ -20,7 +20,7 @@ _NAME = re.compile(r"\b[vas](?:\d+\b|\[\d+:\d+\])")
 def with_probes(block: Block) -> Iterator[Op]:
     """The block's instructions, with an `Op` for each such comment."""
     start = 0
-    for remark in getattr(block, "remarks", ()):
+    for remark in block.remarks:
         verb = remark.text.strip().partition(" ")[0]
         registers = tuple(filter(None, map(physical_register, _NAME.findall(remark.text))))
         if verb in ("use", "def") and registers:
