@@ -61,7 +61,9 @@ def strategies(paths):
         verdicts += [other and baseline.compare(read_program(other)) for other in others[1:]]
         words = [verdict.verdict if verdict else "llc fails" for verdict in verdicts]
         totals.update(words)
-        print(f"| {path.stem} | {verdicts[0].coverage:.0%} | {times[-1]:.1f} | {' | '.join(words)} |")
+        print(
+            f"| {path.stem} | {verdicts[0].coverage:.0%} | {times[-1]:.1f} | {' | '.join(words)} |"
+        )
         for fault in (fault for verdict in verdicts if verdict for fault in verdict.faults):
             print(f"  {fault.message}")
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
@@ -114,7 +116,7 @@ def faults(paths, each):
     for path in paths:
         text, chooser = compiled(path), random.Random(path.stem)
         baseline, lines = baseline_of(text), text.splitlines()
-        for kind, edits in seeded_faults(hot_blocks(baseline.kernel.function)).items():
+        for kind, edits in seeded_faults(hot_blocks(baseline.program.kernels[0])).items():
             for edit in chooser.sample(edits, min(each, len(edits))):
                 wrong = "\n".join(edit.get(number, line) for number, line in enumerate(lines, 1))
                 verdict = baseline.compare(read_program(wrong)).verdict
@@ -129,7 +131,9 @@ def faults(paths, each):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("what", choices=["strategies", "faults"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", default="", help="a part of the names of the files to use")

@@ -16,7 +16,9 @@ DESCRIPTOR = (
 
 
 def descriptor(records, stride=0, flags=0x20000):
-    return DESCRIPTOR.replace("{stride} << 16", hex(stride << 16)).format(records=records, flags=flags)
+    return DESCRIPTOR.replace("{stride} << 16", hex(stride << 16)).format(
+        records=records, flags=flags
+    )
 
 
 def result(body, **options):
@@ -45,7 +47,11 @@ def test_unwritten_memory_is_finite_in_every_float_format_and_small_where_asked(
         assert (np.abs(np.frombuffer(octets, kind)) < 2).all()
     assert len(set(np.frombuffer(octets, np.uint32).tolist())) > 1000
     assert set(np.frombuffer(memory.read_bytes(buffer_address(7), 400), np.uint32)) == {2, 3, 4, 5}
-    assert np.frombuffer(memory.read_bytes(buffer_address(8), 12), np.uint32).tolist() == [0, 320, 640]
+    assert np.frombuffer(memory.read_bytes(buffer_address(8), 12), np.uint32).tolist() == [
+        0,
+        320,
+        640,
+    ]
 
 
 @pytest.mark.parametrize(

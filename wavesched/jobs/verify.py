@@ -62,7 +62,9 @@ def _stated(
     if lds_bytes is not None and not 0 <= lds_bytes <= MOST_LDS:
         raise InputError(f"dynamic LDS must be from 0 to {MOST_LDS:,} bytes, not {lds_bytes:,}")
     size = _extent("a workgroup", workgroup_size, MOST_THREADS, "threads")
-    return Stated(arguments, _extent("a grid", grid, MOST_WORKGROUPS, "workgroups"), size, lds_bytes)
+    return Stated(
+        arguments, _extent("a grid", grid, MOST_WORKGROUPS, "workgroups"), size, lds_bytes
+    )
 
 
 def _extent(
@@ -79,21 +81,31 @@ def _extent(
 def _common_machine(old: Program, new: Program, other: str | Path) -> Machine:
     wanted, found = (load_machine(program.target_id or "") for program in (old, new))
     if wanted.cpu != found.cpu:
-        raise InputError(f"{other}: this is code for {found.cpu}, and the baseline for {wanted.cpu}")
+        raise InputError(
+            f"{other}: this is code for {found.cpu}, and the baseline for {wanted.cpu}"
+        )
     return found
 
 
-def _verdict(old: Program, new: Program, name: str, machine: Machine, stated: Stated) -> KernelVerdict:
+def _verdict(
+    old: Program, new: Program, name: str, machine: Machine, stated: Stated
+) -> KernelVerdict:
     if name not in old.by_name or name not in new.by_name:
         is_lost = name in old.by_name
-        message = "only the baseline has this kernel" if is_lost else "the baseline has no such kernel"
+        message = (
+            "only the baseline has this kernel" if is_lost else "the baseline has no such kernel"
+        )
         fault = KernelFault(kind="missing", message=message)
-        return KernelVerdict(name=name, verdict="different" if is_lost else "unverified", faults=[fault])
+        return KernelVerdict(
+            name=name, verdict="different" if is_lost else "unverified", faults=[fault]
+        )
     machine = machine.with_wave_size(new.function(name).wave_size)
     result = compare_kernels(old, new, name, machine, stated)
     before, after = with_callees(old, name), with_callees(new, name)
     result.notes += descriptor_notes(before[0], after[0])
-    short = [text for text in shortfalls(after, machine) if text not in set(shortfalls(before, machine))]
+    short = [
+        text for text in shortfalls(after, machine) if text not in set(shortfalls(before, machine))
+    ]
     for message in [*descriptor_faults(before[0], after[0]), *short]:
         result.reject(KernelFault(kind="descriptor", message=message))
     known, found = (
@@ -101,7 +113,9 @@ def _verdict(old: Program, new: Program, name: str, machine: Machine, stated: St
         for program, functions in ((old, before), (new, after))
     )
     if known:
-        result.notes.append("The baseline lacks waits or wait states; `wavesched hazards` lists them.")
+        result.notes.append(
+            "The baseline lacks waits or wait states; `wavesched hazards` lists them."
+        )
     for violation in list(_new_violations(known, found))[:_MOST_OF_A_KIND]:
         result.reject(_hazard_fault(violation))
     for message in list(_lost_guards(old, after, machine))[:_MOST_OF_A_KIND]:
@@ -111,7 +125,9 @@ def _verdict(old: Program, new: Program, name: str, machine: Machine, stated: St
 
 def _new_violations(known: list[Violation], found: list[Violation]) -> Iterator[Violation]:
     """Those of each rule that is broken more often than in the baseline."""
-    excess = Counter((v.function, v.rule) for v in found) - Counter((v.function, v.rule) for v in known)
+    excess = Counter((v.function, v.rule) for v in found) - Counter(
+        (v.function, v.rule) for v in known
+    )
     old_pairs = {(v.earlier.text, v.later.text) for v in known}
     return (
         violation

@@ -9,7 +9,7 @@ from wavesched.ir.loops import Loop, LoopTree, loop_tree
 from wavesched.ir.opcodes import Kind
 from wavesched.ir.program import Program
 from wavesched.results.verify import UntestedCode
-from wavesched.verify.executor.code import Code, Segment
+from wavesched.verify.executor.code import Code
 from wavesched.verify.executor.machine import Run
 
 Goal = Hashable  # a segment to run, an access to make, or a loop and how often to go round it
@@ -85,20 +85,21 @@ class Coverage:
             if block in changed[function]
         ]
 
-    def untested_loops(self, visited: set[int], baseline: Program) -> Iterator[tuple[str, Block]]:
+    def untested_loops(
+        self, visited: set[int], baseline: Program | None
+    ) -> Iterator[tuple[str, Block]]:
         """The function and header of each loop that has changed blocks, of which none ran."""
         ran = {(s.function, s.block) for s in self.code.segments if s.number in visited}
-        for function, tree in self.trees.items():
-            changed = changed_blocks(function, baseline)
-            for loop in tree.root.nest():
-                blocks = [b for b in loop.blocks if b in changed and loop.depth]
-                if blocks and not any((function, block) in ran for block in blocks):
-                    yield function.name, function.blocks[loop.header]
+        changed = {function: changed_blocks(function, baseline) for function in self.trees}
+        for function, loop in self.loops:
+            blocks = changed[function].intersection(loop.blocks)
+            if blocks and not any((function, block) in ran for block in blocks):
+                yield function.name, function.blocks[loop.header]
 
 
-def changed_blocks(function: Function, baseline: Program) -> set[int]:
+def changed_blocks(function: Function, baseline: Program | None) -> set[int]:
     """The blocks that can run, and that the baseline's function of this name does not have."""
-    old = baseline.by_name.get(function.name)
+    old = baseline.by_name.get(function.name) if baseline else None
     known = {_signature(block) for block in old.blocks} if old else set()
     return {i for i in _reachable(function) if _signature(function.blocks[i]) not in known}
 

@@ -17,7 +17,9 @@ _LAUNCH_LIMITS = (".max_flat_workgroup_size", ".reqd_workgroup_size")
 
 def descriptor_faults(baseline: Function, other: Function) -> Iterator[str]:
     """What a caller or the hardware would notice."""
-    yield from (text for name, text in _changes(baseline, other) if not _SETS_UP_REGISTERS.match(name))
+    yield from (
+        text for name, text in _changes(baseline, other) if not _SETS_UP_REGISTERS.match(name)
+    )
     if not baseline.metadata or not other.metadata:
         return
     for key in _LAUNCH_LIMITS:
@@ -31,7 +33,9 @@ def descriptor_faults(baseline: Function, other: Function) -> Iterator[str]:
 
 
 def descriptor_notes(baseline: Function, other: Function) -> Iterator[str]:
-    return (f"{text}." for name, text in _changes(baseline, other) if _SETS_UP_REGISTERS.match(name))
+    return (
+        f"{text}." for name, text in _changes(baseline, other) if _SETS_UP_REGISTERS.match(name)
+    )
 
 
 def _changes(baseline: Function, other: Function) -> Iterator[tuple[str, str]]:

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from wavesched.ir.code import Op
-from wavesched.results.hazards import Place
+from wavesched.ir.code import Block, Op
 from wavesched.results.verify import KernelFault
 from wavesched.verify.execution.divergence import first_divergence, traced
 from wavesched.verify.execution.outcomes import Output, observations, word_at, writers
@@ -11,14 +10,11 @@ from wavesched.verify.execution.reference import Reference
 from wavesched.verify.executor.faults import Fault, NotUnderstood, Stop
 from wavesched.verify.executor.machine import Kernel, Run
 from wavesched.verify.executor.wave import Access, Observation, Schedule
-
-
-def place_of(op: Op) -> Place:
-    return Place(line=op.line, text=" ".join(op.text.split()))
+from wavesched.verify.hazards import place_of
 
 
 def quoted(op: Op) -> str:
-    return f"`{place_of(op).text}`" + (f" at line {op.line}" if op.line else "")
+    return f"`{op.text}`" + (f" at line {op.line}" if op.line else "")
 
 
 def stop_fault(stop: Stop, in_baseline: bool) -> KernelFault:
@@ -29,6 +25,34 @@ def stop_fault(stop: Stop, in_baseline: bool) -> KernelFault:
         message=f"in the baseline, {message}" if in_baseline else message,
         in_baseline=in_baseline,
         instruction=place_of(stop.op) if stop.op else None,
+    )
+
+
+def loop_fault(function: str, header: Block) -> KernelFault:
+    return KernelFault(
+        kind="coverage",
+        message=f"no arguments were found that run the loop {header.name} of {function}",
+        instruction=place_of(header.ops[0]) if header.ops else None,
+    )
+
+
+def race_fault(reference: Reference, describe: Callable[[int], str]) -> KernelFault:
+    race = reference.race
+    assert race
+    wrong = reference.kernel, race.one, reference.run(race.one)
+    fault = difference_fault(wrong, reference, race.other, race.outputs, describe)
+    message = f"the baseline races with itself, depending on {race.cause}: {fault.message}"
+    return fault.model_copy(update={"kind": "race", "message": message, "in_baseline": True})
+
+
+def crossed_lanes_fault(load: Op | None) -> KernelFault:
+    what = f"{quoted(load)} reads what another lane stores" if load else "its lanes share outputs"
+    return KernelFault(
+        kind="race",
+        message=f"the results differ, but the baseline races with itself: {what}; "
+        "other arguments may keep the lanes apart",
+        in_baseline=True,
+        instruction=place_of(load) if load else None,
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from wavesched.verify.executor.machine import Run
+from wavesched.verify.executor.memory import Addresses
 from wavesched.verify.executor.wave import Access, Observation, Use
 
 # A word of memory, by its address divided by 4; or a wave, and the number of its observation.
@@ -46,10 +47,11 @@ def _writes(run: Run) -> Iterator[Access]:
     return (access for access in run.record.accesses if access.use is not Use.LOAD)
 
 
-def _words(access: Access) -> np.ndarray:
+def _words(access: Access) -> Addresses:
     """The words that each lane touches, a row for each lane."""
     offsets = np.array([*range(0, access.size, 4), access.size - 1])
-    return (access.addresses[:, None] + offsets) >> 2
+    words: Addresses = (access.addresses[:, None] + offsets) >> 2
+    return words
 
 
 def writers(run: Run, words: Collection[Output]) -> Iterator[tuple[Access, int, int]]:

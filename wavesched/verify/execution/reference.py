@@ -2,8 +2,15 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
-from wavesched.verify.execution.outcomes import Output, differences, shared_by_waves
+from wavesched.verify.execution.outcomes import (
+    Output,
+    differences,
+    observations,
+    shared_by_waves,
+    stored_words,
+)
 from wavesched.verify.executor.faults import Stop
 from wavesched.verify.executor.launch import Launch
 from wavesched.verify.executor.machine import Kernel, Run
@@ -12,6 +19,15 @@ from wavesched.verify.executor.wave import Schedule, Use
 EARLY = Schedule(late=False, backwards=False, seed=0)
 LATE_BACKWARDS = Schedule(late=True, backwards=True, seed=1)
 LATE_FORWARDS = Schedule(late=True, backwards=False, seed=2)
+
+
+class Race(NamedTuple):
+    """Two schedules that differ in one way, and the outputs on which they disagree."""
+
+    one: Schedule
+    other: Schedule
+    outputs: set[Output]
+    cause: str
 
 
 class Reference:
@@ -37,8 +53,11 @@ class Reference:
     def is_steady(self) -> bool:
         return not self._between(EARLY, LATE_BACKWARDS)
 
-    def expected(self, schedule: Schedule) -> Run:
-        return self.run(EARLY if self.is_steady else schedule)
+    @cached_property
+    def results(self) -> int:
+        """How many outputs have a value that can be compared."""
+        outputs = stored_words(self.run(EARLY)) | observations(self.run(EARLY)).keys()
+        return len(outputs if self.is_steady else outputs - self.undefined)
 
     def _between(self, first: Schedule, second: Schedule) -> set[Output]:
         return differences(self.run(first), self.run(second))
@@ -52,18 +71,25 @@ class Reference:
         return set().union(*(self._between(EARLY, other) for other in others))
 
     @cached_property
-    def by_timing(self) -> set[Output]:
-        """The outputs that depend on when accesses land."""
-        late = (schedule for schedule in self.schedules if schedule.late)
-        found = (self._between(schedule, replace(schedule, late=False)) for schedule in late)
-        return set().union(*found) - self.undefined
+    def race(self) -> Race | None:
+        for late in (schedule for schedule in self.schedules if schedule.late):
+            early = replace(late, late=False)
+            if outputs := self._between(late, early) - self.undefined:
+                return Race(late, early, outputs, "when its accesses land")
+        return self._order_race
+
+    @property
+    def depends_on_order(self) -> bool:
+        return not self.is_steady and self._order_race is not None
 
     @cached_property
-    def by_order(self) -> set[Output]:
-        """The outputs that depend on the order of the waves in a way that no author intends."""
-        forwards = replace(EARLY, seed=LATE_BACKWARDS.seed)
-        found = self._between(forwards, replace(forwards, backwards=True)) - self.undefined
-        record = self.run(EARLY).record
-        if record.has_lds_atomics or any(access.use is Use.ATOMIC for access in record.accesses):
-            return set()
-        return found - shared_by_waves(self.run(EARLY), found)
+    def _order_race(self) -> Race | None:
+        """Atomics, and stores of several waves to one place, depend on the order by design."""
+        backwards = replace(LATE_BACKWARDS, late=False)
+        forwards = replace(backwards, backwards=False)
+        run = self.run(EARLY)
+        if run.record.has_lds_atomics or any(a.use is Use.ATOMIC for a in run.record.accesses):
+            return None
+        outputs = self._between(forwards, backwards) - self.undefined
+        outputs -= shared_by_waves(run, outputs)
+        return Race(backwards, forwards, outputs, "the order of its waves") if outputs else None

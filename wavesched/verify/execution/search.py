@@ -33,9 +33,8 @@ class Trial:
 
 
 class Search:
-    def __init__(self, kernel: Kernel, inputs: Inputs) -> None:
-        self.kernel, self.inputs = kernel, inputs
-        self.coverage = Coverage(kernel.code)
+    def __init__(self, kernel: Kernel, inputs: Inputs, coverage: Coverage) -> None:
+        self.kernel, self.inputs, self.coverage = kernel, inputs, coverage
         self.trials: dict[Setting, Trial] = {}
         self.missing = dict(self.coverage.goals)
         self.work = 0

@@ -125,7 +125,7 @@ def _constants(op: Op) -> list[int]:
 
 def _results(op: Op, state: _State, derived: int) -> _State:
     results = dict.fromkeys(reg_units_of(op.defs), _Value(0, derived)) if derived else {}
-    if not op.defs or not _CARRIES.match(op.mnemonic) and len(op.operations) < 2:
+    if not op.defs or (not _CARRIES.match(op.mnemonic) and len(op.operations) < 2):
         return results
     for operation in op.operations:
         if not _CARRIES.match(operation.mnemonic):

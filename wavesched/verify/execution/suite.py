@@ -1,0 +1,90 @@
+"""The launches that test one kernel, with what its baseline does in each."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from math import prod
+
+from wavesched.ir.code import Op
+from wavesched.ir.opcodes import DS, Kind
+from wavesched.results.verify import KernelFault, LaunchSummary
+from wavesched.verify.execution.coverage import Coverage
+from wavesched.verify.execution.findings import loop_fault, race_fault, stop_fault
+from wavesched.verify.execution.inputs import UNBOUNDED_WORKGROUP, Inputs, Setting, Stated
+from wavesched.verify.execution.reference import EARLY, Reference
+from wavesched.verify.execution.search import Search
+from wavesched.verify.execution.usage import usage_of
+from wavesched.verify.executor.machine import Kernel
+
+
+class Suite:
+    """It keeps the launches in which the baseline finishes, and does not race with itself."""
+
+    def __init__(self, kernel: Kernel, stated: Stated) -> None:
+        self.kernel = kernel
+        self.inputs = Inputs(kernel.function, usage_of(kernel.function), stated)
+        self.coverage = Coverage(kernel.code)
+        self.launches: list[tuple[Reference, LaunchSummary]] = []
+        self.faults: list[KernelFault] = []  # why nothing can be found the same
+        self.notes: list[str] = []
+        stops = []
+        for trial in Search(kernel, self.inputs, self.coverage).launches():
+            reference, setting = self._reference(trial.setting) if not trial.stop else (None, ())
+            if stop := reference.stop if reference else trial.stop:
+                stops.append(stop)
+            elif reference and not reference.is_steady and reference.race:
+                self.faults.append(race_fault(reference, self.inputs.describe))
+            elif reference:
+                self.launches.append((reference, self.inputs.summary(setting)))
+        if stops and not self.launches:
+            self.faults.append(stop_fault(stops[0], in_baseline=True))
+        if not self.faults and self._should_store and not self._has_results:
+            message = "no arguments were found with which the baseline stores a defined result"
+            self.faults.append(KernelFault(kind="coverage", message=message, in_baseline=True))
+
+    def obstacles(self) -> Iterator[KernelFault]:
+        yield from self.faults
+        visited = {number for each, _ in self.launches for number in each.run(EARLY).visits}
+        yield from (loop_fault(*loop) for loop in self.coverage.untested_loops(visited, None))
+
+    def _reference(self, setting: Setting) -> tuple[Reference, Setting]:
+        """A kernel that states no workgroup size may be written for any, so smaller ones are tried."""
+        function = self.kernel.function
+        is_stated = self.inputs.stated.workgroup_size or ".reqd_workgroup_size" in function.metadata
+        is_open = not is_stated and prod(setting[0]) == UNBOUNDED_WORKGROUP
+        smaller = [256, function.wave_size] if is_open else []
+        while True:
+            launch = self.inputs.launch(setting)
+            if (count := launch.wave_count(function.wave_size)) > 2 and not self._waves_meet:
+                launch = replace(launch, waves=(0, count - 1))
+            reference = Reference(self.kernel, launch)
+            if not smaller or not (reference.stop or reference.depends_on_order):
+                return reference, setting
+            self.notes.append(f"The baseline fails or races with {prod(setting[0])} threads.")
+            setting = ((smaller.pop(0), 1, 1), *setting[1:])
+
+    @cached_property
+    def _waves_meet(self) -> bool:
+        """If they do not, the first and the last wave stand for all."""
+        return any(
+            (op.kind in DS and op.kind is not Kind.DS_PERMUTE)
+            or op.mnemonic.startswith(("s_barrier", "s_sleep"))
+            for function in self.kernel.code.functions
+            for op in function.ops()
+        )
+
+    @property
+    def _should_store(self) -> bool:
+        return any(_is_store(op) for segment in self.coverage.segments for op in segment.ops)
+
+    @property
+    def _has_results(self) -> bool:
+        return any(reference.results for reference, _ in self.launches)
+
+
+def _is_store(op: Op) -> bool:
+    """A buffer store without a vector address is taken for a spill."""
+    is_private = op.mnemonic.startswith("scratch_") or (
+        op.mnemonic.startswith("buffer_") and "off" in op.operands
+    )
+    return op.kind in (Kind.VMEM_WRITE, Kind.VMEM_ATOMIC) and not is_private
