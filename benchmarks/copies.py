@@ -36,7 +36,7 @@ def main(*counts):
                 regions = wavesched.compare(path).regions
                 seconds = sum(os.times()[:4]) - before
                 print(
-                    f"{copies:3} copies {''.join(flags):2} {len(regions):4} regions {seconds:6.1f} s"
+                    f"{copies:3} copies {''.join(flags):2} {len(regions)} regions {seconds:.1f} s"
                 )
 
 

@@ -16,6 +16,7 @@ from wavesched.formats.mir.reader import read_mir
 from wavesched.ir.opcodes import Kind, is_pseudo, is_real_opcode, kind_of, mnemonic_of, real_opcodes
 from wavesched.ir.region import Region
 from wavesched.jobs.target import Selection, check_keywords
+from wavesched.llvm.finished_loops import FinishedLoops
 from wavesched.llvm.kernel import CompiledRegion, Kernel, Wanted, compile_kernel
 from wavesched.model.regions.finished import unscheduled
 
@@ -84,7 +85,9 @@ def _finished_kernel(path: Path, selection: Selection) -> Kernel:
     if unread := [op for f in program.functions for op in f.ops() if op.kind is Kind.UNKNOWN]:
         warnings.append(f"nothing crosses {unread[0].text!r} or any other unknown instruction")
     functions = list(map(unscheduled, program.functions))
-    return Kernel(machine.with_wave_size(first.wave_size), functions, warnings=warnings)
+    machine = machine.with_wave_size(first.wave_size)
+    loops = FinishedLoops(program, machine)
+    return Kernel(machine, functions, warnings=warnings, finished_loops=loops)
 
 
 def _mir_kernel(path: Path, selection: Selection) -> Kernel:

@@ -1,12 +1,11 @@
 """Finds what a loop of MIR costs once LLVM has finished it."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from wavesched.configs.machine import Machine
-from wavesched.formats.asm.reader import read_program
 from wavesched.ir.code import Function
 from wavesched.ir.profile import profile_of
+from wavesched.ir.program import Program
 from wavesched.model.timing.score import score_function
 from wavesched.results.score import LoopScore
 
@@ -15,7 +14,7 @@ from wavesched.results.score import LoopScore
 class FinishedLoops:
     """A function is scored when it is first asked about, by the call that `optimize` uses too."""
 
-    assembly: str
+    finished: Program
     machine: Machine
     _scores: dict[Function, dict[int, LoopScore]] = field(default_factory=dict)
 
@@ -26,7 +25,7 @@ class FinishedLoops:
         return self._scores[mir].get(block)
 
     def _by_block(self, mir: Function) -> dict[int, LoopScore]:
-        if (finished := self._functions.get(mir.name)) is None:
+        if (finished := self.finished.by_name.get(mir.name)) is None:
             return {}
         loops = {
             loop.id: loop for loop in score_function(finished, self.machine).loops if loop.depth
@@ -34,8 +33,3 @@ class FinishedLoops:
         profile = profile_of(mir, like=profile_of(finished))
         ids = (profile.of_block(block).id for block in range(len(mir.blocks)))
         return {block: loops[name] for block, name in enumerate(ids) if name in loops}
-
-    @cached_property
-    def _functions(self) -> dict[str, Function]:
-        program = read_program(self.assembly, self.machine.target_id)
-        return {function.name: function for function in program.functions}

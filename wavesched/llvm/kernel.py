@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from wavesched.clock import Deadline, core_count
 from wavesched.configs.machine import Machine
 from wavesched.errors import ToolError
+from wavesched.formats.asm.reader import read_program
 from wavesched.formats.llvm_ir.reader import explain_failure
 from wavesched.formats.logs.dag import DUMP_OPTIONS, Independence
 from wavesched.formats.logs.dumped_dags import DumpedDags
@@ -71,9 +72,11 @@ class CompiledRegion:
 
     @property
     def finished_loop(self) -> LoopScore | None:
-        """The score of the innermost loop around it, in LLVM's finished code."""
+        """The score of the innermost loop around it, in the finished code."""
         loops = self.kernel.finished_loops
-        return loops.around(self.function, self.span.block) if loops and self.trail else None
+        if loops is None or self.function.name in self.kernel.unscheduled:
+            return None
+        return loops.around(self.function, self.span.block)
 
 
 @dataclass
@@ -176,7 +179,8 @@ def _compiled(module: Module, machine: Machine, phase: Phase, wanted: Wanted) ->
             kernel.hints = Hints.of(source, logged.result())
             if trail:
                 kernel.trail = trail.result()
-                kernel.finished_loops = FinishedLoops(kernel.trail.assembly, machine)
+                program = read_program(kernel.trail.assembly, machine.target_id)
+                kernel.finished_loops = FinishedLoops(program, machine)
         except ToolError:
             pool.shutdown(cancel_futures=True)
             raise

@@ -89,8 +89,8 @@ def _comparison(region: RegionResult) -> Table:
         add(name, heuristic, heuristic.note if heuristic.meets_constraints else missed)
     if region.llvm_loop_cycles is not None:
         comparison.caption = (
-            f"LLVM's finished loop takes {region.llvm_loop_cycles:,} cycles. "
-            "The rows time orders of this region, before LLVM's later passes."
+            f"The finished loop takes {region.llvm_loop_cycles:,} cycles. "
+            "The rows are the model's figures for orders of this region alone."
         )
     return comparison
 

@@ -67,7 +67,7 @@ class RegionResult(Figures):
     over_cap: int = 0  # registers by which even the best order misses the occupancy target
     conflict: list[str] = []  # what cannot all hold, in the region's own terms
     heuristics: dict[str, HeuristicResult] = {}
-    # For `compare` on IR: one iteration of the loop around it, in LLVM's finished code.
+    # One iteration of the loop around it in finished code: the input, or LLVM's for `compare`.
     llvm_loop_cycles: int | None = None
     schedule: list[Issue] = []
 

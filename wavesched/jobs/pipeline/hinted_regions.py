@@ -7,6 +7,7 @@ from pathlib import Path
 from wavesched.configs.machine import Machine
 from wavesched.errors import InputError
 from wavesched.files import errors_in
+from wavesched.formats.load import FINISHED, kind_of_file
 from wavesched.formats.logs.dag import Independence
 from wavesched.ir.code import Function, Op, nodes_in
 from wavesched.ir.region import Region
@@ -69,6 +70,8 @@ def load_hinted_regions(
         loaded = HintedRegions(typed.name, typed.machine, regions, typed.warnings)
     else:
         kernel = load_kernel(path, selection, Wanted(finished_code=True, effort=effort))
+        if kind_of_file(path) in FINISHED:
+            kernel.warnings.append("finished code does not show what was asked for; pass its IR")
         loaded = HintedRegions(
             str(path),
             kernel.machine,
