@@ -18,7 +18,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--scorer", type=Path)
     parser.add_argument("--pipelines", default="keep")
-    parser.add_argument("--time-limit", type=float, default=30)
+    parser.add_argument("--effort", type=float, default=1)
     parser.add_argument("--only", nargs="*", default=[""], help="parts of kernel names")
     parser.add_argument("--keep", type=Path, help="a folder for the assembly")
     arguments = parser.parse_args()
@@ -34,7 +34,7 @@ def main():
 def measure(path, scorer, arguments, stalls):
     output = arguments.keep and arguments.keep / f"{path.stem}.s"
     result = wavesched.optimize(
-        path, output, pipelines=arguments.pipelines, time_limit=arguments.time_limit
+        path, output, pipelines=arguments.pipelines, effort=arguments.effort
     )
     cpu = result.cpu.partition(":")[0]
     row = {

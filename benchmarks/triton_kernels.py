@@ -24,22 +24,22 @@ def main():
     parser.add_argument("--scorer", type=Path)
     parser.add_argument("--cpus", nargs="+", default=["gfx942", "gfx950"])
     parser.add_argument("--only", nargs="+", default=list(examples["KERNELS"]))
-    parser.add_argument("--time-limit", type=float, default=wavesched.triton.DEFAULT_SECONDS)
+    parser.add_argument("--effort", type=float, default=1)
     arguments = parser.parse_args()
     scorer = load_scorer(arguments.scorer)
     with tempfile.TemporaryDirectory() as os.environ["TRITON_CACHE_DIR"]:
         gains = [
-            measure(examples["compile_for"], cpu, name, scorer, arguments.time_limit)
+            measure(examples["compile_for"], cpu, name, scorer, arguments.effort)
             for cpu in arguments.cpus
             for name in arguments.only
         ]
     print(f"geomean {statistics.geometric_mean(gains):.3f}, worst {min(gains):.3f}")
 
 
-def measure(compile_for, cpu, name, scorer, time_limit):
+def measure(compile_for, cpu, name, scorer, effort):
     wavesched.triton.uninstall()
     normal = compile_for(cpu, name)
-    wavesched.triton.install(time_limit)
+    wavesched.triton.install(effort=effort)
     started = time.monotonic()
     ours = compile_for(cpu, name)
     seconds = time.monotonic() - started

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from wavesched.ir.region import Region
     from wavesched.jobs.check import check
     from wavesched.jobs.extract import extract, regions
+    from wavesched.jobs.hazards import hazards
+    from wavesched.jobs.lsr_rank import lsr_rank
+    from wavesched.jobs.lsr_tune import lsr_tune
     from wavesched.jobs.optimize import optimize
     from wavesched.jobs.pipeline import pipeline
     from wavesched.jobs.solve import compare, solve
@@ -23,6 +26,9 @@ _HOMES = {
     "check": "jobs.check",
     "compare": "jobs.solve",
     "extract": "jobs.extract",
+    "hazards": "jobs.hazards",
+    "lsr_rank": "jobs.lsr_rank",
+    "lsr_tune": "jobs.lsr_tune",
     "optimize": "jobs.optimize",
     "pipeline": "jobs.pipeline",
     "regions": "jobs.extract",
@@ -38,6 +44,9 @@ __all__ = [
     "check",
     "compare",
     "extract",
+    "hazards",
+    "lsr_rank",
+    "lsr_tune",
     "optimize",
     "pipeline",
     "regions",

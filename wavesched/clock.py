@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-DEFAULT_SECONDS = 30.0
 CORES_VARIABLE = "WAVESCHED_CORES"
 MICROSECOND = 60  # the units of work that one core does in about that long
 SECOND = 1e6 * MICROSECOND

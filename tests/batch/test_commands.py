@@ -32,7 +32,7 @@ def incomplete(*arguments):
 
 
 def test_compare_lists_all_regions_and_reuses_them(library):
-    arguments = "compare", library, "--rounds", 0, "--time-limit", 0
+    arguments = "compare", library, "--rounds", 0
     answer = json.loads(incomplete(*arguments, "--json"))
     assert [row["status"] for row in answer["files"]] == ["failed", "done"]
     (region,) = answer["regions"]
@@ -43,7 +43,7 @@ def test_compare_lists_all_regions_and_reuses_them(library):
 
 def test_optimize_mirrors_the_tree_and_restores_a_lost_output(library, tmp_path, llc):
     out, page = tmp_path / "new" / "out", tmp_path / "report.html"
-    arguments = "optimize", library, "-o", out, "--time-limit", 0
+    arguments = "optimize", library, "-o", out, "--effort", 0
     (kernel,) = json.loads(incomplete(*arguments, "--json"))["kernels"]
     (output,) = out.rglob("*.*")
     assert kernel["output"] == str(output) == str(out / "deep" / "good.s")
@@ -52,6 +52,15 @@ def test_optimize_mirrors_the_tree_and_restores_a_lost_output(library, tmp_path,
     assert "1 failed, 1 reused" in incomplete(*arguments, "--html", page)
     assert output.read_text() == assembly
     assert "v_mfma" in page.read_text()
+
+
+def test_a_result_that_was_cut_short_is_not_reused(library, tmp_path, llc):
+    arguments = "optimize", library, "-o", tmp_path / "out", "--time-limit", 0, "--json"
+    for _ in range(2):
+        answer = json.loads(incomplete(*arguments))
+        assert [row["status"] for row in answer["files"]] == ["failed", "done"]
+        assert answer["cut_short"]
+        assert answer["kernels"][0]["skipped"]
 
 
 def test_tune_weighs_the_files_that_it_could_read(tmp_path):

@@ -3,31 +3,32 @@
 import re
 import subprocess
 import textwrap
+from importlib import import_module
 
 import pytest
+from contests import EFFORT
 from support import EXAMPLES, KERNELS, error_of, run_json
 
 import wavesched
 from wavesched.configs.machine import load_machine
-from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.jobs.hazards import check_assembly
-from wavesched.jobs.optimize import plan, stages
-from wavesched.solver import heuristic_search as tuning
+from wavesched.transforms.reorder import transform as reorder
 from wavesched.transforms.reorder.search import Reordering
 
+job = import_module("wavesched.jobs.optimize")
 GEMM = EXAMPLES / "gemm.ll"
+pytestmark = pytest.mark.usefixtures("llc")
 
 
-@pytest.fixture(autouse=True)
-def short_searches(llc, monkeypatch):
-    """The work is cut by count, so the time limit can be one that is never reached."""
-    monkeypatch.setattr(plan, "TIME_FOR_SECOND_PASS", 1)
-    monkeypatch.setattr(tuning, "PATIENCE", 2)
-    monkeypatch.setattr(tuning, "WORK_PER_PAIR", 10)
+@pytest.fixture
+def only_our_orders(monkeypatch):
+    """With no other candidates, a gain can only come from writing our own order back."""
+    whole_plan = job.llc_plan
+    monkeypatch.setattr(job, "llc_plan", lambda *options: whole_plan(*options)[1:])
 
 
 def optimized(path, **options):
-    result = wavesched.optimize(path, time_limit=300, **options)
+    result = wavesched.optimize(path, effort=EFFORT, **options)
     assert result.bugs == []
     assert check_assembly(result.assembly, load_machine(result.cpu)).violations == []
     assert result.after.scratch_bytes <= result.before.scratch_bytes
@@ -35,10 +36,7 @@ def optimized(path, **options):
     return result
 
 
-def reordered(path, monkeypatch, **options):
-    """With no other candidates, a gain can only come from writing our own order back."""
-    monkeypatch.setattr(plan, "LLVM_OPTIONS", ())
-    monkeypatch.setattr(plan, "lsr_variants", lambda *_: [])
+def reordered(path, **options):
     result = optimized(path, **options)
     assert result.warnings == []
     assert result.after.cycles < result.before.cycles
@@ -47,15 +45,15 @@ def reordered(path, monkeypatch, **options):
 
 def test_the_command_writes_assembly_with_llvms_comments(tmp_path):
     output = tmp_path / "out.s"
-    result = run_json("optimize", KERNELS / "nops_fillable.ll", "-o", output, "--time-limit", 100)
+    result = run_json("optimize", KERNELS / "nops_fillable.ll", "-o", output)
     assert result["after"]["cycles"] < result["before"]["cycles"]
     assert (result["after"]["occupancy"], result["after"]["scratch_bytes"]) == (8, 0)
     assert "; Occupancy: 8" in output.read_text()
     assert "s_nop" not in output.read_text()
 
 
-def test_a_gemm_gets_faster_and_its_order_survives(monkeypatch):
-    result = reordered(GEMM, monkeypatch)
+def test_a_gemm_gets_faster_and_its_order_survives(only_our_orders):
+    result = reordered(GEMM)
     assert result.order_survived
     assert result.after.cycles_with_fast_memory <= result.before.cycles_with_fast_memory
     assert result.after.cycles_with_slow_memory <= result.before.cycles_with_slow_memory
@@ -127,13 +125,13 @@ AWKWARD = {
 
 @pytest.mark.parametrize("cpu", ["gfx90a", "gfx1100", "gfx1201:wavefrontsize64+"])
 @pytest.mark.parametrize("feature", AWKWARD)
-def test_write_back_copes_with(tmp_path, monkeypatch, feature, cpu):
+def test_write_back_copes_with(tmp_path, only_our_orders, feature, cpu):
     path = tmp_path / "awkward.ll"
     path.write_text(AWKWARD[feature])
-    reordered(path, monkeypatch, cpu=cpu)
+    reordered(path, cpu=cpu)
 
 
-def test_write_back_keeps_debug_info(tmp_path, monkeypatch):
+def test_write_back_keeps_debug_info(tmp_path, only_our_orders):
     path = tmp_path / "debug.ll"
     body = """#dbg_value(float %r3, !5, !DIExpression(), !6)
         store float %r3, ptr addrspace(1) %in, !dbg !6"""
@@ -153,13 +151,12 @@ def test_write_back_keeps_debug_info(tmp_path, monkeypatch):
         !7 = !DIBasicType(name: "float", size: 32, encoding: DW_ATE_float)
         """)
     )
-    assembly = reordered(path, monkeypatch, cpu="gfx942").assembly
+    assembly = reordered(path, cpu="gfx942").assembly
     assert "DEBUG_VALUE: k:r" in assembly
     assert re.search(r"\.loc\s+\d+ 7 ", assembly)
 
 
-def test_min_occupancy_trades_speed_for_waves_or_says_that_it_cannot(tmp_path, monkeypatch):
-    monkeypatch.setattr(plan, "LLVM_OPTIONS", ())
+def test_min_occupancy_trades_speed_for_waves_or_says_that_it_cannot(tmp_path, only_our_orders):
     path = tmp_path / "greedy.ll"
     path.write_text(kernel("k", "", '"amdgpu-sched-strategy"="max-ilp"'))
     result = optimized(path, cpu="gfx900", min_occupancy=10)
@@ -169,7 +166,7 @@ def test_min_occupancy_trades_speed_for_waves_or_says_that_it_cannot(tmp_path, m
 
 def test_emitted_mir_finishes_to_the_same_code(tmp_path, llc):
     output = tmp_path / "out.mir"
-    result = wavesched.optimize(KERNELS / "nops_fillable.ll", output, emit="mir", time_limit=300)
+    result = wavesched.optimize(KERNELS / "nops_fillable.ll", output, emit="mir", effort=EFFORT)
     options = output.read_text().partition("\n")[0].split()[4:]
     finished = subprocess.run(
         [llc.path, *options, output, "-o", "-"], capture_output=True, text=True, check=True
@@ -191,15 +188,15 @@ def test_an_illegal_rewrite_is_discarded_and_reported(monkeypatch):
         return re.sub(r"\n +GLOBAL_STORE.*", "", "\n".join(self.lines), count=1)
 
     monkeypatch.setattr(Reordering, "text", without_a_store)
-    result = wavesched.optimize(KERNELS / "nops_fillable.ll", time_limit=300)
+    result = wavesched.optimize(KERNELS / "nops_fillable.ll", effort=EFFORT)
     assert "the validator rejected" in result.bugs[0]
     assert result.assembly.count("global_store") == result.baseline_assembly.count("global_store")
 
 
 def test_nothing_is_written_back_if_the_two_compilers_differ(monkeypatch):
     censuses = iter(range(1000))
-    monkeypatch.setattr(stages, "opcode_census", lambda _: next(censuses))
-    result = wavesched.optimize(KERNELS / "nops_fillable.ll", time_limit=300)
+    monkeypatch.setattr(reorder, "opcode_census", lambda _: next(censuses))
+    result = wavesched.optimize(KERNELS / "nops_fillable.ll", effort=EFFORT)
     assert "select different instructions" in result.warnings[0]
     assert result.order_survived is None
 
@@ -208,22 +205,6 @@ def test_without_llc_it_says_how_to_get_one(tmp_path):
     message = error_of("optimize", GEMM, "-o", tmp_path / "out.s", "--llc", tmp_path / "none")
     assert "llvm-22" in message
     assert not (tmp_path / "out.s").exists()
-
-
-def test_a_callee_still_saves_the_registers_that_its_caller_keeps(tmp_path, llc):
-    path = tmp_path / "calls.ll"
-    callee = """
-        define internal void @callee() noinline norecurse {
-          call void asm sideeffect "; overwrites v40", "~{v40}"()
-          ret void
-        }"""
-    path.write_text(kernel("k", "call void @callee()") + callee)
-    module = load_module(path, "gfx942")
-    mir = llc.restartable(llc.compile(module, "-stop-after=machine-scheduler"))
-    restarted = llc.compile(module, "-start-after=machine-scheduler", mir=mir)
-    save = r"(scratch_store|v_accvgpr_write).*v40"
-    assert not re.search(save, llc.compile(module))  # here the caller knows, and keeps off v40
-    assert re.search(save, restarted)
 
 
 def test_a_load_hidden_in_inline_asm_keeps_llvms_allocation(tmp_path):
@@ -235,8 +216,9 @@ def test_a_load_hidden_in_inline_asm_keeps_llvms_allocation(tmp_path):
         store float %h, ptr addrspace(1) %in"""
     path.write_text(kernel("k", body))
     result = optimized(path, cpu="gfx942")
-    assert "inline asm loads into registers" in result.warnings[0]
-    assert all(step.name.startswith(stages.POST_RA) for step in result.steps)
+    assert "inline asm has a late result" in " ".join(result.warnings)
+    assert result.after.vgprs == result.before.vgprs
+    assert all(step.name != "our order before allocation" for step in result.steps)
 
 
 def test_accesses_that_a_hand_written_wait_counts_keep_their_order(tmp_path):

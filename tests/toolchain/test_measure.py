@@ -4,15 +4,12 @@ import shlex
 from pathlib import Path
 
 import pytest
+from contests import EFFORT
 from support import EXAMPLES, KERNELS, run, run_json
 
+import wavesched
 from wavesched import InputError, ToolError
-from wavesched.configs.machine import load_machine
-from wavesched.formats.llvm_ir.reader import load_module
-from wavesched.jobs.optimize.candidates import Contest, Recipe
-from wavesched.jobs.optimize.measure import WHOLE_RUN, Harness, fastest
-from wavesched.jobs.optimize.output import Emitter
-from wavesched.model.groups.hints import Hints
+from wavesched.jobs.optimize.measure import WHOLE_RUN, Harness
 
 GEMM = EXAMPLES / "gemm.ll"
 
@@ -22,45 +19,36 @@ def script(body):
     return shlex.join(["sh", "-c", body, "harness"])
 
 
-@pytest.fixture(scope="module")
-def contest(llc):
-    """A baseline with ten wasted cycles, and candidates with two to seven."""
-    module = load_module(KERNELS / "nops_fillable.ll")
-    contest = Contest(llc, load_machine(module.target_id), Hints(), "keep", None, lambda: 60)
-    plain, parent = llc.compile(module), None
-    for wasted in 10, 2, 3, 4, 5, 6, 7:
-        assembly = plain.replace("\ts_endpgm", f"\ts_nop {wasted} ; wasted\n\ts_endpgm")
-        contest.admit(str(wasted), parent, Recipe(module), assembly)
-        parent = contest.baseline
-    return contest
+def measured(body):
+    return wavesched.optimize(KERNELS / "nops_fillable.ll", effort=EFFORT, measure=script(body))
 
 
-def measured(contest, body):
-    harness = Harness.of(script(body), 60)
-    return fastest(contest, Emitter(contest.llc, ".s"), harness, lambda _: None)
+def test_the_harness_overrules_the_estimate(llc, tmp_path):
+    seen = shlex.quote(str(tmp_path / "seen"))
+    result = measured(
+        f'case "$1" in *candidate2.s) cp "$1" {seen}; echo 9.5;; *) echo 10.25;; esac'
+    )
+    assert result.assembly == (tmp_path / "seen").read_text()
+    assert [one.kept for one in result.timings][:3] == [False, False, True]
+    assert result.timings[0].steps == []
+    assert result.timings[2].steps == [step.name for step in result.steps]
+    assert result.timings[2].cycles == result.after.cycles
 
 
-@pytest.mark.parametrize("favourite", ["2", "4", "10"])
-def test_the_harness_overrules_the_estimate(contest, favourite):
-    body = f'grep -q "s_nop {favourite} ; wasted" "$1" && echo 9.5 || echo 10.25'
-    winner, timings = measured(contest, body)
-    assert winner.step == favourite
-    assert [one.steps for one in timings] == [[], ["2"], ["3"], ["4"], ["5"]]
-    assert sorted((one.time, one.kept) for one in timings) == [(9.5, True), *[(10.25, False)] * 4]
+def test_llvm_wins_a_tie(llc):
+    result = measured("echo 1")
+    assert len(result.timings) > 1
+    assert (result.assembly, result.steps) == (result.baseline_assembly, [])
 
 
-def test_llvm_wins_a_tie(contest):
-    assert measured(contest, "echo 1")[0] is contest.baseline
-
-
-def test_units_may_not_change(contest):
+def test_units_may_not_change(llc):
     with pytest.raises(ToolError, match="mixes ms and us"):
-        measured(contest, 'case "$1" in *llvm.s) echo 1.1 ms;; *) echo 900 us;; esac')
+        measured('case "$1" in *llvm.s) echo 1.1 ms;; *) echo 900 us;; esac')
 
 
-def test_a_failure_names_the_candidate(contest):
+def test_a_failure_names_the_candidate(llc):
     with pytest.raises(ToolError, match="on candidate 1, the harness failed: wrong result"):
-        measured(contest, 'case "$1" in *llvm.s) echo 1;; *) echo wrong result >&2; exit 1;; esac')
+        measured('case "$1" in *llvm.s) echo 1;; *) echo wrong result >&2; exit 1;; esac')
 
 
 @pytest.mark.parametrize(

@@ -7,23 +7,16 @@ from collections import Counter
 import pytest
 
 import wavesched.triton
+import wavesched.worker
 from wavesched import InputError, ToolError
 from wavesched.configs.machine import load_machine
 from wavesched.jobs.hazards import check_assembly
+from wavesched.jobs.optimize import plan
 from wavesched.jobs.optimize import triton as job
 from wavesched.model.timing.score import score_assembly
 from wavesched.toolchain.triton.compiler import TritonLlvm
 from wavesched.transforms.reorder.search import Reordering
 from wavesched.triton import hook
-
-# The real worker, ended by a count of rounds instead of the clock, so that load changes nothing.
-COUNTED_WORKER = """
-import functools, runpy
-from wavesched.jobs.optimize import reorder, triton
-reorder.run_rounds = functools.partial(reorder.run_rounds, most_rounds=2)
-triton.ALTERNATIVES = {"pre-ra": {}}
-runpy.run_module("wavesched.triton._worker", run_name="__main__")
-"""
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +28,7 @@ def runtime(compile_for, monkeypatch):
 
 
 def worker(monkeypatch, code):
-    monkeypatch.setattr(hook, "_WORKER", (sys.executable, "-c", code))
+    monkeypatch.setattr(wavesched.worker, "_COMMAND", (sys.executable, "-c", code))
 
 
 def work_in(assembly):
@@ -44,11 +37,11 @@ def work_in(assembly):
 
 def test_a_kernel_is_rescheduled_and_then_cached(compile_for, monkeypatch):
     normal, machine = compile_for("gfx950", "attention"), load_machine("gfx950")
-    worker(monkeypatch, COUNTED_WORKER)
-    wavesched.triton.install(time_limit=600)
+    wavesched.triton.install(effort=0.1)
     ours = compile_for("gfx950", "attention")
     outcome, old, new = ours.metadata.wavesched, normal.asm["amdgcn"], ours.asm["amdgcn"]
     assert outcome["rescheduled"], outcome
+    assert (outcome["verdict"], outcome["cut_short"]) == ("same", False)
     before, after = score_assembly(old, machine), score_assembly(new, machine)
     assert outcome["cycles_after"] == after.cycles < before.cycles == outcome["cycles_before"]
     assert (after.occupancy >= before.occupancy, after.scratch_bytes) == (True, 0)
@@ -88,10 +81,11 @@ def test_an_illegal_order_never_reaches_triton(compile_for, monkeypatch):
     monkeypatch.setattr(Reordering, "search", lambda *_: None)
     monkeypatch.setattr(Reordering, "text", write_before_barrier)
     monkeypatch.setattr(TritonLlvm, "compile", spy)
-    monkeypatch.setattr(job, "ALTERNATIVES", {"pre-ra": {}})
+    monkeypatch.setattr(plan, "STRATEGIES", ())
     normal = compile_for("gfx942", "gemm").asm
-    with pytest.raises(ToolError, match=r"the validator rejected a rewrite: .*S_BARRIER"):
-        job.reschedule(normal["llir"], normal["amdgcn"], "gfx942", True, 600)
+    answer = job.reschedule(normal["llir"], normal["amdgcn"], "gfx942", True)
+    assert re.search(r"the validator rejected a rewrite: .*S_BARRIER", answer.reason)
+    assert answer.assembly == normal["amdgcn"]
     assert set(swaps) == {None}
 
 
@@ -111,13 +105,13 @@ def test_code_that_tritons_assembler_objects_to_is_not_used(compile_for, caplog)
 
 def test_a_crash_costs_only_the_gain(compile_for, caplog, monkeypatch):
     worker(monkeypatch, "import os; os.kill(os.getpid(), 9)")
-    assert "crashed" in fallback_reason(compile_for, caplog, time_limit=1)
+    assert "its process died" in fallback_reason(compile_for, caplog, time_limit=1)
 
 
 def test_a_hang_costs_only_the_gain(compile_for, caplog, monkeypatch):
     worker(monkeypatch, "import time; time.sleep(600)")
     monkeypatch.setattr(hook, "SPARE_SECONDS", 0)
-    assert "did not finish" in fallback_reason(compile_for, caplog, time_limit=0.1)
+    assert "no answer within" in fallback_reason(compile_for, caplog, time_limit=0.1)
 
 
 def test_a_debugging_build_is_left_alone(compile_for, caplog, monkeypatch):
@@ -127,9 +121,9 @@ def test_a_debugging_build_is_left_alone(compile_for, caplog, monkeypatch):
 
 def test_a_build_that_is_launched_differently_is_left_alone(compile_for):
     normal = compile_for("gfx942", "variance").asm
-    other = normal["amdgcn"].replace("user_sgpr_count ", "user_sgpr_count 1")
-    with pytest.raises(ToolError, match=r"disagree: variance needs \.amdhsa_user_sgpr_count"):
-        job.reschedule(normal["llir"], other, "gfx942", True, 0)
+    other = normal["amdgcn"].replace("ieee_mode 1", "ieee_mode 0")
+    answer = job.reschedule(normal["llir"], other, "gfx942", True, 0)
+    assert re.search(r"disagree: variance: ieee_mode is 1, not 0", answer.reason)
 
 
 def test_the_key_follows_the_settings(runtime, tmp_path):
@@ -138,10 +132,10 @@ def test_the_key_follows_the_settings(runtime, tmp_path):
         return runtime.add_stages_inspection_hook()
 
     (machine := tmp_path / "machine.toml").write_text("# first")
-    keys = [key(1), key(2), key(1, machine)]
+    keys = [key(1), key(2), key(), key(1, None, 2), key(1, machine)]
     machine.write_text("# second")
     keys.append(key(1, machine))
-    assert [len(set(part)) for part in zip(*keys, strict=True)] == [4, 4]
+    assert [len(set(part)) for part in zip(*keys, strict=True)] == [6, 6]
     assert key(1.0) == keys[0]
 
 

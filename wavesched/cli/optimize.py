@@ -1,26 +1,29 @@
 """`wavesched optimize`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from wavesched.cli.library import Cluster, Library, Results, exit_if_incomplete
 from wavesched.cli.options import (
-    DEFAULT_SECONDS,
-    Cpu,
+    Effort,
+    FunctionName,
     Html,
     Json,
     LlcPath,
-    LlvmOptions,
-    MachineFile,
     TimeLimit,
     check_html,
     running,
     show,
+    with_target_options,
 )
 
+if TYPE_CHECKING:
+    from wavesched.jobs.target import Target
 
+
+@with_target_options
 def optimize(
     files: Annotated[list[Path], typer.Argument(help="LLVM IR, as .ll or .bc, or directories.")],
     output: Annotated[
@@ -31,7 +34,11 @@ def optimize(
             help="The file to write; .hsaco makes a code object. For many inputs, a directory.",
         ),
     ] = None,
-    cpu: Cpu = None,
+    *,
+    target: "Target",
+    function: FunctionName = None,
+    effort: Effort = 1,
+    time_limit: TimeLimit = None,
     pipelines: Annotated[
         Literal["keep", "enforce", "ignore"],
         typer.Option(
@@ -60,10 +67,7 @@ def optimize(
         Literal["best", "rename", "convert", "greedy", "off"],
         typer.Option(case_sensitive=False, help="How to free reused address registers on gfx1250."),
     ] = "best",
-    time_limit: TimeLimit = DEFAULT_SECONDS,
-    llvm_option: LlvmOptions = None,
     llc: LlcPath = None,
-    machine: MachineFile = None,
     html: Html = None,
     cluster: Cluster = None,
     results: Results = None,
@@ -73,7 +77,8 @@ def optimize(
     check_html(html, files, output)
     library = Library(files, cluster, results)
     options: dict[str, Any] = {
-        "cpu": cpu,
+        "function": function,
+        "effort": effort,
         "pipelines": pipelines,
         "min_occupancy": min_occupancy,
         "emit": emit,
@@ -81,9 +86,8 @@ def optimize(
         "measure_limit": measure_limit,
         "lsr_order": lsr_order,
         "xcnt": xcnt,
-        "llvm_options": llvm_option,
         "llc": llc,
-        "machine_file": machine,
+        **target,
     }
     with running(time_limit) as (deadline, progress):
         from wavesched.jobs.library.optimize import LibraryOptimization, optimize_library
@@ -103,6 +107,6 @@ def optimize(
     if html:
         from wavesched.report.html.pages import optimize_page
 
-        optimize_page(result, report, machine).write(html)
+        optimize_page(result, report, target["machine_file"]).write(html)
     show(result, as_json, report)
     exit_if_incomplete(rows)

@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from wavesched.children import TOOLS
-from wavesched.clock import DEFAULT_SECONDS as DEFAULT_SECONDS
 from wavesched.clock import Deadline
 from wavesched.errors import InputError
 from wavesched.toolchain.process import patient_until

@@ -10,7 +10,7 @@ from wavesched.jobs.library.compare import LibraryComparison
 from wavesched.jobs.library.optimize import LibraryOptimization
 from wavesched.jobs.library.runner import Row
 from wavesched.report.schedules import compare_report, weighed_cycles
-from wavesched.report.tables import table
+from wavesched.report.tables import change, table
 from wavesched.results.schedule import RegionResult
 
 
@@ -47,9 +47,6 @@ def compared_files(result: LibraryComparison) -> Table:
 
 
 def optimized_files(result: LibraryOptimization) -> Table:
-    def change(old: int, new: int) -> str:
-        return str(old) if old == new else f"{old} to {new}"
-
     cells = {
         one.file: [
             one.cpu,
@@ -69,7 +66,8 @@ def _files(rows: Sequence[Row], columns: Sequence[str], cells: Mapping[str, list
     files = table("", "file", *columns, "<status")
     for row in rows:
         figures = cells.get(row.file, [""] * len(columns))
-        files.add_row(row.file, *figures, row.status, style="red" * bool(row.error))
+        status = row.status + ", cut short" * row.cut_short
+        files.add_row(row.file, *figures, status, style="red" * bool(row.error))
     files.caption = tally(rows)
     return files
 

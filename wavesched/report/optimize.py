@@ -5,13 +5,10 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.table import Table
 
-from wavesched.ir.loops import TRIPS_PER_LEVEL, weight_at
-from wavesched.report.tables import short, table
+from wavesched.ir.loops import ASSUMED_TRIPS
+from wavesched.report.tables import change, short, table
 from wavesched.report.xcnt import xcnt_report
-from wavesched.results.optimize import OptimizeResult
-from wavesched.results.score import KernelScore, LoopScore
-
-LoopKey = tuple[str, int, int]
+from wavesched.results.optimize import NOT_SELECTED, OptimizeResult
 
 LISTED_LOOPS = 8
 _FIGURES = {
@@ -25,11 +22,12 @@ _FIGURES = {
     "vopd_pairs": "VOPD pairs",
     "memory_clauses": "memory clauses",
 }
+_EXECUTION = {"same": "same", "unverified": "unverified; the order is proved"}
 _ONLY_IF_PRESENT = ("xcnt_waits", "vopd_pairs")
 
 
 def optimize_report(result: OptimizeResult) -> RenderableType:
-    parts: list[RenderableType] = [_kernel(result)]
+    parts: list[RenderableType] = [_kernel(result), "", _functions(result)]
     if any(loop.depth for loop in result.before.loops):
         parts += ["", _loops(result)]
     if result.steps:
@@ -68,11 +66,9 @@ def _kernel(result: OptimizeResult) -> Table:
 def _loops(result: OptimizeResult) -> Table:
     columns = "depth", "", "cycles", "unit limit", "instructions", "no-ops", "waits", "<stalls"
     loops = table("Hot loops, per iteration", "loop", *columns)
-    ours = numbered_loops(result.after)
-    hottest = [(key, loop) for key, loop in hottest_first(result.before) if loop.depth]
-    for key, old in hottest[:LISTED_LOOPS]:
+    for old in [loop for loop in result.before.hottest_loops() if loop.depth][:LISTED_LOOPS]:
         name = f"{short(old.function, 24)}:{old.header}", str(old.depth)
-        for label, loop in ("LLVM", old), ("wavesched", ours.get(key)):
+        for label, loop in ("LLVM", old), ("wavesched", result.after.loop(old.function, old.id)):
             if loop:
                 counts = loop.cycles, loop.unit_bound, loop.instructions, loop.nops, loop.waits
                 stalls = ", ".join(
@@ -84,25 +80,29 @@ def _loops(result: OptimizeResult) -> Table:
     return loops
 
 
-def numbered_loops(score: KernelScore) -> dict[LoopKey, LoopScore]:
-    """Block numbers can change, so a loop is known by its place among those of its depth."""
-    numbered: dict[LoopKey, LoopScore] = {}
-    for loop in score.loops:
-        place = sum(key[:2] == (loop.function, loop.depth) for key in numbered)
-        numbered[loop.function, loop.depth, place] = loop
-    return numbered
-
-
-def hottest_first(score: KernelScore) -> list[tuple[LoopKey, LoopScore]]:
-    loops = numbered_loops(score).items()
-    return sorted(loops, key=lambda entry: -entry[1].cycles * weight_at(entry[1].depth))
+def _functions(result: OptimizeResult) -> Table:
+    columns = "LLVM", "wavesched", "speedup", "VGPRs", "occupancy", "<execution"
+    functions = table("Cycles of each function", "function", *columns)
+    for outcome in result.functions:
+        old, new = (score.functions[outcome.name] for score in (result.before, result.after))
+        functions.add_row(
+            short(outcome.name, 40),
+            f"{old.cycles:,.0f}",
+            f"{new.cycles:,.0f}",
+            f"{outcome.speedup:.3f}",
+            change(old.vgprs, new.vgprs),
+            change(old.occupancy, new.occupancy),
+            _EXECUTION[outcome.verdict] if outcome.steps else "unchanged",
+        )
+    return functions
 
 
 def _steps(result: OptimizeResult) -> Table:
     steps = table("Where the gain came from", "step", "cycles", "change")
     previous = result.before.cycles
     for step in result.steps:
-        steps.add_row(step.name, f"{step.cycles:,.0f}", f"{step.cycles - previous:+,.0f}")
+        name = f"{short(step.function, 24)}: " * (len(result.functions) > 1) + step.name
+        steps.add_row(name, f"{step.cycles:,.0f}", f"{step.cycles - previous:+,.0f}")
         previous = step.cycles
     return steps
 
@@ -125,18 +125,26 @@ def _remarks(result: OptimizeResult) -> Iterator[str]:
         yield f"{where}{result.speedup:.3f} times LLVM's speed, the best of {result.candidates}."
     else:
         yield f"{where}LLVM's own code. None of {result.candidates - 1} other candidates beat it."
-    if option := result.llvm_option:
-        speedup = before.cycles / option.cycles
-        yield f"Plain LLVM gets {speedup:.3f} with {option.name}, which is easier to ship."
+    if result.cut_short:
+        unfinished = f": {', '.join(result.skipped)}" * bool(result.skipped)
+        yield f"The work was cut short, so another run may give other code{unfinished}."
+    for outcome in result.functions:
+        name = short(outcome.name, 60)
+        if option := outcome.llvm_option:
+            speedup = before.functions[outcome.name].cycles / option.cycles
+            gets = f"gets {speedup:.3f}" + f" on {name}" * (len(result.functions) > 1)
+            yield f"Plain LLVM {gets} with {option.name}, which is easier to ship."
+        if outcome.kept_because not in (None, NOT_SELECTED):
+            yield f"{name} keeps LLVM's code, as {outcome.kept_because}."
     if after.occupancy > before.occupancy and (cost := after.cycles - before.cycles) > 0:
         yield f"Reaching {after.occupancy} waves costs each of them {cost:,.0f} cycles."
     if slots := result.pipelines:
         cost = 0 if slots.mode == "ignore" else after.cycles - slots.cycles_if_not_kept
-        price = f", which costs at least {cost:,.0f} cycles" * (cost > 0)
+        price = f"; our fastest code that fills fewer saves {cost:,.0f} cycles" * (cost > 0)
         yield f"Group slots filled: {slots.filled_after}, to LLVM's {slots.filled_before}{price}."
     if result.order_survived is False:
         yield "LLVM's later passes changed our order in places; the figures are of the final code."
     yield from (f"warning: {warning}" for warning in result.warnings)
     yield from (f"discarded by a bug in wavesched; please report it: {bug}" for bug in result.bugs)
-    yield f"Cycles are estimates, and each loop counts {TRIPS_PER_LEVEL} times per level."
+    yield f"Cycles are estimates, and a loop of unknown trips counts {ASSUMED_TRIPS} times."
     yield "Where the limit at this occupancy hardly moves, other waves may already hide the stalls."

@@ -20,3 +20,7 @@ def table(title: str, *columns: str) -> Table:
 
 def short(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def change(old: int, new: int) -> str:
+    return str(old) if old == new else f"{old} to {new}"

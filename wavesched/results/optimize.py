@@ -4,12 +4,16 @@ from pydantic import Field
 
 from wavesched.results.record import Record
 from wavesched.results.score import KernelScore
+from wavesched.results.verify import Verdict
 from wavesched.results.xcnt import XcntReport
+
+NOT_SELECTED = "it was not selected"
 
 
 class Step(Record):
     name: str
     cycles: float  # once it is applied
+    function: str = ""
 
 
 class FilledSlots(Record):
@@ -29,6 +33,19 @@ class Measurement(Record):
     kept: bool
 
 
+class FunctionOutcome(Record):
+    """The result of one function's contest. Cycles are the function's own."""
+
+    name: str
+    speedup: float = 1
+    verdict: Verdict = "same"  # of executing it beside LLVM's code, if it has changed
+    steps: list[Step] = []  # empty if it keeps LLVM's code
+    kept_because: str | None = None  # why it had no contest
+    llvm_option: Step | None = None  # a plain option that gives most of the gain
+    order_survived: bool | None = None  # whether LLVM's later passes left our last order alone
+    candidates: int = 1
+
+
 class OptimizeResult(Record):
     file: str
     cpu: str
@@ -36,14 +53,17 @@ class OptimizeResult(Record):
     before: KernelScore
     after: KernelScore
     speedup: float
-    steps: list[Step]  # from plain `llc -O3` to the result; empty if nothing beat it
-    llvm_option: Step | None  # a plain option that gives most of the gain
-    order_survived: bool | None  # whether LLVM's later passes left our last order alone
+    functions: list[FunctionOutcome] = []
+    steps: list[Step]  # those of all functions, with the cycles of the whole module
+    llvm_option: Step | None  # if one option serves every function that has changed
+    order_survived: bool | None
     pipelines: FilledSlots | None
     xcnt: XcntReport | None
-    timings: list[Measurement] = Field(default_factory=list)  # with `--measure`; LLVM's comes first
+    timings: list[Measurement] = []  # with `--measure`; LLVM's comes first
     candidates: int
     seconds: float
+    cut_short: bool = False  # by a time limit or Ctrl-C
+    skipped: list[str] = []  # what was not finished then
     warnings: list[str]
     bugs: list[str]  # candidates that failed our own checks, and were discarded
     assembly: str = Field("", exclude=True)

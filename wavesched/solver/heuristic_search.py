@@ -3,7 +3,6 @@
 import random
 
 from wavesched.clock import Deadline
-from wavesched.ir.loops import weight_at
 from wavesched.model.timing.tables import with_memory_scaled
 from wavesched.solver.groups.orders import fill_slots
 from wavesched.solver.incumbent import Incumbent
@@ -16,31 +15,27 @@ PATIENCE = 3  # rounds in a row that may gain next to nothing
 
 
 class HeuristicSearch:
-    """`repairs` counts how often this order has had to fit under a lower cap."""
+    """Improves one loop body, which runs `weight` times. `effort` scales the work of each round.
 
-    def __init__(self, best: Incumbent, repairs: int, effort: int) -> None:
-        self.best, self.rounds, self.idle_rounds = best, 0, int(repairs > 0)
-        self.search = LocalSearch(
-            best, random.Random(repairs + 100 * effort), with_memory_scaled(best.tables, 2)
-        )
-        self.patience = PATIENCE + 2 * effort
+    `repairs` counts how often its order has had to fit under a lower cap.
+    """
+
+    def __init__(self, best: Incumbent, weight: float, effort: float, repairs: int) -> None:
+        self.best, self.weight = best, weight
+        self.rounds, self.idle_rounds = 0, int(repairs > 0)
+        self.search = LocalSearch(best, random.Random(repairs), with_memory_scaled(best.tables, 2))
         # A good order just over its cap is worth mending before fresh ones can displace it.
         self.restart_round = int(repairs > 0)
+        size = best.problem.size + 20
+        self._work = max(1, effort * WORK_PER_PAIR * size * min(size, 400))
 
     @property
     def promise(self) -> float:
         best = self.best
-        if self.idle_rounds >= self.patience or (best.is_optimal and self.rounds):
+        if self.idle_rounds >= PATIENCE or (best.is_optimal and self.rounds):
             return 0
-        gap = max(1, best.rank.cycles - best.lower_bounds.cycles) * weight_at(
-            best.problem.region.depth
-        )
+        gap = max(1, best.rank.cycles - best.lower_bounds.cycles) * self.weight
         return float(gap**0.5 / GROWTH ** (2 * self.rounds) / self._work)
-
-    @property
-    def _work(self) -> int:
-        size = self.best.problem.size
-        return WORK_PER_PAIR * (size + 20) * min(size + 20, 400)
 
     @property
     def next_work(self) -> float:

@@ -11,7 +11,6 @@ from wavesched.children import TOOLS, HungError
 from wavesched.clock import Deadline
 from wavesched.errors import ToolError
 
-COMPILE_SECONDS = math.inf
 # A tool is taken to hang after this much CPU time, unless the user allows more.
 PATIENCE_SECONDS = 300.0
 PATIENCE_PER_MEGABYTE = 60.0  # of input

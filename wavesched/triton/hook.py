@@ -3,21 +3,20 @@
 import hashlib
 import json
 import logging
+import math
 import os
-import sys
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from wavesched.errors import ToolError
+from wavesched.errors import WaveschedError
 from wavesched.files import read_bytes
-from wavesched.toolchain.process import run
+from wavesched.worker import call_in_worker, installed_version
 
 # Beyond its time limit, the worker may have to compile the solver and finish its last candidate.
 SPARE_SECONDS = 600.0
-_WORKER = (sys.executable, "-P", "-m", "wavesched.triton._worker")
-_PACKAGE = Path(__file__).parent.parent
+_SEARCH = "wavesched.jobs.optimize.triton:reschedule"
 
 log = logging.getLogger("wavesched.triton")
 Metadata = dict[str, Any]
@@ -26,11 +25,16 @@ Stage = Callable[[str, Metadata], str]
 
 class Hook:
     def __init__(
-        self, time_limit: float, machine_file: Path | None, earlier: Callable[..., Any] | None
+        self,
+        time_limit: float | None,
+        effort: float,
+        machine_file: Path | None,
+        earlier: Callable[..., Any] | None,
     ) -> None:
-        self.time_limit, self.machine_file, self.earlier = time_limit, machine_file, earlier
+        self.time_limit = math.inf if time_limit is None else float(time_limit)
+        self.effort, self.machine_file, self.earlier = float(effort), machine_file, earlier
         overrides = read_bytes(machine_file) if machine_file else b""
-        settings = f"{_own_digest()} {float(time_limit)} ".encode() + overrides
+        settings = f"{installed_version()} {self.time_limit} {self.effort} ".encode() + overrides
         self.key = hashlib.sha256(settings).hexdigest()
 
     def __call__(self, *arguments: Any) -> tuple[str, str] | None:
@@ -53,6 +57,8 @@ class Hook:
         assembly: str = outcome.pop("assembly", normal)
         metadata["wavesched"] = {"rescheduled": "reason" not in outcome, **outcome}
         kernel = f"wavesched: {metadata['name']} on {options.arch}"
+        if "padded" in outcome:
+            log.warning("%s: %s", kernel, outcome["padded"])
         if "reason" in outcome:
             log.warning("%s keeps Triton's code: %s", kernel, outcome["reason"])
         else:
@@ -69,13 +75,14 @@ class Hook:
             "cpu": options.arch,
             "fuses_floats": bool(options.enable_fp_fusion),
             "time_limit": self.time_limit,
+            "effort": self.effort,
             "machine_file": self.machine_file and str(self.machine_file),
         }
         try:
-            reply = run("the search", _WORKER, json.dumps(request), self.time_limit + SPARE_SECONDS)
-        except ToolError as error:
+            reply = call_in_worker(_SEARCH, request, self.time_limit + SPARE_SECONDS)
+        except WaveschedError as error:
             return {"reason": str(error)}
-        return dict(json.loads(reply.text.splitlines()[-1]))  # a library may print before it
+        return {field: value for field, value in json.loads(reply).items() if value is not None}
 
 
 def _overriding_variable() -> str | None:
@@ -86,10 +93,3 @@ def _overriding_variable() -> str | None:
         return "TRITON_SWAP_MIR"
     is_disabled = os.environ.get("DISABLE_LLVM_OPT", "").lower() not in ("", "0", "false", "off")
     return "DISABLE_LLVM_OPT" if is_disabled else None
-
-
-@cache
-def _own_digest() -> str:
-    """Of our code and machine descriptions, which an editable install changes in one version."""
-    files = sorted(path for pattern in ("*.py", "*.toml") for path in _PACKAGE.rglob(pattern))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()

@@ -19,9 +19,18 @@ _GLOBAL, _LDS = ("global memory", 0), ("LDS", 0)
 _ADDED_LAST = ("s_clause", "s_delay_alu")
 _ORDERED_LOAD = re.compile(r"\b(glc|dlc|sc0|sc1|scope:\w+)")  # volatile or atomic
 _PLACE_MATTERS = re.compile(r"s_get_?pc|@\w*(rel|abs)\d")
-_LOCAL_LABEL = re.compile(r"\.L\w+")
+_LOCAL_LABEL = re.compile(r"\.L(BB|post_)\w+")
 
 Numbers = dict[object, int]
+
+
+def is_same_code(first: Function, second: Function) -> bool:
+    """Whether the two differ in nothing but the numbers of their labels."""
+
+    def spelt(function: Function) -> list[object]:
+        return [(list(map(_spelt, block.ops)), block.successors) for block in function.blocks]
+
+    return first.descriptor == second.descriptor and spelt(first) == spelt(second)
 
 
 def unproved_change(baseline: Function, candidate: Function) -> str | None:
@@ -56,15 +65,21 @@ def _numbered(block: Block, numbers: Numbers) -> tuple[Counter[int], dict[RegUni
         if is_fixed:
             stretch = next(stretches)
         if op.kind in (Kind.CALL, Kind.UNKNOWN):  # it may read anything
-            reads = sorted(place for place in values if op.kind is Kind.UNKNOWN or place[0] != "scc")
+            reads = sorted(
+                place for place in values if op.kind is Kind.UNKNOWN or place[0] != "scc"
+            )
         inputs = tuple(map(values.get, reads))
-        key = stretch, _LOCAL_LABEL.sub("", op.text), inputs
+        key = stretch, _spelt(op), inputs
         number = numbers.setdefault(key, len(numbers))
         work[number] += 1
         values.update(dict.fromkeys(writes, number))
         if is_fixed:
             stretch = next(stretches)
     return work, values
+
+
+def _spelt(op: Op) -> str:
+    return _LOCAL_LABEL.sub("", op.text)
 
 
 def _places(op: Op) -> tuple[list[RegUnit], list[RegUnit]]:

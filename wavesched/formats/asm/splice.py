@@ -16,17 +16,20 @@ _END = re.compile(
 )
 _METADATA_ENTRY = re.compile(r"^  - \..*\n(?: {4}.*\n)+", re.MULTILINE)
 _ENTRY_SYMBOL = re.compile(r"^ {4}\.symbol: +['\"]?(.*)\.kd", re.MULTILINE)
-_ENTRY_COUNT = re.compile(
-    r"^([ -]{4}\.([asv]gpr_count|private_segment_fixed_size|[sv]gpr_spill_count): +)(\d+)$",
+_ALLOCATION = (
+    "next_free_[sv]gpr|accum_offset|reserve_(?:vcc|flat_scratch)|private_segment_fixed_size"
+    "|enable_private_segment|system_sgpr_private_segment_wavefront_offset"
+)
+# What follows from the allocation, in a descriptor or in the metadata, where it is a plain number.
+_COUNT = re.compile(
+    rf"^((?:\t\t\.amdhsa_|[ -]{{4}}\.)({_ALLOCATION}|[asv]gpr(?:_spill)?_count):? +)(\d+)$",
     re.MULTILINE,
 )
+_COUNTS_CALLEES = re.compile(r'\.num_vgpr"?, max\(')
+_OWN_FRAME = re.compile(r'\.private_seg_size"?, (\d+)')
 _LAUNCH_LINE = re.compile(
     r"^(\t\t\.amdhsa_\w+|\t\.set \S+\.num_named_barrier,|; COMPUTE_PGM_RSRC2:USER_SGPR:) .*$",
     re.MULTILINE,
-)
-_FOLLOWS_FROM_CODE = re.compile(
-    r"next_free_[sv]gpr|accum_offset|reserve_(vcc|flat_scratch)|inst_pref_size"
-    r"|private_segment_fixed_size|enable_private_segment|system_sgpr_private_segment_wavefront"
 )
 _TEMPORARY = re.compile(r"\.L(?:tmp|post_)\w+")
 _TEMPORARY_LABEL = re.compile(r"^\.Ltmp\w+:\n", re.MULTILINE)
@@ -64,17 +67,17 @@ def spliced(host: str, donors: Mapping[str, str]) -> str:
         old, new = places[name], _places(donor)[name]
         code = _relabelled(donor[new.code], new.number, old.number)
         code = _with_file_numbers(code, donor, files)
-        edits.append((old.code, _with_labels_of(host[old.code], code)))
         entry = donor[new.metadata]
-        if re.search(r"\.num_vgpr, max\(", code):  # its counts must cover the host's callees
-            entry = _with_counts(entry, _larger(_counts(entry), _counts(host[old.metadata])))
-        edits.append((old.metadata, entry))
+        if _COUNTS_CALLEES.search(code) and entry:
+            counts = _covering_callees(code + entry, host[old.code] + host[old.metadata])
+            code, entry = _with_counts(code, counts), _with_counts(entry, counts)
+        edits += [(old.code, _with_labels_of(host[old.code], code)), (old.metadata, entry)]
     first = min(place.code.start for place in places.values())
     directives = "".join(f"\t.file\t{number} {path}\n" for path, number in files.items())
     return _replaced(host, [(slice(first, first), directives), *edits])
 
 
-def launched_like(original: str, restarted: str, name: str, *, same_allocation: bool) -> str:
+def launched_like(original: str, restarted: str, name: str, same_allocation: bool) -> str:
     """`restarted` with the launch settings that MIR does not carry taken from `original`.
 
     Both must come from one instruction selection, which is what decides those settings.
@@ -83,7 +86,7 @@ def launched_like(original: str, restarted: str, name: str, *, same_allocation: 
     settings = {
         line[1]: line[0]
         for line in _LAUNCH_LINE.finditer(original[old.code])
-        if not _FOLLOWS_FROM_CODE.search(line[1])
+        if not re.search(f"{_ALLOCATION}|inst_pref_size", line[1])
     }
     code = _LAUNCH_LINE.sub(lambda line: settings.get(line[1], line[0]), restarted[new.code])
     counts = _counts(restarted[new.metadata])
@@ -115,16 +118,31 @@ def _replaced(text: str, edits: list[tuple[slice, str]]) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def _counts(entry: str) -> dict[str, int]:
-    return {field: int(count) for _, field, count in _ENTRY_COUNT.findall(entry)}
+def _counts(text: str) -> dict[str, int]:
+    return {field: int(count) for _, field, count in _COUNT.findall(text)}
 
 
-def _larger(ours: Mapping[str, int], theirs: Mapping[str, int]) -> dict[str, int]:
-    return {field: max(ours[field], theirs[field]) for field in ours if "spill" not in field}
+def _with_counts(text: str, counts: Mapping[str, int]) -> str:
+    return _COUNT.sub(lambda line: f"{line[1]}{counts.get(line[2], line[3])}", text)
 
 
-def _with_counts(entry: str, counts: Mapping[str, int]) -> str:
-    return _ENTRY_COUNT.sub(lambda line: f"{line[1]}{counts.get(line[2], line[3])}", entry)
+def _covering_callees(kernel: str, old_kernel: str) -> dict[str, int]:
+    """Counts for a kernel that will call the host's functions, and not the donor's.
+
+    llc folds the callees into a kernel's numbers, so the larger of both sides covers them.
+    """
+    new, old = _counts(kernel), _counts(old_kernel)
+    counts = {f: max(count, old.get(f, 0)) for f, count in new.items() if "spill" not in f}
+    if counts.get("agpr_count") and "accum_offset" in counts:
+        for total in counts.keys() & {"next_free_vgpr", "vgpr_count"}:
+            counts[total] = max(counts[total], counts["accum_offset"] + counts["agpr_count"])
+    new_frame, old_frame = (
+        sum(map(int, _OWN_FRAME.findall(text))) for text in (kernel, old_kernel)
+    )
+    if "private_segment_fixed_size" in old:
+        growth = max(0, new_frame - old_frame)
+        counts["private_segment_fixed_size"] = old["private_segment_fixed_size"] + growth
+    return counts
 
 
 def _relabelled(code: str, old_number: str, number: str) -> str:

@@ -33,7 +33,7 @@ def compare_library(
     files = find_files(paths, (*IR_SUFFIXES, ".mir"), (".json",), (".txt",))
     options = {"time_limit": time_limit, "effort": effort, "rounds": rounds, **selection}
     settings = machine_files(selection.get("cpu"), selection.get("machine_file"))
-    job = Job(_compare_file, SolveResult, options, time_limit or 0, settings, warm_up)
+    job = Job(_compare_file, SolveResult, options, time_limit, settings, warm_up)
     rows, results = (runner or Runner()).run(job, files)
     cpus = {result.cpu for result in results}
     return LibraryComparison(
@@ -42,6 +42,8 @@ def compare_library(
         occupancy_target=selection.get("occupancy"),
         regions=[region for result in results for region in result.regions],
         warnings=[f"{one.file}: {warning}" for one in results for warning in one.warnings],
+        cut_short=any(one.cut_short for one in results),
+        skipped=[f"{one.file}: {step}" for one in results for step in one.skipped],
         files=rows,
     )
 

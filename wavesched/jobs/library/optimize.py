@@ -7,7 +7,6 @@ from statistics import geometric_mean
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from wavesched.clock import DEFAULT_SECONDS
 from wavesched.configs.machine import machine_files
 from wavesched.errors import InputError
 from wavesched.files import make_directory, write_whole
@@ -24,6 +23,7 @@ from wavesched.toolchain.llc import find_llc
 
 class LibraryOptimization(Record):
     speedup: float  # the geometric mean over the kernels
+    cut_short: bool
     files: list[Row]
     kernels: list[OptimizeResult]
 
@@ -32,13 +32,17 @@ class Optimized(Record):
     result: OptimizeResult
     output: str  # the file that it wrote, in base 64
 
+    @property
+    def cut_short(self) -> bool:
+        return self.result.cut_short
+
 
 def optimize_library(
     paths: Sequence[Path],
     directory: Path | None = None,
     runner: Runner | None = None,
     *,
-    time_limit: float = DEFAULT_SECONDS,
+    time_limit: float | None = None,
     **options: Any,
 ) -> LibraryOptimization:
     """`optimize`, with its `options`, on files and directories. `directory` mirrors their tree."""
@@ -70,7 +74,10 @@ def optimize_library(
     rows, results = runner.run(job, files, keep)
     kernels = [optimized.result for optimized in results]
     speedup = geometric_mean([kernel.speedup for kernel in kernels] or [1])
-    return LibraryOptimization(speedup=round(speedup, 4), files=rows, kernels=kernels)
+    cut_short = any(row.cut_short for row in rows)
+    return LibraryOptimization(
+        speedup=round(speedup, 4), cut_short=cut_short, files=rows, kernels=kernels
+    )
 
 
 def _optimize_file(path: Path, suffix: str, **options: Any) -> Optimized:

@@ -1,5 +1,6 @@
 """Runs a job on each file that has no stored result, and stores each result as it arrives."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
@@ -10,10 +11,11 @@ from typing import Any, Generic, Literal, TypeVar
 
 from wavesched.errors import InputError, InternalError, WaveschedError, one_line
 from wavesched.files import make_directory, read_bytes, write_whole
-from wavesched.jobs.library.task import Prepare, Progress, Task, installed_version
+from wavesched.jobs.library.task import Prepare, Progress, Task
 from wavesched.jobs.library.workers import cluster_workers, local_workers
 from wavesched.results.record import Record
-from wavesched.toolchain.process import COMPILE_SECONDS
+from wavesched.toolchain.process import PATIENCE_SECONDS
+from wavesched.worker import installed_version
 
 Result = TypeVar("Result", bound=Record)
 POLL_SECONDS = 0.2  # how soon Ctrl-C is noticed
@@ -25,6 +27,7 @@ class Row(Record):
     file: str
     status: Literal["done", "reused", "failed", "interrupted"] = "interrupted"
     error: str | None = None
+    cut_short: bool = False  # by the time limit, so its result was not stored
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Job(Generic[Result]):
     work: Callable[..., Result]
     result_type: type[Result]
     options: Mapping[str, Any]
-    seconds: float  # the time limit that the options set for each file
+    seconds: float | None  # the time limit that the options set for each file, if any
     also_reads: Sequence[Path] = ()
     prepare: Prepare | None = None
 
@@ -46,7 +49,7 @@ class Runner:
     progress: Progress = lambda _: None
     cancelled: threading.Event = field(default_factory=threading.Event)
     # Reading a file and LLVM's own compile of it are never cut short by the time limit.
-    overtime: float = 2 * COMPILE_SECONDS
+    overtime: float = 2 * PATIENCE_SECONDS
 
     def run(
         self,
@@ -84,15 +87,19 @@ class Runner:
         for task, future in self._finishing(tasks, list(rows.values())):
             try:
                 reply = future.result()
-                if self.results:
+                result = job.result_type.model_validate_json(reply)
+                is_whole = not getattr(result, "cut_short", False)
+                if self.results and is_whole:
                     write_whole(_place(self.results, task), reply)
-                accept(task.path, job.result_type.model_validate_json(reply), "done")
+                accept(task.path, result, "done")
+                rows[task.path].cut_short = not is_whole
             except Exception as error:  # Dask relays whatever went wrong on its workers
                 fail(task.path, error)
         return list(rows.values()), [results[path] for path in files if path in results]
 
     def _task(self, job: Job[Result], path: Path, shared: Mapping[Path, bytes]) -> Task:
-        contents, patience = {**shared, path: read_bytes(path)}, job.seconds + self.overtime
+        contents = {**shared, path: read_bytes(path)}
+        patience = math.inf if job.seconds is None else job.seconds + self.overtime
         version = installed_version()
         return Task(job.work, path, job.options, contents, patience, job.prepare, version)
 

@@ -1,4 +1,4 @@
-"""Times the best few candidates with the user's own harness, and picks the fastest."""
+"""Times the best few candidates with the user's own harness."""
 
 import math
 import re
@@ -6,15 +6,12 @@ import shlex
 import shutil
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from wavesched.errors import InputError, ToolError
 from wavesched.files import write_whole
-from wavesched.jobs.optimize.candidates import Candidate, Contest
-from wavesched.jobs.optimize.output import Emitter
-from wavesched.results.optimize import Measurement
 from wavesched.toolchain.process import run
 
 MEASURED_CANDIDATES = 4  # and LLVM's own code
@@ -65,31 +62,20 @@ class Harness:
         return float(times[0][0]), times[0][1]
 
 
-def fastest(
-    contest: Contest, emitter: Emitter, harness: Harness, progress: Callable[[str], None]
-) -> tuple[Candidate, list[Measurement]]:
-    """LLVM's code runs first, and wins a tie."""
-    entrants = list(dict.fromkeys([contest.baseline, *contest.winners(MEASURED_CANDIDATES)]))
+def time_each(
+    contents: Sequence[str | bytes], suffix: str, harness: Harness, progress: Callable[[str], None]
+) -> tuple[list[float], str]:
+    """The time of each file's content, and their unit. LLVM's code comes first."""
     times, units = [], {}
     with tempfile.TemporaryDirectory(prefix="wavesched-") as folder:
-        for number, candidate in enumerate(entrants):
+        for number, content in enumerate(contents):
             what = f"candidate {number}" if number else "LLVM's code"
             progress(f"measuring {what}")
-            file = Path(folder, (f"candidate{number}" if number else "llvm") + emitter.suffix)
-            write_whole(file, emitter.content(candidate))
+            file = Path(folder, (f"candidate{number}" if number else "llvm") + suffix)
+            write_whole(file, content)
             taken, unit = harness.time(file, what)
             times.append(taken)
             units[unit] = unit or "no unit"
             if len(units) > 1:
                 raise ToolError(f"--measure: the harness mixes {' and '.join(units.values())}")
-    winner = entrants[times.index(min(times))]
-    return winner, [
-        Measurement(
-            steps=[one.step for one in candidate.lineage[1:]],
-            cycles=candidate.score.cycles,
-            time=taken,
-            unit=unit,
-            kept=candidate is winner,
-        )
-        for candidate, taken in zip(entrants, times, strict=True)
-    ]
+    return times, unit

@@ -1,23 +1,49 @@
-"""A candidate as the kind of file that the user asked for."""
+"""A finished module as the kind of file that the user asked for."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from wavesched.errors import InputError
-from wavesched.jobs.optimize.candidates import ALLOCATED, PADDING, Candidate, Recipe
+from wavesched.errors import InputError, ToolError
+from wavesched.formats.asm.reader import read_program
+from wavesched.formats.mir.documents import Document, documents_of
 from wavesched.toolchain.linker import CODE_OBJECT_SUFFIXES, Linker, find_linker
 from wavesched.toolchain.llc import Llc
-from wavesched.toolchain.process import COMPILE_SECONDS
-from wavesched.verify.launch import launch_changes
+from wavesched.toolchain.module import Module
+from wavesched.transforms.candidate import Candidate, Recipe
+from wavesched.transforms.restart import Point, Restart
+from wavesched.verify.gate import Gate
+from wavesched.verify.values import is_same_code
 
 Emit = Literal["asm", "mir", "hsaco"]
+
+_FINISH = f"-start-after={Point.ALLOCATED}"
+# Names of IR values, blocks and metadata, which the last passes do not need.
+_NAMES_IN_IR = re.compile(
+    r' (from|into|on) (%ir\.("[^"]*"|[\w.$-]+)|`[^`]*`)( [+-] \d+)?'
+    r'|(?<=^  bb\.)(?P<block>\d+)(\.("[^"]*"|[\w.$-]+))?( \(%ir-block\.\w+\))?'
+    r'|%ir-block\.("[^"]*"|[\w.$-]+), '
+    r"|,? (![\w.]+|debug-location|pcsections) !\d+|, !\d+(?=,|$)"
+    r"|^ +DBG_\w+ .*\n|^ +debug-info-\w+: .*!.*\n",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Build:
+    """The assembly of `module`, in which these functions are not LLVM's own."""
+
+    module: Module
+    assembly: str
+    picks: Mapping[str, Candidate] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Emitter:
     llc: Llc
-    suffix: str
+    suffix: str = ".s"
     linker: Linker | None = None
 
     @classmethod
@@ -30,26 +56,53 @@ class Emitter:
             raise InputError(f"{output}: this names a code object, but --emit asks for MIR")
         return cls(llc, suffix, find_linker(llc))
 
-    def check(self, baseline: Candidate) -> None:
-        """Fail before the search, not after it, on a kernel that cannot be linked."""
+    def content(self, build: Build, gate: Gate) -> str | bytes:
+        """Raises a `ToolError` if the build cannot be had in this form."""
         if self.linker:
-            self.content(baseline)
+            return self.linker.code_object(build.module, build.assembly)
+        return self._checked_mir(build, gate) if self.suffix == ".mir" else build.assembly
 
-    def content(self, candidate: Candidate) -> str | bytes:
-        if self.linker:
-            return self.linker.code_object(candidate.recipe.module, candidate.assembly)
-        return self._mir(candidate) if self.suffix == ".mir" else candidate.assembly
+    def objection(self, build: Build, gate: Gate) -> str | None:
+        """Why one function's candidate cannot be written. Linking needs the whole module."""
+        try:
+            if self.suffix == ".mir":
+                self._checked_mir(build, gate)
+        except ToolError as error:
+            return str(error)
+        return None
 
-    def _mir(self, candidate: Candidate) -> str:
-        recipe = candidate.recipe
-        mir, restart = recipe.mir, f"-start-after={ALLOCATED}"
-        if mir is None or not recipe.is_allocated:
-            stopped = recipe.run(self.llc, f"-stop-after={ALLOCATED}", seconds=COMPILE_SECONDS)
-            mir = self.llc.restartable(stopped)
-        finishing = self.llc.arguments(recipe.module.with_options(restart))
-        finished = Recipe(recipe.module, mir, restart).run(self.llc, seconds=COMPILE_SECONDS)
-        changes = launch_changes(candidate.assembly, finished)
-        if candidate.step == PADDING:
-            changes.append("it lacks no-ops, which `wavesched hazards FILE -o FILE` adds")
-        warnings = "".join(f"# Then correct the assembly: {change}\n" for change in changes)
-        return f"# Finish with: llc {' '.join(finishing)}\n{warnings}{mir}"
+    def _checked_mir(self, build: Build, gate: Gate) -> str:
+        """MIR that its first line finishes to the very code that has passed the gate."""
+        mir = self._mir(build)
+        finished = self.llc.compile(build.module, _FINISH, mir=mir)
+        checked = Gate(build.assembly, gate.machine, gate.assemble)
+        program = read_program(finished, gate.machine.target_id)
+        faults = checked.object_faults(finished) or [
+            f"{function.name} comes out with other instructions"
+            for function in checked.program.functions
+            if not is_same_code(function, program.function(function.name))
+        ]
+        if faults:
+            raise ToolError(
+                f"llc would not finish MIR to the checked code ({faults[0]}); ask for assembly"
+            )
+        command = self.llc.arguments(build.module.with_options(_FINISH))
+        return f"# Finish with: llc {' '.join(command)}\n{mir}"
+
+    def _mir(self, build: Build) -> str:
+        documents = documents_of(self._allocated(build.module))
+        for name, pick in build.picks.items():
+            own = self._allocated(pick.recipe)
+            if len(documents) == 2:  # the IR and this function
+                return own
+            (text,) = (one.text for one in documents_of(own) if one.name == name)
+            detached = Document(_NAMES_IN_IR.sub(lambda found: found["block"] or "", text))
+            documents = [detached if one.name == name else one for one in documents]
+        return "".join(document.text for document in documents)
+
+    def _allocated(self, recipe: Recipe) -> str:
+        if not isinstance(recipe, Restart):
+            return self.llc.restartable(self.llc.compile(recipe, f"-stop-after={Point.ALLOCATED}"))
+        if recipe.point is not Point.ALLOCATED:
+            recipe = recipe.advance(Point.ALLOCATED)
+        return recipe.last_leg().text()

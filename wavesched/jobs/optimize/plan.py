@@ -1,188 +1,117 @@
-"""The order in which candidates are made, and how the time limit is spent on them."""
+"""Which transforms a function's contest tries, in what order, and on which candidates."""
 
-import re
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import product
 from typing import Literal
 
-from wavesched.clock import Deadline, core_count
-from wavesched.errors import ToolError
-from wavesched.formats.mir.reader import read_mir
-from wavesched.ir.code import Function
-from wavesched.jobs.optimize.candidates import ALLOCATED, Candidate, Contest, Recipe
-from wavesched.jobs.optimize.stages import NO_LATER_SCHEDULER, POST_RA, PRE_RA, Route
-from wavesched.jobs.xcnt import rewrite_xcnt
-from wavesched.llvm.kernel import ALTERNATIVES
+from wavesched.clock import Deadline
 from wavesched.lsr.orders import Order
-from wavesched.model.regions.hand_waits import counted_sequence, hides_loads
-from wavesched.results.xcnt import Method, XcntReport
-from wavesched.transforms.lsr.variants import lsr_variants
-
-LLVM_OPTIONS = (
-    *ALTERNATIVES["pre-ra"].values(),
-    *ALTERNATIVES["post-ra"].values(),
-    NO_LATER_SCHEDULER,
-    "-disable-lsr",
-    "-lsr-drop-solution",
+from wavesched.results.xcnt import Method
+from wavesched.transforms.base import Transform
+from wavesched.transforms.candidate import Candidate
+from wavesched.transforms.contest import Contest, cost_of
+from wavesched.transforms.llvm_options import POST_RA_OPTIONS, STRATEGIES, OtherAttributes
+from wavesched.transforms.lsr.transform import StrengthReduction
+from wavesched.transforms.reorder.transform import (
+    OrderAfterAllocation,
+    OrderBeforeAllocation,
+    WaitBeforeLoops,
 )
-XCNT = "xcnt rewrite"
-TIME_FOR_SECOND_PASS = 0.3  # the share of the time limit that must be left
-# In instructions. Below each there is time to reorder one more rewrite of the kernel.
+from wavesched.transforms.xcnt.transform import FreeAddressRegisters
+
+# In instructions. Below each, it is cheap enough to reorder one more rewrite of the kernel.
 SMALL_KERNEL, LARGE_KERNEL = 700, 2500
 
 
-@dataclass
-class Plan:
-    contest: Contest
-    lsr_order: Order | None
-    xcnt: Method | Literal["off"]
-    progress: Callable[[str], None]
-    routes: dict[Candidate, Route] = field(default_factory=dict)  # by root
-    xcnt_reports: dict[Candidate, XcntReport] = field(default_factory=dict)
+@dataclass(frozen=True)
+class Round:
+    """Applies each transform to each parent. Rounds run one after another."""
 
-    def run(self, deadline: Deadline) -> None:
-        contest = self.contest
-        self.routes[contest.baseline] = Route(contest, contest.baseline)
-        allowed = deadline.left
-        may_reallocate = contest.attempt("reading hand-written waits", self._respect_hand_waits)
-        if may_reallocate:
-            self._search_before_allocation(deadline)
-        self.progress("ordering after register allocation")
-        self._reorder(POST_RA, Route.after_allocation, self._leaders(2), deadline)
-        if may_reallocate and deadline.left > allowed * TIME_FOR_SECOND_PASS:
-            self._search_again(deadline)
+    activity: str
+    transforms: Sequence[Transform]
+    parents: Callable[[Contest], list[Candidate]]
+    time_share: float  # of what is left, if the user set a time limit
 
-    def _search_again(self, deadline: Deadline) -> None:
-        """Spend what is left on the most promising IR, with a longer search."""
-        self.progress("searching longer, with the time that is left")
-        leaders = self._leaders(1)
-        route = self._route_of(leaders[0])
-        route.effort += 1
-        self._reorder(PRE_RA, Route.before_allocation, [route.root], deadline.share(0.8))
-        parents = list(dict.fromkeys(leaders + self._leaders(2)))[-2:]
-        self._reorder(POST_RA, Route.after_allocation, parents, deadline)
 
-    def _respect_hand_waits(self) -> bool:
-        """Admit only code whose counted accesses keep LLVM's order. False if no other can."""
-        contest = self.contest
-        if not re.search(r"\basm\b|@llvm\.amdgcn\.s\.wait", contest.baseline.recipe.module.text):
-            return True
+def llc_plan(lsr_order: Order | None, xcnt: Method | Literal["off"]) -> list[Round]:
+    options: list[Transform] = [
+        StrengthReduction(lsr_order),
+        OtherAttributes(),
+        *STRATEGIES,
+        *POST_RA_OPTIONS,
+    ]
+    rewrite = [] if xcnt == "off" else [FreeAddressRegisters(xcnt)]
+    return [
+        Round("trying LLVM's options and other strength reductions", options, _baseline, 0.3),
+        Round("ordering before register allocation", [OrderBeforeAllocation()], _sources, 0.7),
+        Round("freeing reused address registers", rewrite, _leader_and_baseline, 0.3),
+        Round("ordering after register allocation", [OrderAfterAllocation()], _two_leaders, 1),
+    ]
 
-        def allocated(recipe: Recipe) -> list[Function]:
-            stop, seconds = f"-stop-after={ALLOCATED}", contest.compile_seconds()
-            return read_mir(recipe.run(contest.llc, stop, seconds=seconds))
 
-        def sequences(functions: list[Function]) -> dict[str, object]:
-            return {
-                f.name: found for f in functions if (found := counted_sequence(f, contest.machine))
-            }
+def triton_plan() -> list[Round]:
+    """Triton's LLVM can restart only before allocation. Our order comes first, as it gains most."""
+    return [
+        Round("ordering before register allocation", [OrderBeforeAllocation()], _baseline, 0.8),
+        Round("trying LLVM's options", STRATEGIES, _baseline, 0.5),
+        Round("ordering again", [OrderBeforeAllocation()], _best_strategy, 0.8),
+        Round("trying a wait before loops", [WaitBeforeLoops()], _two_leaders, 1),
+    ]
 
-        def vet(recipe: Recipe) -> None:
-            if not recipe.is_allocated and sequences(allocated(recipe)) != original:
-                raise ToolError("dropped, as it reorders accesses that a hand-written wait counts")
 
-        functions = allocated(contest.baseline.recipe)
-        if any(map(hides_loads, functions)):
-            contest.notes.append("inline asm loads into registers, so LLVM's allocation is kept")
-            return False
-        if original := sequences(functions):
-            contest.vet = vet
-        return True
-
-    def _search_before_allocation(self, deadline: Deadline) -> None:
-        contest = self.contest
-        self.progress("trying LLVM's own options, and other strength reductions")
-        early = deadline.share(0.3)
-        options = [partial(self._try_option, option, early) for option in LLVM_OPTIONS]
-        _side_by_side([partial(self._try_lsr_variants, early), *options])
-
-        self.progress("ordering before register allocation")
-        self._reorder(PRE_RA, Route.before_allocation, self._starts(), deadline.share(0.7))
-        if contest.machine.family.xcnt_cycles and self.xcnt != "off":
-            self.progress("freeing reused address registers")
-            part, is_small = deadline.share(0.3), self._size < SMALL_KERNEL
-            parents = dict.fromkeys(self._leaders(1) + [contest.baseline] * is_small)
-            _side_by_side(partial(self._free_bases, parent, self.xcnt, part) for parent in parents)
-
-    def _try_option(self, option: str, deadline: Deadline) -> None:
-        contest, baseline = self.contest, self.contest.baseline
-        if not deadline.passed:
-            recipe = baseline.recipe.with_options(option)
-            made = contest.attempt(option, lambda: contest.enter(option, baseline, recipe))
-            if made and "lsr" in option:  # other IR has other memory operands
-                self.routes[made] = Route(contest, made)
-
-    def _try_lsr_variants(self, deadline: Deadline) -> None:
-        contest, baseline = self.contest, self.contest.baseline
-
-        def enter_all() -> None:
-            for label, module in lsr_variants(baseline.recipe.module, deadline, self.lsr_order):
-                enter = partial(contest.enter, label, baseline, Recipe(module))
-                if made := contest.attempt(label, enter):
-                    self.routes[made] = Route(contest, made)
-
-        contest.attempt("LSR", enter_all)
-
-    def _free_bases(self, parent: Candidate, method: Method, deadline: Deadline) -> None:
-        contest, recipe = self.contest, parent.recipe
-
-        def rewrite() -> None:
-            done = rewrite_xcnt(
-                recipe.module, contest.llc, contest.machine, deadline, method, mir=recipe.mir
+def run_plan(
+    plan: Sequence[Round], contest: Contest, deadline: Deadline, progress: Callable[[str], None]
+) -> None:
+    """The gate would reject a new allocation that it cannot execute, so none is tried there."""
+    progress("executing the baseline")
+    obstacle = contest.gate.why_not_executable(contest.name)
+    if obstacle and contest.baseline.function.is_kernel:
+        contest.remarks.warnings.append(f"LLVM's registers are kept, as {obstacle}")
+    for stage in plan:
+        transforms = [one for one in stage.transforms if one.stage == "post-ra" or not obstacle]
+        if transforms:
+            progress(stage.activity)
+            contest.run(
+                product(transforms, stage.parents(contest)), deadline.share(stage.time_share)
             )
-            if done:
-                changed = Recipe(recipe.module, done.mir, done.restart)
-                made = contest.enter(XCNT, parent, changed) if done.report.changed else parent
-                self.xcnt_reports[made] = done.report
-
-        contest.attempt(XCNT, rewrite)
-
-    @property
-    def _size(self) -> int:
-        return sum(loop.instructions for loop in self.contest.baseline.score.loops)
-
-    def _route_of(self, candidate: Candidate) -> Route:
-        return next(self.routes[c] for c in reversed(candidate.lineage) if c in self.routes)
-
-    def _starts(self) -> list[Candidate]:
-        """The user's own IR, and the rewrites of it whose loops have the least to do."""
-        baseline = self.contest.baseline
-        distinct = {root.assembly: root for root in reversed(self.routes)}.values()
-        others = [root for root in distinct if root is not baseline and root.work < baseline.work]
-        best = self._route_of(self.contest.ranking()[0]).root
-        starts = dict.fromkeys([best, baseline, *sorted(others, key=lambda root: root.work)])
-        affordable = 1 + sum(self._size < size for size in (SMALL_KERNEL, LARGE_KERNEL))
-        return list(starts)[: max(affordable, core_count() // 2)]
-
-    def _leaders(self, count: int) -> list[Candidate]:
-        """Reordering can mend speed and slots, but not occupancy or scratch."""
-        contest = self.contest
-        ranked = sorted(contest.entries, key=lambda c: (bool(contest.spoilt_functions(c)), c.merit))
-        first = contest.ranking()[0]
-        distinct = {c.assembly: c for c in reversed([first, *ranked])}
-        return list(dict.fromkeys(distinct[c.assembly] for c in [first, *ranked]))[:count]
-
-    def _reorder(
-        self,
-        step: str,
-        stage: Callable[[Route, Candidate, Deadline, int], None],
-        parents: list[Candidate],
-        deadline: Deadline,
-    ) -> None:
-        cores = max(1, core_count() // len(parents))
-
-        def run(parent: Candidate) -> None:
-            if not deadline.passed:
-                self.contest.attempt(
-                    step, lambda: stage(self._route_of(parent), parent, deadline, cores)
-                )
-
-        _side_by_side((partial(run, parent) for parent in parents), len(parents))
 
 
-def _side_by_side(jobs: Iterable[Callable[[], None]], threads: int = 0) -> None:
-    with ThreadPoolExecutor(threads or core_count()) as pool:
-        for job in [pool.submit(job) for job in jobs]:
-            job.result()
+def _baseline(contest: Contest) -> list[Candidate]:
+    return [contest.baseline]
+
+
+def _sources(contest: Contest) -> list[Candidate]:
+    """The user's own IR, and the rewrites of it whose loops have the least to do."""
+    baseline = contest.baseline
+    distinct = {one.assembly: one for one in reversed(contest.entries) if one.stage == "ir"}
+    lighter = [one for one in distinct.values() if _work(one) < _work(baseline)]
+    best = distinct[min(contest.entries, key=contest.standing).source.assembly]
+    sources = dict.fromkeys([best, baseline, *sorted(lighter, key=_work)])
+    size = contest.size / max(1, contest.context.effort)
+    return list(sources)[: 1 + sum(size < limit for limit in (SMALL_KERNEL, LARGE_KERNEL))]
+
+
+def _work(candidate: Candidate) -> float:
+    return candidate.score.instructions_run
+
+
+def _two_leaders(contest: Contest) -> list[Candidate]:
+    """The best, and the fastest that fits: reordering can mend slots, but not occupancy."""
+    fastest = contest.best(2, lambda one: (not contest.fits(one), cost_of(one)))
+    distinct = {one.assembly: one for one in [*contest.best(1), *fastest]}
+    return list(distinct.values())[:2]
+
+
+def _leader_and_baseline(contest: Contest) -> list[Candidate]:
+    if not contest.machine.family.xcnt_cycles:
+        return []
+    is_small = contest.size < SMALL_KERNEL
+    return list(dict.fromkeys(contest.best(1) + [contest.baseline] * is_small))
+
+
+def _best_strategy(contest: Contest) -> list[Candidate]:
+    names = {strategy.name for strategy in STRATEGIES}
+    plain = [one for one in contest.entries if one is contest.baseline or one.step in names]
+    best = min(plain, key=contest.standing)
+    return [] if best is contest.baseline else [best]

@@ -9,15 +9,20 @@ from wavesched.ir.region import Group
 from wavesched.jobs.pipeline.hinted_regions import HintedRegion, HintedRegions
 from wavesched.llvm.hint_sites import barrier_call, site_of
 from wavesched.llvm.strategies import hints_of
+from wavesched.model.groups.hints import Hints
 from wavesched.model.groups.patterns import Run, folded, merged, smoothed, spelt
 from wavesched.model.problem import Problem
-from wavesched.model.timing.score import score_assembly
 from wavesched.results.pipeline import Suggestion
 from wavesched.solver.groups.greedy import greedy_order
 from wavesched.solver.incumbent import Incumbent
 from wavesched.solver.rounds import run_rounds
 from wavesched.solver.search import Search
-from wavesched.toolchain.embedded import compile_embedded
+from wavesched.toolchain.assembler import find_assembler
+from wavesched.toolchain.embedded_llc import EmbeddedLlc
+from wavesched.transforms.contest import Contest, Context
+from wavesched.transforms.group_barriers import GroupBarriers
+from wavesched.transforms.restart import Restarter
+from wavesched.verify.gate import Gate
 
 _SLOW = ("mfma", "ds_read", "ds_write", "vmem_read", "vmem_write")
 _CLASSES = _SLOW, (*_SLOW, "trans"), (*_SLOW, "trans", "valu")  # ever more detailed descriptions
@@ -30,18 +35,18 @@ def suggestion_for(
     loaded: HintedRegions, deadline: Deadline, warn: Callable[[str], None]
 ) -> Iterator[Suggestion]:
     """For the hottest region: of a few short descriptions, the one that LLVM does best with."""
-    subjects = [s for s in loaded.regions if len({op.kind for op in s.region.ops}) > 1]
-    if subjects:
-        subject = max(subjects, key=lambda s: (s.region.depth, s.has_pipelines, len(s.region.ops)))
-        region = subject.region.model_copy(update={"groups": (), "iglp_opt": None})
+    mixed = [s for s in loaded.regions if len({op.kind for op in s.region.ops}) > 1]
+    if mixed:
+        hottest = max(mixed, key=lambda s: (s.region.depth, s.has_pipelines, len(s.region.ops)))
+        region = hottest.region.model_copy(update={"groups": (), "iglp_opt": None})
         search = Search(Problem.of(region, loaded.machine), deadline)
         run_rounds([search], deadline.share(0.3), most_rounds=SEARCH_ROUNDS)
         if drafts := _drafts(search.best):
             if loaded.module is None:
-                tried = [_on_stand_in(search.best, runs) for runs in drafts]
+                tried = (_on_stand_in(search.best, runs) for runs in drafts)
+                yield min(tried, key=lambda one: (one.cycles, len(one.hip)))
             else:
-                tried = _on_llvm(loaded, subject, search.best, drafts, deadline, warn)
-            yield min(tried, key=_merit)
+                yield _on_llvm(loaded, hottest, search.best, drafts, deadline, warn)
             return
     warn("nothing to suggest: the hottest region has no two classes of instruction to interleave")
 
@@ -81,39 +86,38 @@ def _on_stand_in(best: Incumbent, runs: list[Run]) -> Suggestion:
 
 def _on_llvm(
     loaded: HintedRegions,
-    subject: HintedRegion,
+    hottest: HintedRegion,
     best: Incumbent,
     drafts: list[list[Run]],
     deadline: Deadline,
     warn: Callable[[str], None],
-) -> list[Suggestion]:
-    module, machine, tried = loaded.module, loaded.machine, []
+) -> Suggestion:
+    """The draft that wins a contest, if LLVM compiles any."""
+    module, name, cause = loaded.module, hottest.function, "its place in the IR was not found"
     assert module is not None
-    before = score_assembly(loaded.assembly, machine)
-    cause = "its place in the IR was not found"
+    gate = Gate(loaded.assembly, loaded.machine, lambda *text: find_assembler().assemble(*text))
+    context = Context(Restarter(EmbeddedLlc(), module), deadline, pipelines="ignore")
+    contest = Contest(name, module, gate, Hints(), context)
+    by_pattern = {spelt(runs): runs for runs in sorted(drafts, key=lambda r: len(_hip_lines(r)))}
     try:
-        site = site_of(module, machine, subject.function, subject.ops, deadline.left)
-        for runs in drafts if site else ():
-            assert site is not None
-            variant = site.filled_with(module, _groups(runs, TRIAL_SYNC))
-            assembly = compile_embedded(variant, seconds=deadline.left).text
-            tried.append(suggestion := _untried(best, runs))
-            suggestion.ir_line = site.before + 1
-            suggestion.filled_by_llvm = hints_of(variant).filled_in(assembly, TRIAL_SYNC)[
-                subject.function
-            ]
-            suggestion.before, suggestion.after = before, score_assembly(assembly, machine)
+        if site := site_of(module, loaded.machine, name, hottest.ops, deadline):
+            barriers = (
+                GroupBarriers(pattern, site, tuple(_groups(runs, TRIAL_SYNC)))
+                for pattern, runs in by_pattern.items()
+            )
+            made = contest.run(((one, contest.baseline) for one in barriers), deadline)
+            if winner := min(made, key=contest.standing, default=None):
+                suggestion = _untried(best, by_pattern[winner.step])
+                suggestion.ir_line = site.before + 1
+                filled = hints_of(winner.module).filled_in(winner.assembly, TRIAL_SYNC)
+                suggestion.filled_by_llvm = filled[name]
+                suggestion.before, suggestion.after = contest.baseline.score, winner.score
+                return suggestion
+            cause = next(iter(contest.remarks.warnings), "the time ran out")
     except ToolError as error:
         cause = str(error)
-    if not tried:
-        warn(f"{subject.region.name}: the suggestion was not compiled: {cause}")
-    return tried or [_untried(best, drafts[0])]
-
-
-def _merit(suggestion: Suggestion) -> tuple[float, ...]:
-    if after := suggestion.after:
-        return after.scratch_bytes, -after.occupancy, after.cycles, len(suggestion.hip)
-    return suggestion.cycles or 0, len(suggestion.hip)
+    warn(f"{hottest.region.name}: the suggestion was not compiled: {cause}")
+    return _untried(best, drafts[0])
 
 
 def _groups(runs: Sequence[Run], sync: int = 0) -> list[Group]:

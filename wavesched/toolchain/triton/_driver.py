@@ -16,7 +16,7 @@ def main(action: str, cpu: str, fusion: str, *options: str) -> None:
     from triton.backends.amd import compiler
 
     if action == "assemble":
-        compiler.assemble_amdgcn(sys.stdin.read(), cpu, "")
+        sys.stdout.buffer.write(compiler.assemble_amdgcn(sys.stdin.read(), cpu, ""))
         return
     llvm = libtriton.llvm
     llvm.init_targets()

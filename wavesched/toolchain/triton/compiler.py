@@ -1,14 +1,16 @@
 """Triton's LLVM in the place of `llc`. It can restart only from just after the scheduler."""
 
+import math
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from wavesched.clock import Deadline
 from wavesched.errors import ToolError
 from wavesched.toolchain.llc import Llc
 from wavesched.toolchain.mir_repairs import round_trippable
 from wavesched.toolchain.module import Module
-from wavesched.toolchain.process import COMPILE_SECONDS, Output, run
+from wavesched.toolchain.process import Output, run
 
 # A swap starts before the scheduler and skips it. So it runs the passes that are attached to the
 # scheduler, which `-stop-after` includes as well, and these must not run twice.
@@ -26,7 +28,7 @@ class TritonLlvm(Llc):
         module: Module,
         *options: str,
         mir: str | None = None,
-        seconds: float = COMPILE_SECONDS,
+        seconds: float | Deadline = math.inf,
     ) -> str:
         if mir is None:
             return self.dump(module, *options, seconds=seconds).text
@@ -35,19 +37,23 @@ class TritonLlvm(Llc):
         others = (option for option in options if option != _SWAP)
         return self._run("mir", module.with_options(*others), mir, seconds).text
 
-    def dump(self, module: Module, *options: str, seconds: float) -> Output:
+    def dump(self, module: Module, *options: str, seconds: float | Deadline = math.inf) -> Output:
         return self._run("ir", module.with_options(*options), module.text, seconds)
 
     def restartable(self, mir: str) -> str:
         return round_trippable(mir)
 
-    def check_assembles(self, module: Module, assembly: str, seconds: float) -> None:
+    def assemble(self, assembly: str, target_id: str) -> bytes:
         """Triton assembles with a second, later LLVM, which may know of more hardware bugs."""
-        for line in self._run("assemble", module, assembly, seconds).log.splitlines():
+        output = self._run("assemble", Module(Path(), "", target_id), assembly)
+        for line in output.log.splitlines():
             if complaint := line.partition("warning: ")[2]:
-                raise ToolError(f"Triton's assembler objects to swapped code: {complaint}")
+                raise ToolError(f"Triton's assembler objects: {complaint}")
+        return output.data
 
-    def _run(self, action: str, module: Module, source: str, seconds: float) -> Output:
+    def _run(
+        self, action: str, module: Module, source: str, seconds: float | Deadline = math.inf
+    ) -> Output:
         options = (_STAND_INS.get(option, option) for option in module.options)
         arguments = action, module.cpu, "fuse" if self.fuses_floats else "exact", *options
         return run("Triton's LLVM", [sys.executable, "-P", self.path, *arguments], source, seconds)

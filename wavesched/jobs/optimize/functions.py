@@ -1,0 +1,129 @@
+"""Holds a contest for each function of a module, and puts the winners together.
+
+Each function is compiled from a module of its own, so its gain does not depend on any other, and
+time and memory grow with the sum of the functions.
+"""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from wavesched.clock import Deadline, core_count
+from wavesched.configs.machine import load_machine
+from wavesched.errors import InternalError, ToolError
+from wavesched.formats.asm.reader import read_program
+from wavesched.formats.asm.splice import spliced
+from wavesched.formats.llvm_ir.split import split_module
+from wavesched.ir.cold import never_returning
+from wavesched.ir.program import Program
+from wavesched.jobs.optimize.baseline import gate_for
+from wavesched.jobs.optimize.output import Build, Emitter
+from wavesched.jobs.optimize.plan import Round, run_plan
+from wavesched.jobs.optimize.summary import FunctionResult, result_of
+from wavesched.llvm.strategies import hints_of
+from wavesched.model.timing.score import score_function, total_score
+from wavesched.results.score import KernelScore
+from wavesched.toolchain.module import Module
+from wavesched.transforms.contest import Contest, Context
+from wavesched.verify.gate import Gate
+from wavesched.verify.values import is_same_code
+
+
+@dataclass
+class ModuleContests:
+    """`gate` holds the owner's build of `module`."""
+
+    module: Module
+    gate: Gate
+    context: Context
+    plan: Sequence[Round]
+    emitter: Emitter
+    machine_file: Path | None = None
+    progress: Callable[[str], None] = lambda _: None
+    _parts: dict[str, Module] = field(init=False)
+
+    def __post_init__(self) -> None:
+        is_alone = len(self.gate.program.functions) == 1
+        self._parts = {} if is_alone else split_module(self.module)
+
+    def run(self, names: Sequence[str], deadline: Deadline, finalists: int) -> list[FunctionResult]:
+        """Under a time limit, each function gets a share of the time by its size."""
+        sizes = [sum(1 for _ in self.gate.program.function(name).ops()) for name in names]
+        workers = min(core_count(), len(names)) or 1
+
+        def run_one(index: int) -> FunctionResult:
+            name, share = names[index], min(1, workers * sizes[index] / sum(sizes[index:]))
+            if deadline.passed:
+                return FunctionResult.kept(name, "the time ran out", skipped=["all transforms"])
+            try:
+                contest = self.contest_for(name)
+            except ToolError as error:
+                return FunctionResult.kept(name, str(error))
+            prefix = f"function {index + 1} of {len(names)}: " * (len(names) > 1)
+            run_plan(
+                self.plan, contest, deadline.share(share), lambda at: self.progress(prefix + at)
+            )
+            self.progress(f"{prefix}checking the best candidate")
+            return result_of(contest, contest.winners(finalists))
+
+        with ThreadPoolExecutor(workers) as pool:
+            return list(pool.map(run_one, range(len(names))))
+
+    def contest_for(self, name: str) -> Contest:
+        part, gate = self.module, self.gate
+        if self._parts:
+            if name not in self._parts:
+                raise ToolError("it is not a function of the IR")
+            part = self._parts[name]
+            machine = load_machine(part.target_id, self.machine_file)
+            gate, _ = gate_for(self.context.restarter.llc.compile(part), machine, gate.assemble)
+            whole = self.gate.program
+            for other in _reachable(whole, name):
+                alone = gate.program.by_name.get(other)
+                if alone is None or not is_same_code(whole.function(other), alone):
+                    raise ToolError("LLVM compiles it differently apart from the other functions")
+        contest = Contest(name, part, gate, hints_of(part), self.context)
+        contest.objection = lambda candidate: self.emitter.objection(
+            Build(part, candidate.assembly, {name: candidate}), gate
+        )
+        return contest
+
+    def build(self, results: Sequence[FunctionResult], place: int | None) -> Build:
+        """The module with each function's finalist of this rank. It passes the gate once more."""
+        finalists = {result.name: result.at(place).candidate for result in results}
+        picks = {name: one for name, one in finalists.items() if one and one.parent}
+        assembly = spliced(self.gate.assembly, {name: one.assembly for name, one in picks.items()})
+        if picks and self._parts:
+            program = read_program(assembly, self.gate.machine.target_id)
+            faults = self.gate.static_faults(assembly, program)
+            for kernel in () if faults else program.kernels:
+                if picks.keys() & _reachable(program, kernel.name) - {kernel.name}:
+                    verdict, reasons = self.gate.execute(program, kernel.name)
+                    faults += reasons if verdict == "different" else []
+            if faults:
+                raise InternalError(f"the winners do not fit together: {faults[0]}")
+        return Build(self.module, assembly, picks)
+
+    def score(self, build: Build) -> KernelScore:
+        picked = {name: pick.score for name, pick in build.picks.items()}
+        return total_score(list((self.baseline_scores | picked).values()))
+
+    @cached_property
+    def baseline_scores(self) -> dict[str, KernelScore]:
+        functions = self.gate.program.functions
+        no_return = never_returning(functions)
+        return {
+            f.name: score_function(f, self.gate.machine, no_return=no_return) for f in functions
+        }
+
+
+def _reachable(program: Program, name: str) -> set[str]:
+    """The function, and those of the program that it may call."""
+    found, pending = set(), [name]
+    while pending:
+        if (next_name := pending.pop()) in program.by_name and next_name not in found:
+            found.add(next_name)
+            pending += program.function(next_name).callees
+    return found

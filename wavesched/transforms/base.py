@@ -1,0 +1,29 @@
+"""What every transform looks like."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Protocol
+
+from wavesched.clock import Deadline
+from wavesched.transforms.candidate import Candidate, Stage
+
+if TYPE_CHECKING:
+    from wavesched.transforms.contest import Contest
+
+
+class Transform(Protocol):
+    """A frozen dataclass whose fields are its options.
+
+    Transforms run side by side, so one may read the contest but not its entries. One that cannot
+    go on raises a `ToolError`, and keeps the candidates that it has made.
+    """
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def stage(self) -> Stage: ...
+
+    def apply(
+        self, parent: Candidate, contest: "Contest", deadline: Deadline
+    ) -> Iterator[Candidate]:
+        """Candidates made from `parent` with `contest.build`."""

@@ -1,0 +1,104 @@
+"""The one gate: what finished code must pass before it is written, whichever way it was made.
+
+Beside its baseline, a function must have no hazard, keep every guard, assemble to the same
+descriptor, metadata, symbols and data, and leave the same memory when it is executed. If it cannot
+be executed, it passes only as a reordering that is proved statically.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from wavesched.configs.machine import Machine
+from wavesched.errors import ToolError
+from wavesched.formats.asm.reader import read_program
+from wavesched.ir.program import Program
+from wavesched.results.verify import Verdict
+from wavesched.verify.execution import Baseline
+from wavesched.verify.guards import lost_guards
+from wavesched.verify.hazards import check_program
+from wavesched.verify.objects import object_faults
+from wavesched.verify.values import is_same_code, unproved_change
+
+
+@dataclass(frozen=True)
+class Ruling:
+    verdict: Verdict = "unverified"  # of the execution
+    faults: list[str] = field(default_factory=list)  # why the code may not be written
+
+
+@dataclass
+class Gate:
+    assembly: str  # the baseline
+    machine: Machine
+    assemble: Callable[[str, str], bytes]  # text and target id to an object
+    _runs: dict[str, Baseline] = field(default_factory=dict)
+
+    @cached_property
+    def program(self) -> Program:
+        return read_program(self.assembly, self.machine.target_id)
+
+    def rule(self, assembly: str, program: Program, name: str) -> Ruling:
+        """Judge a module in which the function `name` has changed. Cheap checks come first."""
+        before, after = self.program.function(name), program.function(name)
+        unproved = unproved_change(before, after)
+        faults = self.code_faults(program, name) or self.object_faults(assembly, not unproved)
+        if faults:
+            return Ruling(faults=faults)
+        verdict, reasons = self.execute(program, name)
+        if verdict == "different":
+            return Ruling(verdict, reasons)
+        if verdict == "unverified" and unproved:
+            return Ruling(verdict, [f"it could not be executed ({reasons[0]}), and {unproved}"])
+        return Ruling(verdict)
+
+    def static_faults(self, assembly: str, program: Program) -> list[str]:
+        """All but the execution, for every function of a module."""
+        return self.object_faults(assembly) or [
+            f"{function.name}: {fault}"
+            for function in program.functions
+            if not is_same_code(self.program.function(function.name), function)
+            for fault in self.code_faults(program, function.name)
+        ]
+
+    def code_faults(self, program: Program, name: str) -> list[str]:
+        """Hazards, missing waits, and guards that no longer do their job."""
+        function = program.function(name)
+        return [
+            *hazards_in(program, name, self.machine),
+            *lost_guards(self.program.function(name), function, self.machine),
+        ]
+
+    def object_faults(self, assembly: str, same_allocation: bool = False) -> list[str]:
+        baseline = self._object
+        try:
+            return object_faults(
+                baseline, self._assembled(assembly), same_allocation=same_allocation
+            )
+        except ToolError as error:
+            return [str(error)]
+
+    def execute(self, program: Program, name: str) -> tuple[Verdict, list[str]]:
+        """The verdict of running both, and the reasons for any other than `same`."""
+        result = self._runs_of(name).compare(program)
+        return result.verdict, [fault.message for fault in result.faults]
+
+    def why_not_executable(self, name: str) -> str | None:
+        """Why a version of the function in which every block has changed could not pass."""
+        return self._runs_of(name).obstacle()
+
+    def _runs_of(self, name: str) -> Baseline:
+        return self._runs.setdefault(name, Baseline(self.program, name, self.machine))
+
+    @cached_property
+    def _object(self) -> bytes:
+        return self._assembled(self.assembly)
+
+    def _assembled(self, assembly: str) -> bytes:
+        return self.assemble(assembly, self.machine.target_id)
+
+
+def hazards_in(program: Program, name: str, machine: Machine) -> Iterator[str]:
+    alone = replace(program, functions=[program.function(name)])
+    for violation in check_program(alone, machine).violations:
+        yield f"{violation.rule}, at `{violation.later.text}`"
