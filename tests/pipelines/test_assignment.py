@@ -19,7 +19,7 @@ from wavesched.model.groups.slots import filled_slots
 from wavesched.model.timing.tables import tables_of
 from wavesched.solver.groups import fill_slots
 from wavesched.solver.groups.assignment import AssignmentSearch
-from wavesched.solver.groups.board import Board
+from wavesched.solver.groups.candidate_graph import CandidateGraph
 from wavesched.solver.groups.conflicts import smallest_clash
 from wavesched.solver.groups.reach import Reach
 from wavesched.solver.groups.sweep import sweep
@@ -81,8 +81,10 @@ def test_a_relaxed_board_never_bounds_below_the_optimum():
         problem = random_problem(seed, syncs=1, density=0.4)
         (pipeline,), optimum = problem.pipelines, most_slots(problem)
         if slot_bound(pipeline):
-            boards = Board.of(pipeline, Reach.of(problem), problem.source_order).refinements()
-            ways = [way.relaxed() for board in boards for way in (board, board.mirrored())]
+            graphs = CandidateGraph.of(
+                pipeline, Reach.of(problem), problem.source_order
+            ).refinements()
+            ways = [way.relaxed() for graph in graphs for way in (graph, graph.mirrored())]
             bounds = [sweep(way, 0, width, forever()).bound for way in ways for width in (1, 99)]
             assert min(bounds) >= optimum, seed
             tightened += min(bounds) < slot_bound(pipeline)

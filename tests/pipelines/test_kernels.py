@@ -108,8 +108,8 @@ def test_the_greedy_assignment_is_llvms(tmp_path):
     hinted, dropped = [region for region in regions(path) if region.groups], 0
     for region in hinted:
         greedy = Greedy.of(Problem.of(region, load_machine("gfx942")))
-        stages = {sync: iter(assignment) for sync, assignment in greedy.assignments.items()}
-        assert [next(stages[one.sync]) for one in region.groups] in logged, region.name
+        members = {sync: iter(assignment) for sync, assignment in greedy.assignments.items()}
+        assert [next(members[one.sync]) for one in region.groups] in logged, region.name
         dropped += greedy.dropped > 0
     assert (len(hinted), dropped > 10) == (40, True)
 

@@ -10,7 +10,7 @@ from wavesched.clock import MICROSECOND, Budget
 from wavesched.model.groups.matching import slot_bound
 from wavesched.model.groups.pipelines import Assignment, Pipeline, member_count
 from wavesched.model.problem import Problem
-from wavesched.solver.groups.board import Board
+from wavesched.solver.groups.candidate_graph import CandidateGraph
 from wavesched.solver.groups.reach import Reach, linked, links_of
 from wavesched.solver.groups.sweep import sweep
 
@@ -19,7 +19,7 @@ QUICK_WIDTHS = ((1, 8), (8, 32))
 WIDE_WIDTHS = ((64, 512),)
 SWEEPS_PER_WIDTH = 3
 FIRST_SOLVE = 0.3  # deterministic seconds; CP-SAT settles most small cases sooner than a wide beam
-WORK_PER_CLASS_PAIR = 60 * MICROSECOND  # to relax a board
+WORK_PER_CLASS_PAIR = 60 * MICROSECOND  # to relax a graph
 MOST_MEMBERSHIPS = 60_000  # pairs of a group and a candidate that CP-SAT is given
 
 
@@ -118,24 +118,24 @@ class AssignmentSearch:
         """Sweep to and fro: each pass shows the next one whom it will need first."""
         others = links_of(self.assignments[:index] + self.assignments[index + 1 :])
         reach = Reach.of(linked(self.problem, others)) if others else self.reach
-        board, best = Board.of(pipeline, reach, self.order), self.assignments[index]
+        graph, best = CandidateGraph.of(pipeline, reach, self.order), self.assignments[index]
         for _ in range(SWEEPS_PER_WIDTH):
-            swept = sweep(board, max(0, member_count(best) - 1), width, budget)
+            swept = sweep(graph, max(0, member_count(best) - 1), width, budget)
             if len(swept.memberships) > member_count(best):
                 best = [[] for _ in pipeline.groups]
                 for group, candidate in swept.memberships:
-                    best[group].append(board.nodes[candidate])
+                    best[group].append(graph.nodes[candidate])
             if member_count(best) >= self.bounds[index] or budget.is_spent:
                 break
-            board = board.preferring(swept.order).mirrored()
+            graph = graph.preferring(swept.order).mirrored()
         return self._adopt([*self.assignments[:index], best, *self.assignments[index + 1 :]])
 
     def _tighten(self, index: int, pipeline: Pipeline, width: int, budget: Budget) -> None:
         filled = member_count(self.assignments[index])
         if filled == self.bounds[index]:
             return
-        for board in Board.of(pipeline, self.reach, self.order).refinements():
-            for way in board, board.mirrored():
+        for graph in CandidateGraph.of(pipeline, self.reach, self.order).refinements():
+            for way in graph, graph.mirrored():
                 if filled < self.bounds[index] and not budget.is_spent:
                     known = self.bounds[index]
                     budget.spend(WORK_PER_CLASS_PAIR * len(way.classes) ** 2)

@@ -1,4 +1,4 @@
-"""Who must precede whom, and the edges that hold a assignment in place."""
+"""Who must precede whom, and the edges that hold an assignment in place."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace

@@ -2,7 +2,7 @@
 
 A state is the set of candidates issued so far. A slot stays empty or takes a candidate, whose
 ancestors must then be issued too, filling no slot. States that have used up as many of each class
-count as one, so on a relaxed board the search is a dynamic programme, and gives a bound.
+count as one, so on a relaxed graph the search is a dynamic programme, and gives a bound.
 """
 
 from collections import Counter
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from wavesched.clock import MICROSECOND, Budget
 from wavesched.model.groups.matching import bits_of, each_bit
-from wavesched.solver.groups.board import Board, packed
+from wavesched.solver.groups.candidate_graph import CandidateGraph, packed
 
 Membership = tuple[int, int]  # a group and a candidate
 WORK_PER_MOVE = 12 * MICROSECOND
@@ -30,18 +30,18 @@ class _State(NamedTuple):
 class Swept:
     memberships: list[Membership]  # none if the search could not beat what it was given
     order: list[int]  # the candidates, as they were issued
-    bound: int  # holds if each class of the board is a chain
+    bound: int  # holds if each class of the graph is a chain
 
 
 def sweep(
-    board: Board, to_beat: int, width: int, budget: Budget, known_bound: int | None = None
+    graph: CandidateGraph, to_beat: int, width: int, budget: Budget, known_bound: int | None = None
 ) -> Swept:
     """With `known_bound`, it gives up as soon as the beam is too narrow to improve on that."""
-    ancestors, accepts = packed(board.follows), packed(board.accepts)
-    classes = list(map(bits_of, board.classes))
-    remainders = _remainders(board, accepts)
-    beam, bound = [_State(len(board.group_of_slot), 0, 0, None, None)], to_beat
-    for group, remainder in zip(board.group_of_slot, remainders, strict=True):
+    ancestors, accepts = packed(graph.follows), packed(graph.accepts)
+    classes = list(map(bits_of, graph.classes))
+    remainders = _remainders(graph, accepts)
+    beam, bound = [_State(len(graph.group_of_slot), 0, 0, None, None)], to_beat
+    for group, remainder in zip(graph.group_of_slot, remainders, strict=True):
         offered = [members & accepts[group] for members in classes if members & accepts[group]]
         budget.spend(WORK_PER_MOVE * (1 + len(beam)) * (1 + len(offered)))
         found: dict[tuple[int, ...], _State] = {}
@@ -63,7 +63,7 @@ def sweep(
         if known_bound is not None and bound >= known_bound:
             return Swept([], [], bound)
     last = max(beam, key=lambda state: state.filled, default=None)
-    memberships, order = _retraced(last, len(board.nodes))
+    memberships, order = _retraced(last, len(graph.nodes))
     return Swept(memberships, order, max(bound, len(memberships)))
 
 
@@ -86,13 +86,13 @@ class _Remainder:
         return scarce
 
 
-def _remainders(board: Board, accepts: list[int]) -> list[_Remainder]:
+def _remainders(graph: CandidateGraph, accepts: list[int]) -> list[_Remainder]:
     slots, candidates = Counter[int](), Counter[int]()
     remainders, wanted = [], 0
-    for group in reversed(board.group_of_slot):
+    for group in reversed(graph.group_of_slot):
         remainders.append(_Remainder([(slots[mask], candidates[mask]) for mask in slots], wanted))
-        slots[board.masks[group]] += 1
-        candidates[board.masks[group]] |= accepts[group]
+        slots[graph.masks[group]] += 1
+        candidates[graph.masks[group]] |= accepts[group]
         wanted |= accepts[group]
     return remainders[::-1]
 

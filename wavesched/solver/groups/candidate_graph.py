@@ -14,7 +14,7 @@ Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Board:
+class CandidateGraph:
     """Candidates are numbered by preference. A class holds those that seem interchangeable."""
 
     nodes: list[int]
@@ -25,7 +25,7 @@ class Board:
     classes: list[list[int]]
 
     @classmethod
-    def of(cls, pipeline: Pipeline, reach: Reach, preferred: Sequence[int]) -> "Board":
+    def of(cls, pipeline: Pipeline, reach: Reach, preferred: Sequence[int]) -> "CandidateGraph":
         nodes = [node for node in preferred if node in pipeline.slots_of]
         size = len(reach.ancestors)
         accepts = np.zeros((len(pipeline.groups), size), np.bool_)
@@ -33,15 +33,15 @@ class Board:
             row[list(group.candidates)] = group.size > 0
         follows = _unpacked([reach.ancestors[node] for node in nodes], size)[:, nodes]
         masks = [group.mask for group in pipeline.groups]
-        board = cls(nodes, follows, accepts[:, nodes], masks, pipeline.group_of_slot, [])
-        return replace(board, classes=_equal_rows(board.by_mask().T))
+        graph = cls(nodes, follows, accepts[:, nodes], masks, pipeline.group_of_slot, [])
+        return replace(graph, classes=_equal_rows(graph.by_mask().T))
 
     def by_mask(self) -> Flags:
         """For each distinct mask in ascending order, the candidates of any of its groups."""
         masks = np.array(self.masks, object)
         return np.array([self.accepts[masks == mask].any(0) for mask in sorted(set(self.masks))])
 
-    def preferring(self, candidates: Sequence[int]) -> "Board":
+    def preferring(self, candidates: Sequence[int]) -> "CandidateGraph":
         new_number = np.argsort(candidates)
         return replace(
             self,
@@ -51,13 +51,13 @@ class Board:
             classes=[sorted(new_number[members].tolist()) for members in self.classes],
         )
 
-    def mirrored(self) -> "Board":
-        """The same puzzle from its end. Groups keep their numbers."""
+    def mirrored(self) -> "CandidateGraph":
+        """The same problem from its end. Groups keep their numbers."""
         turned = replace(self, follows=self.follows.T, group_of_slot=self.group_of_slot[::-1])
         return turned.preferring(range(len(self.nodes))[::-1])
 
-    def refinements(self) -> Iterator["Board"]:
-        """This board, and then those on which classes are split by whom they precede and follow.
+    def refinements(self) -> Iterator["CandidateGraph"]:
+        """This graph, and then those on which classes are split by whom they precede and follow.
 
         Finer classes tell more, but also hide what holds only for a class as a whole.
         """
@@ -72,8 +72,8 @@ class Board:
                 seen.append(classes)
                 yield replace(self, classes=classes)
 
-    def relaxed(self) -> "Board":
-        """A board on which at least as many slots can be filled, and each class is one chain.
+    def relaxed(self) -> "CandidateGraph":
+        """A graph on which at least as many slots can be filled, and each class is one chain.
 
         The k-th of a chain stands for any k of its class, and follows only as many of each other
         class as every such choice must. That leaves no symmetry, so it can be swept exactly.
