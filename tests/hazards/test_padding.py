@@ -155,3 +155,15 @@ def test_an_mfma_in_inline_asm_gets_the_padding_that_llvm_leaves_out(llc):
     assert [line for line in cured.split("\n") if "s_nop" not in line] == [
         line for line in text.split("\n") if "s_nop" not in line
     ]
+
+
+def test_llvms_own_preload_header_leaves_the_code_after_it_free():
+    header = [
+        "s_load_dwordx2 s[2:3], s[0:1], 0",
+        "s_waitcnt lgkmcnt(0)",
+        "s_branch go",
+        ".p2align 8",
+    ]
+    text = (INPUTS / "pad_preload.s").read_text().replace("\ts_nop 0\n", "")
+    text = text.replace("k:\n", "\n".join(["k:", *header, "go:", *PAIR, ""]))
+    assert padded(text) == text.replace(PAIR[1], "s_nop 4\n" + PAIR[1]).split("\n")

@@ -95,6 +95,7 @@ def test_the_missing_wait_is_named_and_cures_the_code(cpu, lines, wait):
         ("gfx942", [DMA, DMA, "s_waitcnt vmcnt(1)", READ_V1]),
         ("gfx1100", ["lds_param_load v1, attr0.x", "v_interp_p10_f32 v2, v1, v0, v1 wait_exp:0"]),
         ("gfx1200", [LOAD_12, "ds_load_b32 v2, v0", "s_wait_loadcnt_dscnt 0", "v_add_f32 v9, v1, v2"]),
+        ("gfx1250", [STORE_12, "s_barrier_signal -1", "v_mov_b32 v8, 0"]),
         ("gfx1250", [LOAD_12, "s_wait_loadcnt 0", "v_mov_b32 v0, 0"]),
         ("gfx1250", [LOAD_12, "global_load_b32 v0, v3, s[2:3]"]),
         ("gfx1250", [LOAD_12, "s_load_b32 s4, s[2:3], 0", "v_mov_b32 v0, 0"]),

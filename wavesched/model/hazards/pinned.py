@@ -6,7 +6,7 @@ only make a pinned stretch longer than it is.
 
 import re
 from collections.abc import Container, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from wavesched.configs.machine import Machine
 from wavesched.formats.asm.flow import GETS_PC, expressions_in
@@ -63,22 +63,20 @@ def _stretches(
 
 def _header_length(function: Function, machine: Machine) -> int:
     """The instructions of a preload header, or of what may be one."""
-    ops = list(function.ops())[: _PRELOAD_HEADER // _WORD]
+    ops = list(islice(function.ops(), _PRELOAD_HEADER // _WORD))
     if function.descriptor is None:
         filler = sum(op.mnemonic == "s_nop" for op in ops)
-        return len(ops) if filler >= _PRELOAD_HEADER // _WORD - 1 else 0
-    if (
-        not function.descriptor.get("user_sgpr_kernarg_preload_length")
-        or machine.family.xcnt_cycles
-    ):
+        return len(ops) if filler >= _PRELOAD_HEADER // _WORD - 2 else 0
+    preloads = function.descriptor.get("user_sgpr_kernarg_preload_length")
+    if not preloads or machine.cpu.startswith("gfx125"):  # those always enter at the start
         return 0
-    # A header that loads the arguments itself ends with a branch to the first real instruction.
-    for index, op in enumerate(ops):
-        if op.mnemonic == "s_branch":
-            target = function.blocks[function.blocks[0].successors[0]].ops[:1]
-            return ops.index(target[0]) if target and target[0] in ops[index + 1 :] else len(ops)
-        if op.kind is Kind.BRANCH:
-            break
+    # LLVM's header loads the arguments itself, and branches over an alignment to the real entry.
+    header, *rest = function.blocks
+    is_aligned = header.successors == [1] and header.ops[-1].mnemonic == "s_branch"
+    if is_aligned and rest[0].ops and rest[0].ops[0].kind is not Kind.NOP:
+        return len(header.ops)
+    if ops[0].address is not None:
+        return sum((op.address or 0) < ops[0].address + _PRELOAD_HEADER for op in ops)
     return len(ops)
 
 

@@ -29,6 +29,10 @@ from wavesched.verify.waits.accesses import (
 # Pipelined code leaves a chosen number of these pending. Of the rest, only the youngest is kept.
 _COUNTED = frozenset({Traffic.LDS_WRITE, Traffic.LDS_DMA})
 _MOST_COUNTED = 64
+_OUTLIVES_CALLS = ("vs", "async", "tensor")
+# LLVM relies on these after 22 (PRs 188527 and 198823). It also relies on branches, but one that is
+# not taken may drain nothing.
+_DRAINS_TRANSLATIONS = ("s_barrier_signal", "s_barrier_wait", "s_sendmsg", "s_set_vgpr_msb")
 _RETURN_ADDRESS = Register("s", 30, 2, "sgpr")
 _VECTOR_ARGUMENTS, _SCALAR_ARGUMENTS = Register("v", 0, 32, "vgpr"), Register("s", 0, 30, "sgpr")
 
@@ -105,6 +109,8 @@ class Scoreboard:
         return sorted(found, key=lambda one: one.largest_count)
 
     def run(self, op: Op, access: Access) -> None:
+        if self.machine.family.xcnt_cycles and op.mnemonic.startswith(_DRAINS_TRANSLATIONS):
+            self._leave("x", 0)
         if access.queues:
             self._issue(op, access)
         elif op.kind is Kind.WAIT:
@@ -191,9 +197,6 @@ class Scoreboard:
             board._assume(caller, {scalar: ()}, _SCALAR_ARGUMENTS)
             board._assume_stores(caller)
         return board
-
-
-_OUTLIVES_CALLS = ("vs", "async", "tensor")
 
 
 def _may_write_lds(op: Op) -> bool:
