@@ -18,7 +18,7 @@ def _to_integer(t: str, values: Lanes) -> Lanes:
     limits = np.iinfo(dtype)  # type: ignore[type-var]
     limited = np.minimum(np.maximum(values, limits.min, dtype=np.float64), limits.max)
     limited[np.isnan(values)] = 0
-    return limited.astype(dtype)  # type: ignore[no-any-return]
+    return limited.astype(dtype)
 
 
 def _to_float(t: str, values: Lanes) -> Lanes:

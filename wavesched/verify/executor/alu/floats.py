@@ -187,7 +187,7 @@ def _scale_for_division(
 
 
 def _unscaling(step: int, quotient: Lanes, scaled: Lanes) -> Lanes:
-    return np.where(np.abs(quotient) >= 2, step, -step) * scaled  # type: ignore[no-any-return]
+    return np.where(np.abs(quotient) >= 2, step, -step) * scaled
 
 
 _define("div_scale_f32", "f32 " * 4, partial(_scale_for_division, "f32", 64), flag=True)

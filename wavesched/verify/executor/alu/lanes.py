@@ -68,13 +68,14 @@ def _permute_in_rows(instruction: Instruction) -> Step:
     fetch_inactive, zero_fill = instruction.take_flags("op_sel", 2)
     lanes = lane_ids(target.wave_size)
     rows = lanes & 0x30 ^ 16 * instruction.name.startswith("permlanex")
+    nibbles = 4 * (lanes & 7)
     readers = [row_reader(selector, target) for selector in selectors]
     slot, written = _vector_slot(source), _vector_slot(destination)
 
     def step(wave: Registers) -> None:
-        choice = readers[0](wave)
+        choice: Lanes = readers[0](wave)
         if not by_vector:
-            choice = np.where(lanes & 8, readers[1](wave), choice) >> 4 * (lanes & 7)
+            choice = np.where(lanes & 8, readers[1](wave), choice) >> nibbles
         origins = rows | choice & 15
         row, active = wave.v[slot][origins], wave.active
         if active is not None and not fetch_inactive:

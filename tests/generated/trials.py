@@ -1,0 +1,100 @@
+"""Takes one generated kernel through every transform, and executes every candidate.
+
+The right memory comes from the host, and the launch is fixed. So a wrong candidate is found without
+the gate's help, and the gate is then asked whether it would have stopped it.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from contests import held, module_contests
+
+from generated.host import run_on_executor, run_on_host
+from generated.kernels import NAME
+from wavesched.formats.asm.reader import read_program
+from wavesched.formats.asm.splice import spliced
+from wavesched.verify.executor.faults import Stop
+from wavesched.verify.executor.wave import Schedule
+
+EFFORT = 0.01
+ESCAPED = "nothing"
+
+
+@dataclass(frozen=True)
+class Difference:
+    seed: int
+    function: str
+    steps: tuple[str, ...]  # the transforms that made the candidate; none for LLVM's own code
+    symptom: str
+    stopped_by: str
+    assembly: str
+
+
+@dataclass
+class Trial:
+    steps: list[str] = field(default_factory=list)  # the last transform of each candidate
+    executed: int = 0  # candidates with equal code are executed once
+    differences: list[Difference] = field(default_factory=list)
+    bugs: list[str] = field(default_factory=list)  # what the contest's own checks rejected
+
+
+def symptom_of(kernel, program, expected):
+    """How the code goes wrong when memory is as late as it may be, or None if it does not."""
+    schedule = Schedule(late=True, backwards=kernel.seed % 2 == 1, seed=kernel.seed % 3)
+    try:
+        buffers = run_on_executor(kernel, program, schedule)
+    except Stop as stop:
+        return f"stops: {stop}"
+    wrong = sum(np.count_nonzero(a != b) for a, b in zip(buffers, expected, strict=True))
+    return f"{wrong} wrong words" if wrong else None
+
+
+def _stopped_by(contest, candidate, kernel, expected):
+    mended = contest.mended(candidate)
+    if mended is not candidate and not symptom_of(kernel, mended.program, expected):
+        return "mending its waits"
+    ruling = contest.ruling(mended)
+    if not ruling.faults:
+        return ESCAPED
+    return (
+        f"{'execution' if ruling.verdict == 'different' else 'a static check'}: {ruling.faults[0]}"
+    )
+
+
+def try_kernel(kernel, llc, folder):
+    path = folder / f"{kernel.seed}.ll"
+    path.write_text(kernel.text)
+    contests, expected, trial = (
+        module_contests(llc, path, effort=EFFORT),
+        run_on_host(kernel),
+        Trial(),
+    )
+    baseline = contests.gate
+    if symptom := symptom_of(kernel, baseline.program, expected):
+        trial.differences.append(
+            Difference(kernel.seed, NAME, (), symptom, ESCAPED, baseline.assembly)
+        )
+        return trial
+    for function in baseline.program.functions:
+        contest = held(contests, function.name)
+        trial.bugs += contest.remarks.bugs
+        seen = {contest.baseline.assembly}
+        for candidate in contest.entries[1:]:
+            trial.steps.append(candidate.step)
+            if candidate.assembly in seen:
+                continue
+            seen.add(candidate.assembly)
+            trial.executed += 1
+            program = candidate.program
+            if NAME not in program.by_name:  # a callee has its contest without the kernel
+                text = spliced(baseline.assembly, {function.name: candidate.assembly})
+                program = read_program(text)
+            if symptom := symptom_of(kernel, program, expected):
+                steps = tuple(one.step for one in candidate.lineage if one.parent)
+                stopped_by = _stopped_by(contest, candidate, kernel, expected)
+                trial.differences.append(
+                    Difference(
+                        kernel.seed, function.name, steps, symptom, stopped_by, candidate.assembly
+                    )
+                )
+    return trial
