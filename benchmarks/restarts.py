@@ -39,7 +39,7 @@ def outcome(restarter, name, point, straight):
     except UnrestartableError as error:
         return f"refused: {error}", ""
     except ToolError as error:
-        return "refused: llc fails on its own MIR", str(error)
+        return "refused: LLVM fails on its own MIR", str(error)
     # Calls get their masks before allocation, so a function with calls is always allocated anew.
     same_allocation = point is Point.ALLOCATED and not restarter.masks_for(restart.mir)
     finished = launched_like(straight, finished, name, same_allocation=same_allocation)
@@ -84,7 +84,7 @@ def difference(before, after):
 
 
 def sample(folder, files, cpus, rng):
-    """Modules that llc compiles. LLVM's tests name no triple, and shaders need another than HSA's."""
+    """Modules that llc compiles. LLVM's tests name no triple, and shaders cannot use HSA's."""
     paths = sorted(folder.glob("*.ll"))
     for path in rng.sample(paths, min(files, len(paths))):
         text, cpu = path.read_text(errors="replace"), rng.choice(cpus)

@@ -173,6 +173,11 @@ def test_a_duplicated_access_may_belong_to_another_iteration():
         assert list(memory_order(list(function.ops()), independence)) == edges
 
 
+def test_the_header_of_an_empty_bundle_holds_nothing_back():
+    header = "BUNDLE implicit $exec"
+    assert differences(mir([header, USE]), mir([USE, header]), {}) == []
+
+
 def test_a_dump_with_source_locations_reads():
     header = 'BUNDLE implicit-def $sgpr0, debug-location !5; a "b".hip:3:1 {'
     member = "  $sgpr0 = S_MOV_B32 0, debug-location !5; a.hip:3:1 @[ a.hip:9:2 ]"

@@ -7,12 +7,14 @@ import sys
 import pytest
 from support import ROOT
 
+from wavesched.errors import ToolError
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.llvm_ir.reader import load_module
+from wavesched.formats.mir.documents import documents_of
 from wavesched.ir.code import reg_units_of
 from wavesched.ir.opcodes import Kind
 from wavesched.toolchain.mir_repairs import restartable
-from wavesched.transforms.restart import Point, UnrestartableError
+from wavesched.transforms.restart import Point, Restart, Restarter, UnrestartableError
 
 BEFORE_ALLOCATION = Point.SCHEDULED, Point.SGPRS_ALLOCATED
 
@@ -70,6 +72,15 @@ def test_its_neighbours_keep_their_code(llc, kernel, stop, name, function, chang
     own = instructions(llc.compile(module), function)
     for point in points:
         assert instructions(stop(module, point, function).finish(), function) == own
+
+
+def test_a_vector_copy_above_an_exec_restore_is_caught_in_the_finished_code(llc, kernel):
+    module, point = kernel("lr_split"), Point.SGPRS_ALLOCATED
+    ir, own, *others = documents_of(llc.restartable(llc.compile(module, f"-stop-after={point}")))
+    below = "".join(document.text for document in others)
+    unvetted = Restart(Restarter(llc, module), module, "k", point, ir.text + own.text, ("", below))
+    with pytest.raises(ToolError, match="v_mov_b32.* above an EXEC restore"):
+        unvetted.finish()
 
 
 def test_a_stale_undef_flag_drops_no_value(kernel, stop):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from wavesched.configs.machine import Machine
-from wavesched.formats.asm.reader import read_assembly
+from wavesched.formats.asm.reader import read_program
 from wavesched.formats.edits import Edits, line_numbers, without_stale_flags
 from wavesched.formats.mir.reader import read_mir
 from wavesched.ir.code import Op, RegUnit, reg_units_of, unbundled
@@ -86,9 +86,9 @@ def _with_flags(line: str, is_first: Mapping[str, bool]) -> str:
 
 def order_survived(mir: str, assembly: str, machine: Machine) -> bool:
     """Whether each block's memory, matrix and transcendental work is in the assembly, in order."""
-    functions = read_assembly(assembly, machine.wave_size)
+    functions = read_program(assembly, machine.target_id).functions
     # Spills look like any other vector access, so where there are some, those cannot tell.
-    has_spills = any(function.facts.get("scratch_bytes") for function in functions)
+    has_spills = any(function.resources.scratch_bytes for function in functions)
     telling = _LANDMARKS - VMEM if has_spills else _LANDMARKS
 
     def landmarks(ops: Iterable[Op]) -> str:

@@ -15,6 +15,8 @@ from dataclasses import dataclass, field, replace
 
 from wavesched.clock import Deadline
 from wavesched.configs.machine import Machine, load_machine
+from wavesched.errors import ToolError
+from wavesched.formats.asm.reader import read_program
 from wavesched.formats.mir.documents import documents_of
 from wavesched.formats.mir.reader import read_mir
 from wavesched.ir.loops import loops_of
@@ -23,6 +25,7 @@ from wavesched.toolchain.module import Module
 from wavesched.toolchain.triton.compiler import TritonLlvm
 from wavesched.transforms.restart import calls
 from wavesched.transforms.restart.fence_waits import with_fence_waits
+from wavesched.transforms.restart.joins import stranded_instruction
 from wavesched.transforms.restart.points import Point, UnrestartableError
 from wavesched.transforms.restart.refusals import Stopped
 from wavesched.transforms.restart.undef_flags import with_true_undef_flags
@@ -72,13 +75,20 @@ class Restart:
         return self.restarter.accept(self.module, self.function, point, stopped)
 
     def finish(self, seconds: float | Deadline = math.inf) -> str:
-        """The assembly of the module. MIR that fails LLVM's verifier raises a `ToolError`."""
+        """The assembly of the module, or a `ToolError` if LLVM has made something unsound of it."""
         last = self.last_leg(seconds)
         if self.restarter.machine.generation < 10:
-            return last.run("-verify-machineinstrs", seconds=seconds)
-        # The verifier misreads the header of a hard clause that holds half-register loads.
-        last.run("-verify-machineinstrs", "-stop-before=si-insert-hard-clauses", seconds=seconds)
-        return last.run(seconds=seconds)
+            assembly = last.run("-verify-machineinstrs", seconds=seconds)
+        else:  # the verifier misreads the header of a hard clause that holds half-register loads
+            last.run(
+                "-verify-machineinstrs", "-stop-before=si-insert-hard-clauses", seconds=seconds
+            )
+            assembly = last.run(seconds=seconds)
+        if self.point is not Point.ALLOCATED and "s_cbranch_exec" in assembly:
+            function = read_program(assembly, self.module.target_id).function(self.function)
+            if op := stranded_instruction(function):
+                raise ToolError(f"LLVM's allocator put `{op.text}` above an EXEC restore")
+        return assembly
 
     def last_leg(self, seconds: float | Deadline = math.inf) -> "Restart":
         """What one run of llc turns into the finished code: this, with its fences made safe."""

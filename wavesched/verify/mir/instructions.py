@@ -172,7 +172,7 @@ class BlockReader:
 
 
 def _unit(instructions: list[MirInstruction]) -> Unit:
-    members = [one.op for one in instructions if len(instructions) == 1 or not one.op.is_bundle]
+    members = [one.op for one in instructions if not one.op.is_bundle]
     writes_exec = any(
         part.startswith("exec:") for one in instructions for part in one.writes + one.clobbers
     )
