@@ -12,7 +12,6 @@ from wavesched.ir.code import Function
 from wavesched.ir.payload import payload_of
 
 ASSUMED_TRIPS = 16  # of a loop whose count is not known
-TRIPS_PER_LEVEL = ASSUMED_TRIPS
 OUTSIDE = "0"  # the id of the code outside all loops
 
 Graph = Sequence[Sequence[int]]  # the successors of each block; block 0 is the entry
@@ -50,10 +49,6 @@ class Loop:
     def all_blocks(self) -> frozenset[int]:
         """Its blocks with those of its inner loops."""
         return frozenset(block for loop in self.nest() for block in loop.blocks)
-
-    @property
-    def weight(self) -> int:
-        return weight_at(self.depth)
 
 
 @dataclass(frozen=True)

@@ -32,4 +32,4 @@ def _kernel(kernel: KernelOutcome, method: str) -> list[RenderableType]:
 
 def _cells(figures: XcntFigures, added: int) -> list[str]:
     numbers = figures.waits, figures.base_waits, added, figures.vgprs, figures.occupancy
-    return ["?" if number is None else str(number) for number in numbers]
+    return list(map(str, numbers))

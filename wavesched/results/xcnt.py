@@ -3,20 +3,18 @@
 from typing import Literal
 
 from wavesched.results.record import Record
+from wavesched.results.score import Allocation
 
 Method = Literal["best", "rename", "convert", "greedy"]
 Action = Literal["renamed", "converted", "skipped"]
 
 
-class XcntFigures(Record):
+class XcntFigures(Allocation):
     """Of finished assembly."""
 
     waits: int
     base_waits: int  # all but those that another register, or a scalar load, is known to cause
     weighted_waits: int  # each counted as often as its block is taken to run
-    vgprs: int | None
-    occupancy: int | None
-    scratch_bytes: int | None
 
 
 class AccessOutcome(Record):
