@@ -31,7 +31,7 @@ def main(method="best", *options):
         text = row_kernel(rows, access, loop=loop, bases=bases, element=element)
         module = Module(Path("rows.ll"), text, "gfx1250", options)
         start = time.monotonic()
-        (kernel,) = rewrite_xcnt(module, llc, machine, Deadline.after(30), method).report.kernels
+        (kernel,) = rewrite_xcnt(module, llc, machine, Deadline.of(None), method).report.kernels
         stages = kernel.before, kernel.greedy, kernel.after
         counts = [stage.base_waits for stage in stages] + [stage.waits for stage in stages]
         totals = [total + count for total, count in zip(totals, counts, strict=True)]

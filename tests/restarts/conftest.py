@@ -2,20 +2,21 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from support import KERNELS
 
 from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.formats.llvm_ir.split import split_module
 from wavesched.transforms.restart import Restarter
 
-KERNELS = Path(__file__).with_name("kernels")
+FOLDERS = Path(__file__).with_name("kernels"), KERNELS / "wrong_code"
 
 
 @pytest.fixture
 def kernel(tmp_path):
-    """Loads one of `kernels/`, after any replacements in its text."""
+    """Loads a kernel by name, after any replacements in its text."""
 
     def load(name, cpu=None, **changes):
-        text = (KERNELS / f"{name}.ll").read_text()
+        text = next(path for folder in FOLDERS for path in folder.glob(f"{name}.ll")).read_text()
         for old, new in changes.values():
             assert old in text
             text = text.replace(old, new)

@@ -79,7 +79,7 @@ def test_a_vector_copy_above_an_exec_restore_is_caught_in_the_finished_code(llc,
     ir, own, *others = documents_of(llc.restartable(llc.compile(module, f"-stop-after={point}")))
     below = "".join(document.text for document in others)
     unvetted = Restart(Restarter(llc, module), module, "k", point, ir.text + own.text, ("", below))
-    with pytest.raises(ToolError, match="v_mov_b32.* above an EXEC restore"):
+    with pytest.raises(ToolError, match=r"v_mov_b32.* above an EXEC restore"):
         unvetted.finish()
 
 

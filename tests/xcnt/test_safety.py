@@ -9,7 +9,7 @@ from wavesched.configs.machine import load_machine
 from wavesched.errors import InternalError
 from wavesched.formats.mir.reader import read_mir
 from wavesched.transforms.xcnt.check import check_rewrite
-from wavesched.transforms.xcnt.emit import apply_edits, edits_for
+from wavesched.transforms.xcnt.emit import rewrite_for
 from wavesched.transforms.xcnt.plan import Policy
 from wavesched.transforms.xcnt.registers import allocatable_pairs
 from wavesched.transforms.xcnt.solver import best_plan
@@ -39,8 +39,9 @@ def rewrite(*lines, choices=("rename",), pairs=None, spare_vgprs=0):
     pairs = allocatable_pairs(function, text.split("\n"), GFX1250) if pairs is None else pairs
     timeline = AccessTimeline(function, GFX1250, pairs, window=64)
     policy = Policy(frozenset(choices), spare_vgprs, kill_distance=16)
-    plan = best_plan(timeline.problem, policy, Deadline.after(10))
-    edited = apply_edits(text.split("\n"), [edits_for(plan, timeline)])
+    plan = best_plan(timeline.problem, policy, Deadline.of(None))
+    changed = rewrite_for(plan, timeline, text.split("\n"))
+    edited = changed.mir if changed else text
     check_rewrite(function, read_mir(edited)[0])
     return plan, edited
 

@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import count
 
-from wavesched.formats.edits import INDENT
+from wavesched.formats.edits import INDENT, Editor
 from wavesched.ir.code import Register
 from wavesched.ir.opcodes import VECTOR_ALU
 from wavesched.transforms.xcnt.accesses import Base, BaseAccess, Conversion, plain_name
@@ -16,62 +16,52 @@ from wavesched.transforms.xcnt.timeline import AccessTimeline
 _SGPR = re.compile(r"\$sgpr\d\w*")
 
 
-@dataclass
-class Edits:
-    """Changes to one function, by line number."""
-
-    replaced: dict[int, str] = field(default_factory=dict)
-    inserted: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
-    added: int = 0  # instructions other than waits
-
-    def __bool__(self) -> bool:
-        return bool(self.replaced or self.inserted)
+@dataclass(frozen=True)
+class Rewrite:
+    mir: str
+    added: int  # instructions other than waits
 
 
-def apply_edits(lines: list[str], changes: Iterable[Edits]) -> str:
-    edited = list(lines)
-    for edits in filter(None, changes):
-        for number, text in edits.replaced.items():
-            edited[number - 1] = INDENT + text
-        for number, texts in edits.inserted.items():
-            edited[number - 1] = "".join(f"{INDENT}{t}\n" for t in texts) + edited[number - 1]
-    # Virtual registers may now live longer. LLVM works out again where they end.
-    return "\n".join(line if '"' in line else line.replace("killed %", "%") for line in edited)
-
-
-def edits_for(plan: XcntPlan, timeline: AccessTimeline) -> Edits:
-    return _Emitter(plan, timeline).emit()
+def rewrite_for(plan: XcntPlan, timeline: AccessTimeline, lines: Sequence[str]) -> Rewrite | None:
+    """The MIR that the timeline was read from, rewritten. None if the plan changes nothing."""
+    return _Emitter(plan, timeline, Editor(lines)).emit()
 
 
 class _Emitter:
-    def __init__(self, plan: XcntPlan, timeline: AccessTimeline) -> None:
-        self.plan, self.timeline, self.edits = plan, timeline, Edits()
+    def __init__(self, plan: XcntPlan, timeline: AccessTimeline, editor: Editor) -> None:
+        self.plan, self.timeline, self.editor, self.added = plan, timeline, editor, 0
         self.accesses = {access.op.line: access for access in timeline.accesses.values()}
         numbered = (name[1:] for name in timeline.function.virtual_registers)
         fresh = count(1 + max((int(n) for n in numbered if n.isdecimal()), default=0))
         self.addresses = {access: f"%{next(fresh)}" for access in plan.addresses}
 
-    def emit(self) -> Edits:
+    def emit(self) -> Rewrite | None:
         self._hold_and_drain()  # first, so that on one line a wait precedes a new write
         for key, pair in self.plan.pairs.items():
             self._rename(self.accesses[key].base, pair)
         for line, address in self.addresses.items():
             self._convert(self.accesses[line], address)
-        return self.edits
+        if not self.editor:
+            return None
+        # Virtual registers may now live longer. LLVM works out again where they end.
+        lines = self.editor.text().split("\n")
+        alive = (line if '"' in line else line.replace("killed %", "%") for line in lines)
+        return Rewrite("\n".join(alive), self.added)
 
     def _rename(self, base: Base, pair: int) -> None:
         moved = base.register._replace(first=pair)
         for op, ordinal, register, *_ in base.web:
             shifted = register._replace(first=register.first + pair - base.register.first)
-            text = self.edits.replaced.get(op.line, op.text)
+            text = self.editor[op.line]
             start, stop = list(_SGPR.finditer(text))[ordinal].span()
-            self.edits.replaced[op.line] = text[:start] + _spelt(shifted) + text[stop:]
+            self.editor.replace(op.line, text[:start] + _spelt(shifted) + text[stop:])
         if not base.web:
             # Copy propagation would undo a COPY.
             self._add(base.key, f"{_spelt(moved)} = S_MOV_B64 {_spelt(base.register)}")
             for op in base.readers:
                 operand = rf"(?:killed |renamable )*{_SGPR.pattern}"
-                self.edits.replaced[op.line] = re.sub(operand, _spelt(moved), op.text, count=1)
+                renamed = re.sub(operand, _spelt(moved), op.text, count=1)
+                self.editor.replace(op.line, INDENT + renamed)
 
     def _convert(self, access: BaseAccess, address: str) -> None:
         form, line, base = access.conversion, access.op.line, _spelt(access.base.register)
@@ -82,11 +72,11 @@ class _Emitter:
         else:  # sign-extends, scales and adds in one instruction
             operands = f"{form.offset}, {form.scale}, {base}, 0, implicit $exec"
             self._add(line, f"early-clobber {result} = V_MAD_NC_I64_I32_e64 {operands}")
-        self.edits.replaced[line] = f"{form.head} {address}, {form.tail}"
+        self.editor.replace(line, f"{INDENT}{form.head} {address}, {form.tail}")
 
     def _add(self, line: int, text: str) -> None:
-        self.edits.inserted[line].append(text)
-        self.edits.added += 1
+        self.editor.insert(line, INDENT + text)
+        self.added += 1
 
     def _hold_and_drain(self) -> None:
         """Keep VGPRs live with KILLs, and write out the drains that LLVM would not place.
@@ -112,11 +102,11 @@ class _Emitter:
             elif self.plan.anchors and (anchored := self._anchored(visit)):
                 kills[steps[visit.freed + 1].line].update(dict.fromkeys(anchored))
         for line, texts in kills.items():
-            self.edits.inserted[line].append(f"KILL {_reads(texts)}")
+            self.editor.insert(line, f"{INDENT}KILL {_reads(texts)}")
         for line, texts in released.items():
             if line in needed or (self.plan.holds_operands and len(texts) > 1):
                 wait = ", ".join(filter(None, ["S_WAIT_XCNT 0", _reads(texts)]))
-                self.edits.inserted[line].append(wait)
+                self.editor.insert(line, INDENT + wait)
 
     def _anchored(self, visit: Visit) -> list[str]:
         """What a KILL must read so that no scheduler lifts a write above the visit's retirement.

@@ -26,7 +26,7 @@ from wavesched.transforms.contest import Contest, is_dearer
 from wavesched.transforms.restart import Restart
 from wavesched.transforms.xcnt.accesses import BaseAccess
 from wavesched.transforms.xcnt.check import check_rewrite
-from wavesched.transforms.xcnt.emit import apply_edits, edits_for
+from wavesched.transforms.xcnt.emit import rewrite_for
 from wavesched.transforms.xcnt.greedy import greedy_plan
 from wavesched.transforms.xcnt.plan import ADDRESS_VGPRS, Choice, Policy, XcntPlan
 from wavesched.transforms.xcnt.registers import allocatable_pairs, stated_limit
@@ -142,16 +142,15 @@ class BaseSearch:
         return self.original
 
     def _judged(self, plan: XcntPlan) -> Trial | None:
-        if not (edits := edits_for(plan, self.timeline)):
+        if not (rewrite := rewrite_for(plan, self.timeline, self.lines)):
             return self.original
-        mir = apply_edits(self.lines, [edits])
-        checked = check_rewrite(self.function, read_mir(mir)[0])
+        checked = check_rewrite(self.function, read_mir(rewrite.mir)[0])
         try:
-            trial = self._trial(self.start.edited(mir))
+            trial = self._trial(self.start.edited(rewrite.mir))
         except ToolError as error:
             self.obstacle = f"a rewrite was dropped: {error}"
             return None
-        return replace(trial, plan=plan, added=edits.added, checked=checked)
+        return replace(trial, plan=plan, added=rewrite.added, checked=checked)
 
     def _trial(self, recipe: Restart) -> Trial:
         candidate = self.contest.build(STEP, "pre-ra", self.parent, recipe)
