@@ -24,7 +24,8 @@ def descriptor(records, stride=0, flags=0x20000):
 def result(body, **options):
     """What each lane has in v2 after `body`. Timing must make no difference."""
     text = written(f"{body}\n{STORE}", options.pop("cpu", "gfx942"), **options.pop("fields", {}))
-    assert (found := output(text, EARLY, **options)) == output(text, LATE, **options)
+    found = output(text, EARLY, **options)
+    assert found == output(text, LATE, **options)
     return found
 
 

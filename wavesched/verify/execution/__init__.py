@@ -42,7 +42,7 @@ class Baseline:
         return Comparison(self._suite, Kernel(other, self.name, self.machine)).verdict()
 
     def obstacle(self) -> str | None:
-        """Why code in which every block has changed could not be found the same, if it could not."""
+        """What would keep code in which every block has changed from being `same`."""
         fault = self._unlaunchable(self.program) or next(self._suite.obstacles(), None)
         return fault.message if fault else None
 

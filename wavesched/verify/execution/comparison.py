@@ -26,6 +26,7 @@ class Comparison:
         self.suite, self.kernel = suite, kernel
         self.result = KernelVerdict(name=kernel.function.name, verdict="same", notes=suite.notes)
         self.visited: set[int] = set()
+        self.visited_with_results: set[int] = set()
         # A code object has lost its comments, so probes count only if both have them.
         self.has_probes = all(
             any(is_probe(op) for segment in each.code.segments for op in segment.ops)
@@ -45,7 +46,7 @@ class Comparison:
         for fault in self.suite.faults:
             result.doubt(fault)
         if result.verdict == "same":
-            for loop in coverage.untested_loops(self.visited, baseline):
+            for loop in coverage.untested_loops(self.visited_with_results, baseline):
                 result.doubt(loop_fault(*loop))
         return result
 
@@ -54,6 +55,8 @@ class Comparison:
         limit = _SLACK * reference.run(EARLY).instructions + _LEAST_LIMIT
         run = self.kernel.run(reference.launch, schedule, limit=limit)
         self.visited |= run.visits.keys()
+        if self.suite.coverage.has_results(run):
+            self.visited_with_results |= run.visits.keys()
         result.instructions_run += run.instructions
         if run.stop:
             judge = result.doubt if isinstance(run.stop, NotUnderstood) else result.reject

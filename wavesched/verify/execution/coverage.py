@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 from wavesched.ir.code import Block, Function, Op
 from wavesched.ir.cold import cold_blocks, never_returning
@@ -9,12 +10,20 @@ from wavesched.ir.loops import Loop, LoopTree, loop_tree
 from wavesched.ir.opcodes import Kind
 from wavesched.ir.program import Program
 from wavesched.results.verify import UntestedCode
-from wavesched.verify.executor.code import Code
+from wavesched.verify.executor.code import Code, Segment
 from wavesched.verify.executor.machine import Run
+from wavesched.verify.executor.wave import Use
 
-Goal = Hashable  # a segment to run, an access to make, or a loop and how often to go round it
 TRIPS = 3  # enough for what one trip leaves in flight to meet the next two
 _TRIP_WEIGHT, _ACCESS_WEIGHT = 200, 4
+
+
+class Trips(NamedTuple):
+    loop: Loop
+    least: int
+
+
+Goal = Segment | Op | Trips  # code to run, an access to make, or a loop to go round
 
 
 class Coverage:
@@ -45,17 +54,26 @@ class Coverage:
         ops = (op for segment in self.segments for op in segment.ops)
         goals |= {op: _ACCESS_WEIGHT for op in ops if _is_range_checked(op)}
         for _, loop in self.loops:
-            goals |= {(loop, trips): _TRIP_WEIGHT for trips in range(1, TRIPS + 1)}
+            goals |= {Trips(loop, trips): _TRIP_WEIGHT for trips in range(1, TRIPS + 1)}
         return goals
+
+    @cached_property
+    def has_stores(self) -> bool:
+        return any(_is_store(op) for segment in self.segments for op in segment.ops)
+
+    def has_results(self, run: Run) -> bool:
+        """A loop has not been tested by a run that then stores nothing."""
+        stores = (access.use is not Use.LOAD for access in run.record.accesses)
+        return not self.has_stores or bool(run.record.observed) or any(stores)
 
     def reached(self, run: Run) -> set[Goal]:
         found: set[Goal] = {self.code.segments[number] for number in run.visits}
         found |= {access.op for access in run.record.accesses}
-        for function, loop in self.loops:
+        for function, loop in self.loops if self.has_results(run) else ():
             assert loop.parent
             outer = self._visits(run.visits, function, loop.parent) if loop.parent.depth else 1
             trips = -(-self._visits(run.visits, function, loop) // max(outer, 1))
-            found |= {(loop, count) for count in range(1, min(trips, TRIPS) + 1)}
+            found |= {Trips(loop, count) for count in range(1, min(trips, TRIPS) + 1)}
         return found & self.goals.keys()
 
     def _visits(self, visits: Mapping[int, int], function: Function, loop: Loop) -> int:
@@ -133,3 +151,11 @@ def _does_work(ops: Iterable[Op]) -> bool:
 def _is_range_checked(op: Op) -> bool:
     """A buffer access may run and still touch nothing. One without a vector address is a spill."""
     return op.mnemonic.startswith("buffer_") and "offen" in op.operands
+
+
+def _is_store(op: Op) -> bool:
+    """A buffer store without a vector address is taken for a spill."""
+    is_private = op.mnemonic.startswith("scratch_") or (
+        op.mnemonic.startswith("buffer_") and "off" in op.operands
+    )
+    return op.kind in (Kind.VMEM_WRITE, Kind.VMEM_ATOMIC) and not is_private

@@ -78,7 +78,7 @@ def shortfalls(functions: Sequence[Function], machine: Machine) -> Iterator[str]
         yield "the kernel has scratch, but the descriptor does not enable it"
     end = max((a[".offset"] + a[".size"] for a in kernel.metadata.get(".args", ())), default=0)
     if 0 < descriptor["kernarg_size"] < end:
-        yield f"the arguments take {end} bytes, but .amdhsa_kernarg_size is {descriptor['kernarg_size']}"
+        yield f"the arguments take {end} bytes, but the descriptor has {descriptor['kernarg_size']}"
 
 
 def _rounded(count: int, granule: int) -> int:

@@ -1,14 +1,14 @@
 """A small search for the launches that together run the most of a kernel.
 
-Each trial runs one wave. The search starts with one value for all sizes, and then changes one
-argument at a time, beginning with those that reach a branch of which one side has not run.
+A trial runs one wave, or two where waves have different jobs. The search starts with one value for
+all sizes, and then climbs. It begins with the arguments that reach a branch of which one side has
+not run, and changes them singly and together.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from wavesched.ir.loops import Loop
-from wavesched.verify.execution.coverage import Coverage, Goal
+from wavesched.verify.execution.coverage import Coverage, Goal, Trips
 from wavesched.verify.execution.inputs import SIZES, Inputs, Knob, Role, Setting
 from wavesched.verify.executor.code import Segment
 from wavesched.verify.executor.faults import NotUnderstood, OutOfWork, Stop
@@ -17,10 +17,13 @@ from wavesched.verify.executor.memory import Content
 from wavesched.verify.executor.wave import Use
 
 MOST_LAUNCHES = 4
-# The instructions that trials may run, while a loop has not run and after all have.
-_WORK_FOR_LOOPS, _WORK_FOR_THE_REST = 400_000, 40_000
+# The instructions that trials may run while a loop has not run, and those that they may run in
+# search of anything else.
+_WORK_FOR_LOOPS, _WORK_FOR_THE_REST = 400_000, 50_000
 _TRIAL_COST = 200  # of setting up a run, in instructions
 _UNIFORM_SIZES = SIZES[:6]
+_JOINT_VALUES = (0, 1, 3, 384)
+_UNRELATED = 8  # how many values of the promising knobs are tried before one of any other
 
 
 @dataclass(frozen=True)
@@ -28,46 +31,50 @@ class Trial:
     setting: Setting
     reached: frozenset[Goal]
     stop: Stop | None
+    has_results: bool
     is_clean: bool  # it read no unwritten scratch, and its lanes kept to their own outputs
     instructions: int
+
+    @property
+    def is_sound(self) -> bool:
+        return not self.stop and self.has_results and self.is_clean
 
 
 class Search:
     def __init__(self, kernel: Kernel, inputs: Inputs, coverage: Coverage) -> None:
         self.kernel, self.inputs, self.coverage = kernel, inputs, coverage
         self.trials: dict[Setting, Trial] = {}
-        self.missing = dict(self.coverage.goals)
-        self.work = 0
+        self.missing = dict(coverage.goals)
+        self.work_for_loops, self.work_for_the_rest = _WORK_FOR_LOOPS, _WORK_FOR_THE_REST
         self.limit = 4000 + 8 * sum(len(segment.ops) for segment in kernel.code.segments)
+        self.runs_last_wave = False
 
     def launches(self) -> list[Trial]:
         """At least one trial. If it has a `stop`, none ran to its end."""
         self._start()
         chosen: list[Trial] = []
         while len(chosen) < MOST_LAUNCHES and (self.missing or not chosen):
-            best = self._climb(max(self.trials.values(), key=self._merit))
+            best = self._climb(self._best())
             if chosen and (best.stop or not self._gain(best)):
                 break
             chosen.append(best)
             if best.stop:
                 break
-            self.missing = {
-                g: weight for g, weight in self.missing.items() if g not in best.reached
-            }
+            self.missing = {goal: n for goal, n in self.missing.items() if goal not in best.reached}
         return chosen
 
     def _start(self) -> None:
         starts = list(dict.fromkeys(map(self._uniform, _UNIFORM_SIZES)))
-        if not any(knob.role is Role.SIZE for knob in self.inputs.knobs):
-            starts = starts[:2]
         if len(starts) == 1:
             self.limit = MOST_INSTRUCTIONS
         for setting in starts:
             trial = self._try(setting)
-            if isinstance(trial.stop, NotUnderstood) or self._runs_every_loop(trial):
+            if isinstance(trial.stop, NotUnderstood) or not self._lacks_loops([trial]):
                 break
         if all(isinstance(trial.stop, OutOfWork) for trial in self.trials.values()):
             self._allow_long_loops()
+        if not (best := self._best()).stop and (self._lacks_loops([best]) or not best.has_results):
+            self._consider_last_wave(best)
 
     def _allow_long_loops(self) -> None:
         """No sizes end its loops soon, so their counts may be constants."""
@@ -76,6 +83,16 @@ class Search:
             self.trials.clear()
             if not (trial := self._try(self._uniform(3))).stop:
                 self.limit = 4 * trial.instructions
+
+    def _consider_last_wave(self, best: Trial) -> None:
+        self.runs_last_wave, self.limit = True, 2 * self.limit
+        both = self._run(best.setting)
+        if any(isinstance(goal, Trips) for goal in both.reached - best.reached) or (
+            both.has_results and not best.has_results
+        ):
+            self.trials = {best.setting: both}
+        else:
+            self.runs_last_wave, self.limit = False, self.limit // 2
 
     def _uniform(self, size: int) -> Setting:
         def value(knob: Knob) -> object:
@@ -88,33 +105,46 @@ class Search:
 
     def _try(self, setting: Setting) -> Trial:
         if setting not in self.trials:
-            launch = replace(self.inputs.launch(setting), waves=(0,))
-            run = self.kernel.run(launch, limit=self.limit, skips_matrices=True)
-            self.work += run.instructions + _TRIAL_COST
-            is_clean = not run.unwritten_scratch_reads and not _lanes_collide(run)
-            reached = frozenset(self.coverage.reached(run))
-            self.trials[setting] = Trial(setting, reached, run.stop, is_clean, run.instructions)
+            self.trials[setting] = self._run(setting)
         return self.trials[setting]
+
+    def _run(self, setting: Setting) -> Trial:
+        launch = self.inputs.launch(setting)
+        last = (launch.wave_count(self.kernel.function.wave_size) - 1) * self.runs_last_wave
+        launch = replace(launch, waves=tuple(sorted({0, last})))
+        run = self.kernel.run(launch, limit=self.limit, skips_matrices=True)
+        if self._lacks_loops(self.trials.values()):
+            self.work_for_loops -= run.instructions + _TRIAL_COST
+        else:
+            self.work_for_the_rest -= run.instructions + _TRIAL_COST
+        has_results = self.coverage.has_results(run)
+        reached = frozenset(self.coverage.reached(run))
+        is_clean = not run.unwritten_scratch_reads and not _lanes_collide(run)
+        return Trial(setting, reached, run.stop, has_results, is_clean, run.instructions)
 
     def _gain(self, trial: Trial) -> int:
         return sum(self.missing.get(goal, 0) for goal in trial.reached)
 
-    def _merit(self, trial: Trial) -> tuple[bool, bool, bool, int, int]:
+    def _merit(self, trial: Trial) -> tuple[int, ...]:
         gain = self._gain(trial)
-        return not trial.stop, gain > 0, trial.is_clean, gain, len(trial.reached)
+        return not trial.stop, gain > 0, trial.has_results, trial.is_clean, gain, len(trial.reached)
 
-    def _runs_every_loop(self, trial: Trial) -> bool:
-        left = (goal for goal in self.missing if goal not in trial.reached)
-        return not trial.stop and not any(_is_loop(goal) for goal in left)
+    def _best(self) -> Trial:
+        return max(self.trials.values(), key=self._merit)
+
+    def _lacks_loops(self, trials: Iterable[Trial]) -> bool:
+        finished = [trial.reached for trial in trials if not trial.stop]
+        loops = {goal for goal in self.missing if isinstance(goal, Trips)}
+        return not finished or bool(loops.difference(*finished))
 
     def _has_work_left(self) -> bool:
-        finished = [trial for trial in self.trials.values() if not trial.stop]
-        loops = {goal for goal in self.missing if _is_loop(goal)}
-        is_urgent = not finished or loops.difference(*(trial.reached for trial in finished))
-        return self.work < (_WORK_FOR_LOOPS if is_urgent else _WORK_FOR_THE_REST)
+        is_urgent = self._lacks_loops(self.trials.values())
+        return (self.work_for_loops if is_urgent else self.work_for_the_rest) > 0
 
     def _climb(self, best: Trial) -> Trial:
-        while not self._is_perfect(best) and not isinstance(best.stop, NotUnderstood):
+        while not isinstance(best.stop, NotUnderstood):
+            if best.is_sound and self.missing.keys() <= best.reached:
+                break
             for setting in self._neighbours(best):
                 if not self._has_work_left():
                     return best
@@ -125,66 +155,58 @@ class Search:
                 break
         return best
 
-    def _is_perfect(self, trial: Trial) -> bool:
-        return not trial.stop and trial.is_clean and self.missing.keys() <= trial.reached
-
     def _neighbours(self, trial: Trial) -> Iterator[Setting]:
         """Each knob's likeliest values come before any knob's less likely ones."""
-        knobs = self.inputs.knobs
-        steering = self._steering(trial)
-        is_flawed = bool(trial.stop) or not trial.is_clean
-
-        def rank(knob: Knob) -> int | None:
-            if knob.role in (Role.WORKGROUP, Role.SHAPE):
-                return 0 if is_flawed else 2
-            if is_flawed and knob.sources & self.inputs.usage.indices:
-                return 0
-            if knob.sources & steering:
-                return 0
-            return None if knob.role is Role.STRIDE and not trial.stop else 8
-
-        moves = sorted(
-            (delay + place, index, place)
+        knobs, groups = self.inputs.knobs, self._deciding_sources(trial)
+        moves = [
+            (delay + place, {index: value})
             for index, knob in enumerate(knobs)
-            if (delay := rank(knob)) is not None
-            for place in range(len(knob.choices))
-        )
-        for _, index, place in moves:
-            setting = (
-                *trial.setting[:index],
-                knobs[index].choices[place],
-                *trial.setting[index + 1 :],
-            )
+            if (delay := self._delay(knob, trial, groups)) is not None
+            for place, value in enumerate(knob.choices)
+        ]
+        for group in groups:  # what a branch compares may have to be equal
+            joint = {index: knob for index, knob in enumerate(knobs) if knob.sources & group}
+            for place, value in enumerate(_JOINT_VALUES if len(joint) > 1 else ()):
+                moves.append((2 * place, {i: _like(knob, value) for i, knob in joint.items()}))
+        for _, changes in sorted(moves, key=lambda move: move[0]):
+            setting = tuple(changes.get(index, old) for index, old in enumerate(trial.setting))
             if setting not in self.trials:
                 yield setting
 
-    def _steering(self, trial: Trial) -> int:
-        """The sources that reach a branch at which this trial turned away from something missing."""
+    def _delay(self, knob: Knob, trial: Trial, groups: list[int]) -> int | None:
+        """How late this knob's turn comes; None if changing it cannot help."""
+        if knob.role in (Role.WORKGROUP, Role.SHAPE):
+            return 2 if trial.is_sound else -4
+        if not trial.is_sound and knob.sources & self.inputs.usage.indices:
+            return -4
+        if any(knob.sources & group for group in groups):
+            return 0
+        return None if knob.role is Role.STRIDE and not trial.stop else _UNRELATED
+
+    def _deciding_sources(self, trial: Trial) -> list[int]:
+        """What reaches each branch at which this trial turned away from something missing."""
         kernel, branches = self.kernel.function, self.inputs.usage.branches
-        left = self.missing.keys() - trial.reached
-        wanted = {g.block for g in left if isinstance(g, Segment) and g.function is kernel}
-        loops: set[Loop] = {goal[0] for goal in left if isinstance(goal, tuple)}
-        tree = self.coverage.trees[kernel]
-        if loops:  # they matter most, so nothing else is looked at
-            wanted = {block for block in wanted if tree.innermost[block] in loops}
-        unreached = set(range(len(kernel.blocks))) - {
-            goal.block for goal in trial.reached if isinstance(goal, Segment)
+        tree, left = self.coverage.trees[kernel], self.missing.keys() - trial.reached
+        ran = {g.block for g in trial.reached if isinstance(g, Segment) and g.function is kernel}
+        # Loops matter most, so while one is missing nothing else is looked at.
+        loops = {goal.loop for goal in left if isinstance(goal, Trips)}
+        wanted = {block for block, loop in enumerate(tree.innermost) if loop in loops} or {
+            goal.block for goal in left if isinstance(goal, Segment) and goal.function is kernel
         }
-        predecessors, pending = kernel.predecessors(), list(wanted)
+        predecessors, pending = kernel.predecessors(), list(wanted - ran)
         while pending:
             fresh = set(predecessors[pending.pop()]) - wanted
             wanted |= fresh
-            pending += fresh & unreached
-        wanted |= {block for loop in loops if loop in tree.loops for block in loop.blocks}
-        sources = 0
-        for block in wanted:
-            for op in kernel.blocks[block].ops[-1:]:
-                sources |= branches.get(op, 0)
-        return sources
+            pending += fresh - ran
+        ends = (op for block in sorted(wanted) for op in kernel.blocks[block].ops[-1:])
+        return list(dict.fromkeys(filter(None, map(branches.get, ends))))
 
 
-def _is_loop(goal: Goal) -> bool:
-    return isinstance(goal, tuple)
+def _like(knob: Knob, value: int) -> object:
+    """The choice of this knob that comes nearest to an integer."""
+    if knob.role is Role.POINTER and len(knob.choices) > 1:
+        return Content.ZEROS if value == 0 else Content.SMALL if value < 16 else Content.RISING
+    return value if len(knob.choices) > 1 else knob.choices[0]
 
 
 def _lanes_collide(run: Run) -> bool:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cached_property
 from math import prod
 
-from wavesched.ir.code import Op
 from wavesched.ir.opcodes import DS, Kind
 from wavesched.results.verify import KernelFault, LaunchSummary
 from wavesched.verify.execution.coverage import Coverage
@@ -38,17 +37,21 @@ class Suite:
                 self.launches.append((reference, self.inputs.summary(setting)))
         if stops and not self.launches:
             self.faults.append(stop_fault(stops[0], in_baseline=True))
-        if not self.faults and self._should_store and not self._has_results:
+        has_results = any(reference.results for reference, _ in self.launches)
+        if not self.faults and self.coverage.has_stores and not has_results:
             message = "no arguments were found with which the baseline stores a defined result"
             self.faults.append(KernelFault(kind="coverage", message=message, in_baseline=True))
 
     def obstacles(self) -> Iterator[KernelFault]:
         yield from self.faults
-        visited = {number for each, _ in self.launches for number in each.run(EARLY).visits}
+        runs = (reference.run(EARLY) for reference, _ in self.launches)
+        visited = {
+            number for run in runs if self.coverage.has_results(run) for number in run.visits
+        }
         yield from (loop_fault(*loop) for loop in self.coverage.untested_loops(visited, None))
 
     def _reference(self, setting: Setting) -> tuple[Reference, Setting]:
-        """A kernel that states no workgroup size may be written for any, so smaller ones are tried."""
+        """A kernel that states no workgroup size may be meant for a smaller one."""
         function = self.kernel.function
         is_stated = self.inputs.stated.workgroup_size or ".reqd_workgroup_size" in function.metadata
         is_open = not is_stated and prod(setting[0]) == UNBOUNDED_WORKGROUP
@@ -72,19 +75,3 @@ class Suite:
             for function in self.kernel.code.functions
             for op in function.ops()
         )
-
-    @property
-    def _should_store(self) -> bool:
-        return any(_is_store(op) for segment in self.coverage.segments for op in segment.ops)
-
-    @property
-    def _has_results(self) -> bool:
-        return any(reference.results for reference, _ in self.launches)
-
-
-def _is_store(op: Op) -> bool:
-    """A buffer store without a vector address is taken for a spill."""
-    is_private = op.mnemonic.startswith("scratch_") or (
-        op.mnemonic.startswith("buffer_") and "off" in op.operands
-    )
-    return op.kind in (Kind.VMEM_WRITE, Kind.VMEM_ATOMIC) and not is_private
