@@ -7,6 +7,7 @@ not run, and changes them singly and together.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from enum import Enum
 
 from wavesched.verify.execution.coverage import Coverage, Goal, Trips
 from wavesched.verify.execution.inputs import SIZES, Inputs, Knob, Role, Setting
@@ -17,13 +18,19 @@ from wavesched.verify.executor.memory import Content
 from wavesched.verify.executor.wave import Use
 
 MOST_LAUNCHES = 4
-# The instructions that trials may run while a loop has not run, and those that they may run in
-# search of anything else.
-_WORK_FOR_LOOPS, _WORK_FOR_THE_REST = 400_000, 50_000
 _TRIAL_COST = 200  # of setting up a run, in instructions
 _UNIFORM_SIZES = SIZES[:6]
 _JOINT_VALUES = (0, 1, 3, 384)
 _UNRELATED = 8  # how many values of the promising knobs are tried before one of any other
+
+
+class _Need(Enum):
+    """What the trials so far lack, and how many instructions more trials may run to find it."""
+
+    A_LOOP = 400_000
+    MORE_TRIPS = 100_000
+    A_SOUND_LAUNCH = 80_000
+    OTHER_CODE = 40_000
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,7 @@ class Search:
         self.kernel, self.inputs, self.coverage = kernel, inputs, coverage
         self.trials: dict[Setting, Trial] = {}
         self.missing = dict(coverage.goals)
-        self.work_for_loops, self.work_for_the_rest = _WORK_FOR_LOOPS, _WORK_FOR_THE_REST
+        self.allowances = {need: need.value for need in _Need}
         self.limit = 4000 + 8 * sum(len(segment.ops) for segment in kernel.code.segments)
         self.runs_last_wave = False
 
@@ -69,11 +76,15 @@ class Search:
             self.limit = MOST_INSTRUCTIONS
         for setting in starts:
             trial = self._try(setting)
-            if isinstance(trial.stop, NotUnderstood) or not self._lacks_loops([trial]):
+            if isinstance(trial.stop, NotUnderstood) or not (
+                trial.stop or self._missing_trips([trial])
+            ):
                 break
         if all(isinstance(trial.stop, OutOfWork) for trial in self.trials.values()):
             self._allow_long_loops()
-        if not (best := self._best()).stop and (self._lacks_loops([best]) or not best.has_results):
+        if not (best := self._best()).stop and (
+            self._missing_trips([best]) or not best.has_results
+        ):
             self._consider_last_wave(best)
 
     def _allow_long_loops(self) -> None:
@@ -113,10 +124,7 @@ class Search:
         last = (launch.wave_count(self.kernel.function.wave_size) - 1) * self.runs_last_wave
         launch = replace(launch, waves=tuple(sorted({0, last})))
         run = self.kernel.run(launch, limit=self.limit, skips_matrices=True)
-        if self._lacks_loops(self.trials.values()):
-            self.work_for_loops -= run.instructions + _TRIAL_COST
-        else:
-            self.work_for_the_rest -= run.instructions + _TRIAL_COST
+        self.allowances[self._need()] -= run.instructions + _TRIAL_COST
         has_results = self.coverage.has_results(run)
         reached = frozenset(self.coverage.reached(run))
         is_clean = not run.unwritten_scratch_reads and not _lanes_collide(run)
@@ -132,21 +140,29 @@ class Search:
     def _best(self) -> Trial:
         return max(self.trials.values(), key=self._merit)
 
-    def _lacks_loops(self, trials: Iterable[Trial]) -> bool:
-        finished = [trial.reached for trial in trials if not trial.stop]
-        loops = {goal for goal in self.missing if isinstance(goal, Trips)}
-        return not finished or bool(loops.difference(*finished))
+    def _missing_trips(self, trials: Iterable[Trial]) -> list[int]:
+        loops: set[Goal] = {goal for goal in self.missing if isinstance(goal, Trips)}
+        left = loops.difference(*(trial.reached for trial in trials if not trial.stop))
+        return [goal.least for goal in left if isinstance(goal, Trips)]
 
-    def _has_work_left(self) -> bool:
-        is_urgent = self._lacks_loops(self.trials.values())
-        return (self.work_for_loops if is_urgent else self.work_for_the_rest) > 0
+    def _need(self) -> _Need:
+        """The most urgent need that has work left, or else the last."""
+        trials = self.trials.values()
+        trips = self._missing_trips(trials)
+        needs = {
+            _Need.A_LOOP: 1 in trips or all(trial.stop for trial in trials),
+            _Need.MORE_TRIPS: bool(trips),
+            _Need.A_SOUND_LAUNCH: not any(trial.is_sound for trial in trials),
+        }
+        urgent = (need for need, is_felt in needs.items() if is_felt and self.allowances[need] > 0)
+        return next(urgent, _Need.OTHER_CODE)
 
     def _climb(self, best: Trial) -> Trial:
         while not isinstance(best.stop, NotUnderstood):
             if best.is_sound and self.missing.keys() <= best.reached:
                 break
             for setting in self._neighbours(best):
-                if not self._has_work_left():
+                if self.allowances[self._need()] <= 0:
                     return best
                 if self._merit(trial := self._try(setting)) > self._merit(best):
                     best = trial
@@ -193,13 +209,17 @@ class Search:
         wanted = {block for block, loop in enumerate(tree.innermost) if loop in loops} or {
             goal.block for goal in left if isinstance(goal, Segment) and goal.function is kernel
         }
+
+        def sources(block: int) -> int:
+            return sum(branches.get(op, 0) for op in kernel.blocks[block].ops[-1:])
+
+        # A branch that no argument reaches follows a flag, which an earlier branch has decided.
         predecessors, pending = kernel.predecessors(), list(wanted - ran)
         while pending:
             fresh = set(predecessors[pending.pop()]) - wanted
             wanted |= fresh
-            pending += fresh - ran
-        ends = (op for block in sorted(wanted) for op in kernel.blocks[block].ops[-1:])
-        return list(dict.fromkeys(filter(None, map(branches.get, ends))))
+            pending += (block for block in fresh if block not in ran or not sources(block))
+        return list(dict.fromkeys(filter(None, map(sources, sorted(wanted)))))
 
 
 def _like(knob: Knob, value: int) -> object:
