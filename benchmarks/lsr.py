@@ -25,7 +25,7 @@ from wavesched.jobs.lsr_rank import lsr_rank
 from wavesched.model.timing.score import score_assembly
 from wavesched.toolchain.llc import find_llc
 from wavesched.toolchain.module import Module
-from wavesched.transforms.lsr.variants import lsr_variants
+from wavesched.transforms.lsr.variants import LsrChoices
 
 NOT_LLVMS = {"alu_ops", "vgprs"}
 
@@ -72,7 +72,7 @@ def main(folder: Path, scorer: str | None) -> None:
         module, started = load_module(path), time.monotonic()
         loops += agreement(path)
         ranked = time.monotonic()
-        variants = [variant for _, variant in lsr_variants(module, Deadline.of(None))]
+        variants = [variant for _, variant in LsrChoices(module, Deadline.of(None)).variants()]
         offered, slowest = time.monotonic(), max(slowest, ranked - started)
         compiled = [find_llc().compile(one) for one in (module, *variants)]
         base, *scores = (score(one, compiled[0], module, scorer) for one in compiled)

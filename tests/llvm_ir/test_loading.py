@@ -5,6 +5,7 @@ from pathlib import Path
 
 import llvmlite.binding as llvm
 import pytest
+from support import EXAMPLES, KERNELS
 
 from wavesched.errors import InputError, ToolError
 from wavesched.formats.asm.reader import read_program
@@ -14,6 +15,7 @@ from wavesched.toolchain.embedded import compile_embedded, print_ir
 from wavesched.toolchain.process import run
 
 HERE = Path(__file__).parent
+WRONG_CODE = KERNELS / "wrong_code"
 SPILLS = HERE / "no_attributor_spills.ll"
 OLD_CLANG = '!llvm.ident = !{!0}\n!0 = !{!"AMD clang version 19.0.0git"}\n'
 
@@ -41,9 +43,15 @@ def kernel_for(cpu, features, body=""):
     return f"{kernel}\nattributes #0 = {{ {target} }}"
 
 
-@pytest.mark.parametrize("name", ["mixed_wave", "cpu_override_wave64", "no_datalayout"])
-def test_a_module_compiles_as_its_file_does(llc, name):
-    path = HERE / f"{name}.ll"
+@pytest.mark.parametrize(
+    "path",
+    [
+        WRONG_CODE / "mixed_wave.ll",
+        WRONG_CODE / "cpu_override_wave64.ll",
+        HERE / "no_datalayout.ll",
+    ],
+)
+def test_a_module_compiles_as_its_file_does(llc, path):
     module = load_module(path)
     direct = run("llc", [llc.path, "-O3", f"-mcpu={module.cpu}"], path.read_text()).text
     assert llc.compile(module) == direct
@@ -61,7 +69,7 @@ def test_a_module_compiles_as_its_file_does(llc, name):
     ],
 )
 def test_each_function_keeps_its_wave_size_unless_told(llc, cpu, sizes):
-    module = load_module(HERE / "mixed_wave.ll", cpu)
+    module = load_module(WRONG_CODE / "mixed_wave.ll", cpu)
     for assembly in (llc.compile(module), embedded(module)):
         assert tuple(kernel.wave_size for kernel in kernels(assembly).values()) == sizes
 
@@ -81,11 +89,11 @@ def test_modes_carry_over_to_another_cpu_and_instructions_do_not(loaded):
 
 
 def test_a_wave_size_that_cannot_be_had_is_reported(loaded):
-    [note] = load_module(HERE / "cpu_override_wave64.ll", "gfx1250").notes
+    [note] = load_module(WRONG_CODE / "cpu_override_wave64.ll", "gfx1250").notes
     assert "gfx1250 has only waves of 32 lanes, and wide was built for 64" in note
     with pytest.raises(InputError, match=r"narrow was built for 32 and calls llvm.amdgcn.mbcnt"):
-        load_module(HERE / "mixed_wave.ll", "gfx942")
-    assert not load_module(HERE / "mixed_wave.ll", "gfx942:wavefrontsize64+").notes
+        load_module(WRONG_CODE / "mixed_wave.ll", "gfx942")
+    assert not load_module(WRONG_CODE / "mixed_wave.ll", "gfx942:wavefrontsize64+").notes
     with pytest.raises(InputError, match="gfx942 has no waves of 32 lanes"):
         loaded(kernel_for("gfx942", ""), "gfx942:wavefrontsize64-")
 
@@ -204,6 +212,6 @@ def test_the_other_division_of_registers_is_a_candidate():
 
 
 def test_ir_with_its_attributes_is_left_alone():
-    module = load_module(HERE.parent.parent / "examples" / "gemm.ll")
+    module = load_module(EXAMPLES / "gemm.ll")
     assert owner.owners_build(module, lambda _: pytest.fail("it was compiled")) is module
     assert not list(owner.attribute_variants(module, "gemm"))

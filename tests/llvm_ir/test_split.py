@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
+from support import KERNELS
 
 from wavesched.formats.llvm_ir.entities import Entities
 from wavesched.formats.llvm_ir.reader import load_module
@@ -12,6 +13,7 @@ from wavesched.toolchain.embedded import compile_embedded
 from wavesched.toolchain.process import run
 
 HERE = Path(__file__).parent
+WRONG_CODE = KERNELS / "wrong_code"
 
 
 def code_of(assembly, name):
@@ -89,7 +91,7 @@ def test_parts_do_not_grow_with_the_module(tmp_path):
 
 
 def test_each_part_has_its_own_wave_size():
-    parts = split_module(load_module(HERE / "mixed_wave.ll"))
+    parts = split_module(load_module(WRONG_CODE / "mixed_wave.ll"))
     assert {name: part.target_id for name, part in parts.items()} == {
         "narrow": "gfx1100",
         "wide": "gfx1100:wavefrontsize64+",

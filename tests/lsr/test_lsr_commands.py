@@ -14,11 +14,15 @@ from wavesched.jobs.lsr_inputs import measure
 from wavesched.jobs.lsr_rank import lsr_extract, lsr_rank
 from wavesched.jobs.lsr_tune import Settings, lsr_tune, try_file
 from wavesched.lsr.orders import load_order
-from wavesched.transforms.lsr.variants import lsr_variants
+from wavesched.transforms.lsr.variants import LsrChoices
 
 SHARED_OFFSET = KERNELS / "lsr_shared_offset.ll"
 ROWS = EXAMPLES / "lsr_rows.ll"
 FIELDS = "insns scale_cost num_iv_muls add_rec_cost num_base_adds setup_cost imm_cost num_regs"
+
+
+def variants_of(module):
+    return LsrChoices(module, Deadline.of(None)).variants()
 
 
 def written(tmp_path, loops, **fields):
@@ -71,14 +75,14 @@ def test_running_out_of_time_is_an_answer():
 
 
 def test_variants_are_distinct_and_include_no_lsr(llc):
-    variants = dict(lsr_variants(load_module(SHARED_OFFSET), Deadline.of(None)))
+    variants = dict(variants_of(load_module(SHARED_OFFSET)))
     assert len({module.text for module in variants.values()}) == len(variants) > 1
     assert "; NumVgprs: 7" in llc.compile(variants["no LSR"])
 
 
 def test_a_variant_beats_llvm():
     module, deadline = load_module(ROWS), Deadline.of(None)
-    _, first = next(lsr_variants(module, deadline, load_order("gfx9")))
+    _, first = next(LsrChoices(module, deadline).variants(load_order("gfx9")))
     ours, llvms = (measure(one, module, deadline) for one in (first, module))
     assert ours.loop_instructions < llvms.loop_instructions
 
@@ -90,7 +94,7 @@ def test_the_report_says_how_the_file_was_taken():
 
 
 def test_a_kernel_without_loops_has_no_variants():
-    assert not list(lsr_variants(load_module(KERNELS / "nops_fillable.ll"), Deadline.of(None)))
+    assert not list(variants_of(load_module(KERNELS / "nops_fillable.ll")))
 
 
 def trade(name, few_registers, few_instructions):

@@ -5,10 +5,9 @@ import re
 import subprocess
 import sys
 from itertools import product
-from pathlib import Path
 
 import pytest
-from support import EXAMPLES
+from support import EXAMPLES, KERNELS
 
 from wavesched.clock import Deadline
 from wavesched.formats.llvm_ir.function import read_functions
@@ -21,10 +20,10 @@ from wavesched.transforms.lsr.rewrite import rewrite
 from wavesched.transforms.lsr.stages import before_lsr
 from wavesched.transforms.lsr.variants import LsrChoices
 
-HERE = Path(__file__).parent
+WRONG_CODE = KERNELS / "wrong_code"
 UNLIMITED = Deadline.of(None)
-BUFFER_OFFSET = (HERE / "buffer_offset.ll").read_text()
-DIVERGENT_EXIT = (HERE / "divergent_exit.ll").read_text()
+BUFFER_OFFSET = (WRONG_CODE / "buffer_offset.ll").read_text()
+DIVERGENT_EXIT = (WRONG_CODE / "divergent_exit.ll").read_text()
 
 
 @pytest.fixture
@@ -44,7 +43,7 @@ def variants_of(module):
     "names", [("buf", "tmp", "n"), ("0", "1", "2"), ("lsr.iv", '"a b"', "0"), ("v0", "0", "loop1")]
 )
 def test_arguments_and_globals_keep_their_names(loaded, llc, names):
-    text = (HERE / "arg_names.ll").read_text()
+    text = (WRONG_CODE / "arg_names.ll").read_text()
     new = dict(zip(("buf", "tmp", "n"), names, strict=True))
     text = re.sub(r"%(buf|tmp|n)\b", lambda found: f"%{new[found[1]]}", text)
     text += '@tmp = addrspace(1) global i32 0\n@"%s.1" = addrspace(1) global ptr @k\n'
@@ -59,7 +58,7 @@ def test_arguments_and_globals_keep_their_names(loaded, llc, names):
 
 
 def test_the_prepared_ir_has_the_targets_alignments():
-    module = load_module(HERE.parent / "llvm_ir" / "no_datalayout.ll")
+    module = load_module(KERNELS.parent / "llvm_ir" / "no_datalayout.ll")
     assert "ptr addrspace(3) %p, align 4" in before_lsr(module, UNLIMITED).text
 
 

@@ -1,6 +1,5 @@
 """`lsr tune`: each file is tried on its own, and the results are then weighed together."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -71,8 +70,9 @@ def lsr_tune(
         rows = [Row(file=str(files[0]), status="done")]
         results = [try_file(files[0], chosen, deadline)]
     else:
-        seconds = math.inf if chosen.seconds is None else chosen.seconds
-        job = Job(try_file, FileTrials, {"settings": chosen}, seconds, machine_files(chosen.cpu))
+        job = Job(
+            try_file, FileTrials, {"settings": chosen}, chosen.seconds, machine_files(chosen.cpu)
+        )
         rows, results = (runner or Runner()).run(job, files)
     tried = {result.file: result.kernels for result in results}
     trials = [kernel for row in rows for kernel in tried.get(row.file) or [_left_out(row)]]

@@ -122,12 +122,6 @@ class LsrChoices:
                     yield f"LSR by the {order.name} order", variant
 
 
-def lsr_variants(
-    module: Module, deadline: Deadline, order: Order | None = None, effort: float = 1
-) -> Iterator[tuple[str, Module]]:
-    return LsrChoices(module, deadline).variants(order, effort)
-
-
 def rewritable_loops(kernel: LsrKernel) -> dict[str, Searchable]:
     """By header, each loop that can be rewritten, with the formulae that are proved safe."""
     loops = {}
