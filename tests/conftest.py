@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import settings
@@ -23,6 +24,11 @@ def llc():
         return find_llc()
     except ToolError as error:
         pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def clang():
+    return shutil.which("clang-22") or shutil.which("clang") or pytest.skip("needs clang 22")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -53,7 +53,7 @@ __device__ __attribute__((noinline)) static void fail(volatile int *log) {
 
 
 @pytest.fixture
-def compiled(llc, tmp_path):
+def compiled(llc, clang, tmp_path):
     """HIP source as a file of IR."""
     (tmp_path / "square.h").write_text("__device__ inline float square(float x) { return x * x; }")
 
@@ -61,7 +61,6 @@ def compiled(llc, tmp_path):
         hip, ir = tmp_path / f"{name}.hip", tmp_path / f"{name}.ll"
         hip.write_text(HEADER + "#define CHECK\n" * (FAILURE not in source) + source)
         device = "--offload-arch=gfx942", "--offload-device-only", "-nogpuinc", "-nogpulib"
-        clang = find_tool("clang", llc.path)
         subprocess.run(
             [clang, "-O3", *device, *flags, "-S", "-emit-llvm", hip, "-o", ir], check=True
         )
