@@ -1,6 +1,7 @@
 """The machine model: latencies, counters and register files, read from one TOML file per family."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
@@ -161,16 +162,17 @@ class Machine:
             return 6
         return 4 if self.generation < 10 and xnack else 2 * vcc
 
-    def workgroup_occupancy(self, lds_bytes: int, sizes: range, cu_mode: bool = False) -> int:
+    def workgroup_occupancy(
+        self, lds_bytes: int, sizes: Iterable[int], cu_mode: bool = False
+    ) -> int:
         """The most waves per SIMD that LDS and barriers allow, over these workgroup sizes."""
         share = 2 if self.has_wgp_mode and cu_mode else 1
         simds, barriers = 4 // share, (32 if self.has_wgp_mode else 16) // share
         slots = simds * self.family.registers.max_waves
         by_lds = self.family.lds_bytes // share // max(1, lds_bytes)
-        fewest, most = (-(-size // self.wave_size) for size in (sizes[0], sizes[-1]))
         resident = max(
             waves * min(slots // waves, by_lds, barriers if waves > 1 else slots)
-            for waves in range(fewest, most + 1)
+            for waves in (-(-size // self.wave_size) for size in sizes)
         )
         return max(1, -(-resident // simds))
 

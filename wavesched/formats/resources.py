@@ -29,7 +29,7 @@ def occupancy_of(
 ) -> int:
     """Waves per SIMD. The launch decides the two options, so the code cannot tell them.
 
-    With no size given or required, this is the best over the sizes allowed, as in LLVM.
+    With no size given or required, it is the better of the least and the greatest, as in LLVM.
     """
     machine = machine.with_wave_size(function.wave_size)
     used, descriptor = function.resources, function.descriptor or {}
@@ -38,10 +38,10 @@ def occupancy_of(
     )
     sgprs = allocated_sgprs(descriptor, machine) if descriptor else used.sgprs
     if size := workgroup_size or required_workgroup_size(function):
-        sizes = range(size, size + 1)
+        sizes = [size]
     else:
         largest = count_in(function.metadata, ".max_flat_workgroup_size") or MAX_WORKGROUP_SIZE
-        sizes = range(1, min(largest, MAX_WORKGROUP_SIZE) + 1)
+        sizes = [1, min(largest, MAX_WORKGROUP_SIZE)]
     cu_mode = not descriptor.get("workgroup_processor_mode", function.metadata.get(".wgp_mode", 1))
     by_workgroups = machine.workgroup_occupancy(used.lds_bytes + dynamic_lds, sizes, cu_mode)
     return max(1, min(machine.occupancy(vgprs, 0, sgprs), by_workgroups))

@@ -42,7 +42,7 @@ class Assembler:
 
 def triple_of(assembly: str) -> str:
     directive = TARGET_DIRECTIVE.search(assembly)
-    return directive[1].rstrip("-") if directive else HSA_TRIPLE
+    return directive[1].rstrip("-").lower() if directive else HSA_TRIPLE
 
 
 def find_assembler(llc: Llc | None = None) -> Assembler:

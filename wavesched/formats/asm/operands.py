@@ -53,7 +53,9 @@ def read_operand(text: str) -> Operand:
         registers = [_register(name) for name in lower[1:-1].split(",") if name != "off"]
         if all(registers):
             return RegList(tuple(filter(None, registers)))
-    return _call(lower) or read_expression(text)
+    # Some readers go by an operand's text, so even a plain sum is left to the assembler.
+    found = _call(lower) or read_expression(text)
+    return Expression(text) if isinstance(found, Integer) and not found.literal_bits else found
 
 
 def _register(name: str) -> Register | None:

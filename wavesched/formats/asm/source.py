@@ -29,21 +29,39 @@ _OPENS_BODY = (".macro", ".rept", ".rep", ".irp", ".irpc")
 _CLOSES_BODY = (".endm", ".endmacro", ".endr")
 _CONDITIONAL = (".if", ".else", ".endif")
 _ALIGNS = (".p2align", ".align", ".balign")
+_DEFINITION = re.compile(r"^([\w.$]+) *[:=]|\.(?:set|equ)\s+([\w.$]+)", re.I | re.M)
+_CAPITAL_REGISTER = re.compile(r"(?<![\w.$\\])(?:[VSA]\d+\b|[VSA](?=\[)|VCC\b|EXEC\b)")
+_WORD = re.compile(r'("[^"\n]*"|(?<=\.amdgpu_metadata)[\s\S]*?\.end_amdgpu_metadata)|[\w.$]+')
 _DIAGNOSTIC = re.compile(r"^(.*?):(\d+)(?::\d+)?: (error|note): (.*)", re.MULTILINE)
 
 
 def read_source(text: str, target_id: str, folder: Path | None = None) -> Program:
     """`folder` is where to look for included files."""
-    lines = code_lines(text)
+    lines = code_lines(text := _in_lower_case(text))
     options = ["--save-temp-labels", *([f"-I={folder}"] if folder else [])]
     marked = "\n".join(_marked(text.split("\n"), lines))
     try:
         content = find_assembler().assemble(marked, target_id, *options, triple=triple_of(text))
     except ToolFailedError as error:
+        if "reserve_xnack_mask does not match" in str(error) and "xnack" not in target_id:
+            return read_source(text, f"{target_id}:xnack-", folder)  # as the descriptor says
         raise InputError(f"{_complaint(error)}, says llvm-mc for {target_id}") from None
     if len(content) > MAX_FILE_BYTES:
         raise InputError(f"it assembles to more than the limit of {MAX_FILE_BYTES >> 20} MiB")
     return _SourceReader(read_code_object(content), target_id, lines).read()
+
+
+def _in_lower_case(text: str) -> str:
+    """Code in capitals as the assembler reads it, which would take `S0` for a symbol."""
+    code = "\n".join(code_lines(text))
+    own = {name for pair in _DEFINITION.findall(code) for name in pair}
+    if ".include" in code or own.issuperset(_CAPITAL_REGISTER.findall(code)):
+        return text
+
+    def lowered(word: re.Match[str]) -> str:
+        return word[0] if word[1] or word[0] in own else word[0].lower()
+
+    return _WORD.sub(lowered, text)
 
 
 def _marked(whole_lines: list[str], lines: list[str]) -> Iterator[str]:
