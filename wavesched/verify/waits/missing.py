@@ -17,6 +17,8 @@ from wavesched.verify.waits.scoreboard import (
     walk,
 )
 
+_LDS_WRITERS = {Traffic.LDS_WRITE: "an LDS write", Traffic.LDS_DMA: "a copy to or from LDS"}
+
 
 class MissingWait(NamedTuple):
     before: Op
@@ -33,6 +35,7 @@ class WaitFindings:
 
 
 def check_waits(function: Function, machine: Machine) -> WaitFindings:
+    """Each wait that is found missing is then taken to be there, so that it is reported once."""
     missing: dict[Op, dict[WaitCounter, MissingWait]] = {}
     at_barriers: dict[Op, list[MissingWait]] = {}
     has_caller = is_callable(function)
@@ -46,7 +49,7 @@ def check_waits(function: Function, machine: Machine) -> WaitFindings:
         elif op.kind is Kind.DS_READ and board.lds_is_unfilled:
             reason = "LDS is read before any load into it is awaited"
             found += (MissingWait(op, one, reason) for one in board.traffic(Traffic.LDS_DMA)[-1:])
-        elif arrives_at_barrier(op):
+        elif _arrives_at_barrier(op):
             at_barriers[op] = [
                 MissingWait(op, one, f"{name} may still be pending at a barrier")
                 for traffic, name in _LDS_WRITERS.items()
@@ -67,10 +70,7 @@ def check_waits(function: Function, machine: Machine) -> WaitFindings:
     return findings
 
 
-_LDS_WRITERS = {Traffic.LDS_WRITE: "an LDS write", Traffic.LDS_DMA: "a copy to or from LDS"}
-
-
-def arrives_at_barrier(op: Op) -> bool:
+def _arrives_at_barrier(op: Op) -> bool:
     return op.mnemonic == "s_barrier" or op.mnemonic.startswith("s_barrier_signal")
 
 
