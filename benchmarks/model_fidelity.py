@@ -15,7 +15,7 @@ from pathlib import Path
 from scorer import load_scorer
 
 from wavesched.configs.machine import load_machine
-from wavesched.formats.asm.reader import read_assembly
+from wavesched.formats.asm.reader import read_program
 from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.ir.loops import ASSUMED_TRIPS, loops_of
 from wavesched.toolchain.llc import find_llc
@@ -32,7 +32,7 @@ def loop_cycles(module, scorer):
     parts = [p for p in Reordering(mir, machine, {}, lambda *_: []).parts if p.body.region.loop]
     assembly = llc.compile(module)
     facts = "\n".join(re.findall(r"^; (?:NumVgprs|Occupancy|ScratchSize): \d+", assembly, re.M))
-    functions = read_assembly(assembly, machine.wave_size)
+    functions = read_program(assembly, machine.target_id).functions
     loops = [(f, loop) for f in functions for loop in loops_of(f) if loop.depth]
     lines = assembly.split("\n")
     for part, (function, loop) in (

@@ -5,7 +5,7 @@ from hazard_oracle import as_mir, random_sequences
 
 from wavesched.configs.machine import load_machine
 from wavesched.errors import InputError
-from wavesched.formats.asm.reader import read_assembly
+from wavesched.formats.asm.reader import read_program
 from wavesched.formats.mir.reader import read_mir
 from wavesched.ir.code import Op, reg_units_of
 from wavesched.ir.opcodes import EMITS_NOTHING, Kind
@@ -15,7 +15,7 @@ GFX942 = load_machine("gfx942")
 
 
 def ops_of(*lines):
-    return list(read_assembly("\n".join(lines))[0].ops())
+    return list(read_program("\n".join(lines), "gfx942").functions[0].ops())
 
 
 def test_virtual_registers_reveal_hazards():
@@ -77,7 +77,7 @@ def test_pairs_grow_linearly():
 
 
 def test_open_hazards_take_the_worst_path_and_back_edges():
-    [function] = read_assembly(
+    [function] = read_program(
         """
         v_readfirstlane_b32 s0, v0
         s_nop 1
@@ -87,7 +87,7 @@ def test_open_hazards_take_the_worst_path_and_back_edges():
         v_readfirstlane_b32 s1, v0
         s_cbranch_scc1 loop
         """
-    )
+    ).functions
 
     def open_before(op_index):
         return [(op.line, states) for op, states in open_hazards(function, 1, op_index, GFX942)]

@@ -36,6 +36,8 @@ def reg(name, **modifiers):
         ("global_atomic_add v0, v[2:3], v1, off sc0", "v0", "v[2:3] v1 exec"),
         ("global_atomic_add v[2:3], v1, off", "", "v[2:3] v1 exec"),
         ("buffer_load_dword v1, s[4:7], 0 offen lds", "", "v1 s[4:7] m0 exec"),
+        ("v_accvgpr_mov_b32 a7, a16", "a7", "a16 exec"),
+        ("image_load v0, v1, s[0:7] dmask:0x1 a16", "v0", "v1 s[0:7] exec"),
         ("V_ACCVGPR_READ_B32 V0, ACC3", "v0", "a3 exec"),
     ],
 )

@@ -157,7 +157,7 @@ class Resources:
 class Function:
     name: str
     blocks: list[Block] = field(default_factory=list)
-    # What LLVM states about it, such as "occupancy".
+    # What MIR states about it, such as "occupancy".
     facts: dict[str, int] = field(default_factory=dict)
     # Each virtual register, whole.
     virtual_registers: dict[str, Register] = field(default_factory=dict)

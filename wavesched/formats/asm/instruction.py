@@ -87,7 +87,8 @@ def tokens_of(text: str) -> tuple[str, list[str], list[str]]:
     is_branch = opcode.lower().startswith(_TAKES_A_LABEL)  # a label may be spelt like a modifier
     for token in _TOKEN.findall("".join(rest)):
         token = token if token[0] == '"' else "".join(token.split())
-        if not is_branch and _MODIFIER.match(token):
+        is_agpr = token.lower() == "a16" and not opcode.lower().startswith("image_")
+        if _MODIFIER.match(token) and not (is_branch or is_agpr):
             modifiers.append(token)
         elif token not in ("|", "&") or not opcode.lower().startswith(("s_wait", "s_delay")):
             operands.append(token)

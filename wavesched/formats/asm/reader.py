@@ -49,15 +49,6 @@ def with_instructions(program: Program) -> Program:
     return program
 
 
-def read_assembly(text: str, wave_size: int = 64) -> list[Function]:
-    """Deprecated: use `read_program`."""
-    target_id = target_id_in(text) or ("gfx1250" if wave_size == 32 else "gfx942")
-    functions = read_program(text, target_id + ":wavefrontsize64+" * (wave_size == 64)).functions
-    for function in functions if target_id_in(text) else ():
-        function.facts = {k: v for k, v in vars(function.resources).items() if k != "lds_bytes"}
-    return functions
-
-
 def program_of(listing: Listing, target_id: str | None) -> Program:
     machine = load_machine(target_id) if target_id else None
     symbols = Symbols(machine, listing.definitions)
