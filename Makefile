@@ -5,10 +5,10 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 .PHONY: demo test lint
 
 demo: .venv/.base
-	$(BIN)/wavesched compare examples/gemm.ll --time-limit 5
+	$(BIN)/wavesched compare examples/gemm.ll
 	@scripts/install-tools.sh
 	@if command -v llc-22 >/dev/null || [ -x .tools/bin/llc ]; then \
-	    mkdir -p build && $(BIN)/wavesched optimize examples/gemm.ll -o build/gemm.s --time-limit 10; fi
+	    mkdir -p build && $(BIN)/wavesched optimize examples/gemm.ll -o build/gemm.s; fi
 
 # The first solve compiles the native code once, before the test workers start.
 test: .venv/.test
