@@ -13,10 +13,12 @@ from generated.host import run_on_executor, run_on_host
 from generated.kernels import NAME
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.asm.splice import spliced
+from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.verify.executor.faults import Stop
 from wavesched.verify.executor.wave import Schedule
 
 EFFORT = 0.01
+STATEMENTS = 5  # time grows with size, and most faults show in small kernels
 ESCAPED = "nothing"
 
 
@@ -61,19 +63,30 @@ def _stopped_by(contest, candidate, kernel, expected):
     )
 
 
-def try_kernel(kernel, llc, folder):
+def _written(kernel, folder):
     path = folder / f"{kernel.seed}.ll"
     path.write_text(kernel.text)
-    contests, expected, trial = (
-        module_contests(llc, path, effort=EFFORT),
-        run_on_host(kernel),
-        Trial(),
-    )
-    baseline = contests.gate
-    if symptom := symptom_of(kernel, baseline.program, expected):
-        trial.differences.append(
-            Difference(kernel.seed, NAME, (), symptom, ESCAPED, baseline.assembly)
-        )
+    return path
+
+
+def _trial_of_baseline(kernel, assembly, program, expected):
+    trial = Trial(["LLVM"], executed=1)
+    if symptom := symptom_of(kernel, program, expected):
+        trial.differences.append(Difference(kernel.seed, NAME, (), symptom, ESCAPED, assembly))
+    return trial
+
+
+def try_baseline(kernel, llc, folder):
+    """Only LLVM's own code, beside the host."""
+    assembly = llc.compile(load_module(_written(kernel, folder)))
+    return _trial_of_baseline(kernel, assembly, read_program(assembly), run_on_host(kernel))
+
+
+def try_kernel(kernel, llc, folder):
+    contests = module_contests(llc, _written(kernel, folder), effort=EFFORT)
+    baseline, expected = contests.gate, run_on_host(kernel)
+    trial = _trial_of_baseline(kernel, baseline.assembly, baseline.program, expected)
+    if trial.differences:
         return trial
     for function in baseline.program.functions:
         contest = held(contests, function.name)
