@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+from wavesched.ir.calls import call_targets
 from wavesched.ir.code import Block, Function, Op
 from wavesched.ir.cold import cold_blocks, never_returning
 from wavesched.ir.loops import Loop, LoopTree, loop_tree
@@ -30,21 +31,15 @@ class Coverage:
     def __init__(self, code: Code) -> None:
         self.code = code
         self.trees: dict[Function, LoopTree] = {f: loop_tree(f) for f in code.functions}
-        fatal = never_returning(code.functions)
-        cold = {function: cold_blocks(function, fatal) for function in code.functions}
-        live = {function: _reachable(function) - cold[function] for function in code.functions}
-        if len(code.functions[0].blocks) > 1 and code.has_header:
-            live[code.functions[0]] = set(range(len(code.functions[0].blocks)))
-        self.segments = [
-            segment
-            for segment in code.segments
-            if segment.block in live[segment.function] and segment.function.name not in fatal
-        ]
+        warm = _warm_blocks(code.functions)
+        if code.has_header:  # which no path leaves
+            warm[code.functions[0]] = set(range(len(code.functions[0].blocks)))
+        self.segments = [s for s in code.segments if s.block in warm.get(s.function, ())]
         self.loops = [
             (function, loop)
-            for function, tree in self.trees.items()
-            for loop in tree.root.nest()
-            if loop.depth and loop.header in live[function] and function.name not in fatal
+            for function, blocks in warm.items()
+            for loop in self.trees[function].root.nest()
+            if loop.depth and loop.header in blocks
         ]
 
     @cached_property
@@ -133,6 +128,22 @@ def _signature(block: Block) -> Hashable:
         for op in block.ops
         for operation in op.operations
     )
+
+
+def _warm_blocks(functions: list[Function]) -> dict[Function, set[int]]:
+    """What the first function can run without being bound for a trap, in itself and its callees."""
+    by_name, fatal = {function.name: function for function in functions}, never_returning(functions)
+    warm: dict[Function, set[int]] = {}
+    pending = functions[:1]
+    while pending:
+        if (function := pending.pop()) in warm:
+            continue
+        blocks = warm[function] = _reachable(function) - cold_blocks(function, fatal)
+        calls = call_targets(function)
+        called = {calls.get(op) for block in blocks for op in function.blocks[block].ops}
+        only_cold = set(calls.values()) - called
+        pending += (by_name[n] for n in function.callees if n in by_name and n not in only_cold)
+    return warm
 
 
 def _reachable(function: Function) -> set[int]:

@@ -165,7 +165,7 @@ _FLOAT_FORMATS = {2: "<e", 4: "<f", 8: "<d"}
 
 def _region(offset: int) -> int:
     """The regions of two arguments are apart, so that an odd stride does not lead into the next."""
-    return 4 + offset // 2
+    return 4 + offset // 4
 
 
 def _slots(kernel: Function, usage: Usage) -> Iterator[Slot]:

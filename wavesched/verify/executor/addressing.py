@@ -27,7 +27,7 @@ from wavesched.verify.executor.registers import (
 )
 from wavesched.verify.executor.wave import Wave
 
-SCRATCH_REGION = 0xFF0  # where the descriptor of scratch points
+SCRATCH_REGION = 0x7F0  # where the descriptor of scratch points
 
 
 class Part(NamedTuple):

@@ -102,7 +102,9 @@ class Code:
     @property
     def has_header(self) -> bool:
         """Older compilers start with an instruction that stops firmware that does not preload."""
-        return self.segments[0].ops[0].mnemonic in ("s_trap", "s_endpgm")
+        preloads = (self.functions[0].descriptor or {})["user_sgpr_kernarg_preload_length"]
+        starts = (op.mnemonic in ("s_trap", "s_endpgm") for op in self.segments[0].ops[:1])
+        return bool(preloads) and any(starts)
 
     def taken(self, branch: Op) -> int:
         if UNKNOWN_TARGET in branch.traits:

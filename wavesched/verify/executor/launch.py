@@ -20,10 +20,10 @@ from wavesched.verify.executor.wave import Wave
 
 Triple = tuple[int, int, int]
 
-SYSTEM_REGION = 0xFE0
+SYSTEM_REGION = 0x7E0
 KERNARGS = SYSTEM_REGION << REGION_BITS
 _DISPATCH, _QUEUE = KERNARGS + (1 << 30), KERNARGS + (1 << 31)
-_HIDDEN_REGION = 0xFD0  # the first of those that hidden pointers lead to
+_HIDDEN_REGION = 0x7D0  # the first of those that hidden pointers lead to
 _HIDDEN_POINTERS = (
     "printf_buffer", "hostcall_buffer", "heap_v1", "default_queue", "completion_action",
     "multigrid_sync_arg",

@@ -12,7 +12,7 @@ from wavesched.ir.program import Program, Section
 from wavesched.verify.executor.memory import REGION_BITS, Content
 from wavesched.verify.executor.registers import WORD, Unsupported
 
-CODE_REGION, TABLE_REGION, DATA_REGION, _FOREIGN_REGION = range(0xF00, 0xF04)
+CODE_REGION, TABLE_REGION, DATA_REGION, _FOREIGN_REGION = range(0x700, 0x704)
 _FUNCTION_PITCH, _DATA_PITCH = 1 << 23, 1 << 26
 
 

@@ -21,7 +21,7 @@ Addresses = NDArray[np.int64]
 Data = NDArray[np.uint32]
 
 REGION_BITS = 36
-_REGIONS = 1 << 12
+_REGIONS = 1 << 11  # an address has 48 bits, and gfx12 extends the sign of the last
 # A buffer starts just below a multiple of 4 GiB, so that a lost carry gives another address.
 _BUFFER_START = (1 << REGION_BITS - 1) - 0x1000
 _PERIOD = 8 * 32749  # content repeats after a prime number of pairs, which no stride will match
