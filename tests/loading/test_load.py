@@ -117,7 +117,8 @@ def test_a_label_in_a_listing_starts_no_function(forms_of):
         (".macro m\nv_mov_b32 v0\n.endm\nv_nop\nm", r"k.s: line 6: too few operands .*expands to"),
         ('v_nop\n.include "absent.inc"', r"line 3: Could not find include file"),
         ("v_mov_b32 v[base], 0", r"line 2: expected absolute expression"),
-        (".rept 2000000000\nv_nop\n.endr", r"line 2: more than the limit"),
+        (".rept 9000\n.rept 9000\nv_nop\n.endr\n.endr", r"line 3: more than the limit"),
+        (".fill 9000000000, 4, 0", r"line 2: more than the limit"),
         ("v_nop\n.amdhsa_kernel k", r"line 3: .amdhsa_kernel has no .end_amdhsa_kernel"),
     ],
 )

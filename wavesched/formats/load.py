@@ -101,7 +101,9 @@ def load_assembly(text: str, cpu: str | None = None, folder: Path | None = None)
     if not (cpu or target_id_in(text) or listing.needs_assembler):
         with_instructions(program_of(listing, None))  # the likelier fault is the wrong file
     target_id = _target_id(target_id_in(text), cpu, "no .amdgcn_target names")
-    program = program_of(listing, target_id)
+    if listing.needs_assembler:
+        return with_instructions(read_source(text, target_id, folder))
+    program = program_of(listing, target_id)  # which may find a descriptor that it cannot evaluate
     unread = [op for f in program.functions for op in f.ops() if op.kind is Kind.UNKNOWN]
     if listing.needs_assembler or any(map(_has_expression, unread)):
         return with_instructions(read_source(text, target_id, folder))

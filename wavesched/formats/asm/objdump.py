@@ -54,7 +54,7 @@ def is_listing(text: str) -> bool:
 def listed_sections(text: str) -> list[ListedSection]:
     sections = [ListedSection(".text")]
     for number, whole in enumerate(text.split("\n"), 1):
-        line, section = whole.strip(), sections[-1]
+        line, section = whole.replace("\xa0", " ").strip(), sections[-1]
         if encoding := _ENCODING.search(line):
             words, address = encoding[2].split(), int(encoding[1], 16)
             code = _as_compilers_spell_it(line[: encoding.start()].strip().lower())

@@ -8,6 +8,7 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator
+from math import prod
 from pathlib import Path
 
 from wavesched.errors import InputError
@@ -23,10 +24,11 @@ from wavesched.ir.program import Program
 from wavesched.toolchain.assembler import TARGET_DIRECTIVE, find_assembler, triple_of
 from wavesched.toolchain.process import ToolFailedError
 
-MAX_REPEATS = 1_000_000
+MAX_REPEATS = 10_000_000
 _MARK = "wavesched.line."
 _OPENS_BODY = (".macro", ".rept", ".rep", ".irp", ".irpc")
 _CLOSES_BODY = (".endm", ".endmacro", ".endr")
+_COUNTED = (".rept", ".rep", ".fill", ".zero", ".space", ".skip")
 _CONDITIONAL = (".if", ".else", ".endif")
 _ALIGNS = (".p2align", ".align", ".balign")
 _DEFINITION = re.compile(r"^([\w.$]+) *[:=]|\.(?:set|equ)\s+([\w.$]+)", re.I | re.M)
@@ -66,19 +68,21 @@ def _in_lower_case(text: str) -> str:
 
 def _marked(whole_lines: list[str], lines: list[str]) -> Iterator[str]:
     """The same lines, with a label on each that is outside any macro's or repetition's body."""
-    depth, raw_until = 0, ""
+    repeats: list[int] = []  # of each body that is open, as far as plain numbers tell
+    raw_until = ""
     for line, (whole, code) in enumerate(zip(whole_lines, lines, strict=True), 1):
         word, rest = split_directive(split_labels(code)[1])
-        is_marked = word and not (depth or raw_until or word.startswith(_CONDITIONAL))
+        is_marked = word and not (repeats or raw_until or word.startswith(_CONDITIONAL))
+        count = (number(rest.partition(",")[0].strip()) or 1) if word in _COUNTED else 1
+        if count * prod(repeats) > MAX_REPEATS:
+            raise InputError(f"line {line}: more than the limit of {MAX_REPEATS:,} repeats")
         if raw_until:
             raw_until = "" if word == raw_until else raw_until
         elif word in _OPENS_BODY:
-            depth += 1
-            if word.startswith(".rep") and (number(rest) or 0) > MAX_REPEATS:
-                raise InputError(f"line {line}: more than the limit of {MAX_REPEATS:,} repeats")
+            repeats.append(count)
         elif word in _CLOSES_BODY:
-            depth = max(0, depth - 1)
-        elif not depth:
+            del repeats[-1:]
+        elif not repeats:
             raw_until = RAW_BLOCKS.get(word, "")
         if TARGET_DIRECTIVE.match(code):
             yield ""  # the target is settled, and the user may have overridden this one
