@@ -96,7 +96,7 @@ def test_bitcode_and_mir_are_read(tmp_path, llc):
 @pytest.mark.parametrize("cpu", ["gfx803", "gfx900", "gfx1030", "gfx1100", "gfx1201", "gfx1250"])
 def test_other_generations(cpu):
     result = wavesched.solve(KERNELS / "lsr_shared_offset.ll", cpu=cpu, rounds=1)
-    assert result.cpu == cpu
+    assert result.cpu.partition(":")[0] == cpu  # the kernel keeps its wave size
     assert all(region.cycles >= region.lower_bound > 0 for region in result.regions)
 
 

@@ -42,7 +42,6 @@ def pipeline(
             skipped.append(f"the rest of {name}")
 
     with started(time_limit, effort, progress) as deadline:
-        progress("reading the input")
         loaded = load_hinted_regions(source, selection, effort, every_region=suggest)
         judging = deadline.share(0.5 if suggest else 0.95)
         with errors_in(loaded.name):
