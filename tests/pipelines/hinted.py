@@ -1,12 +1,9 @@
 """Small hinted inputs: typed regions, random ones, and kernels as IR."""
 
 import random
-import shutil
 import subprocess
 import zlib
 from pathlib import Path
-
-import pytest
 
 from wavesched.configs.machine import load_machine
 from wavesched.files import validate
@@ -145,18 +142,10 @@ attributes #0 = {{ "target-cpu"="gfx942" "amdgpu-flat-work-group-size"="1,256" }
     return path
 
 
-def from_hip(source, output, *flags):
+def from_hip(clang, source, output, *flags):
     """Compile a HIP file that needs no headers to IR."""
-    if not (clang := shutil.which("clang-22")):
-        pytest.skip("needs clang 22")
-    target = [
-        "-x",
-        "hip",
-        "--offload-arch=gfx942",
-        "--offload-device-only",
-        "-nogpulib",
-        "-nogpuinc",
-    ]
-    command = [clang, *target, "-O3", "-S", "-emit-llvm", *flags, source, "-o", output]
-    subprocess.run(command, check=True)
+    options = "-x hip --offload-arch=gfx942 --offload-device-only -nogpulib -nogpuinc -O3 -S"
+    subprocess.run(
+        [clang, *options.split(), "-emit-llvm", *flags, source, "-o", output], check=True
+    )
     return output

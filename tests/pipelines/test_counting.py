@@ -82,18 +82,18 @@ def test_a_pipeline_too_long_for_llvms_solver_gets_a_verdict():
     assert not result.cut_short
 
 
-def test_line_tables_change_no_verdict(tmp_path):
+def test_line_tables_change_no_verdict(clang, tmp_path):
     plain, debug = (
-        wavesched.pipeline(from_hip(INPUTS / "dbg_pipeline.hip", tmp_path / "k.ll", *flags))
+        wavesched.pipeline(from_hip(clang, INPUTS / "dbg_pipeline.hip", tmp_path / "k.ll", *flags))
         for flags in ([], ["-gline-tables-only"])
     )
     assert debug == plain
     assert [outcome.verdict for outcome in debug.pipelines] == ["honoured"]
 
 
-def test_debug_information_stays_out_of_the_dumps(tmp_path):
+def test_debug_information_stays_out_of_the_dumps(clang, tmp_path):
     """Printing it for each instruction takes time in proportion to the whole module."""
-    path = from_hip(EXAMPLES / "gemm.hip", tmp_path / "k.ll", "-g")
+    path = from_hip(clang, EXAMPLES / "gemm.hip", tmp_path / "k.ll", "-g")
     assert "debug-location" in compile_embedded(load_module(path), "-stop-after=amdgpu-isel").text
     log = load_kernel(path, {}, Wanted()).dags.log
     assert ("SU(0)" in log, "debug-location" in log) == (True, False)
@@ -117,8 +117,8 @@ def test_a_verdict_that_rests_on_a_guess_at_aliasing_says_so(tmp_path, flag, is_
 
 
 @pytest.mark.parametrize("hints", ["hints.inc", "suggested.inc"])
-def test_llvms_loop_has_the_figure_of_its_finished_code(tmp_path, llc, hints):
-    path = from_hip(INPUTS / "hinted_gemm.hip", tmp_path / "k.ll", f'-DHINTS="{hints}"')
+def test_llvms_loop_has_the_figure_of_its_finished_code(clang, tmp_path, llc, hints):
+    path = from_hip(clang, INPUTS / "hinted_gemm.hip", tmp_path / "k.ll", f'-DHINTS="{hints}"')
     (function,) = read_program(llc.compile(load_module(path))).functions
     (loop,) = (one for one in score_function(function, load_machine("gfx942")).loops if one.depth)
     (outcome,) = wavesched.pipeline(path, effort=0.1).pipelines
@@ -141,3 +141,5 @@ def test_each_iglp_opt_1_reaches_every_command(tmp_path):
     hinted = [region for region in wavesched.regions(path) if region.iglp_opt == 1]
     assert [bool(region.groups) for region in hinted] == [True, True]
     assert len(hints_of(load_module(path)).applications) >= 2
+    (suggestion,) = wavesched.pipeline(path, suggest=True, effort=0).suggestions
+    assert suggestion.before is None  # no compile stands for the user's build

@@ -55,7 +55,7 @@ class HintedRegions:
     regions: list[HintedRegion]
     warnings: list[str]
     module: Module | None = None
-    assembly: str = ""
+    assembly: str = ""  # of the whole module, if LLVM compiled it with all of its hints
 
 
 def load_hinted_regions(
@@ -72,13 +72,14 @@ def load_hinted_regions(
         kernel = load_kernel(path, selection, Wanted(finished_code=True, effort=effort))
         if kind_of_file(path) in FINISHED:
             kernel.warnings.append("finished code does not show what was asked for; pass its IR")
+        is_whole = not (kernel.unscheduled or kernel.apart)
         loaded = HintedRegions(
             str(path),
             kernel.machine,
             _regions_of(kernel, path, selection, every_region),
             kernel.warnings,
             kernel.module,
-            kernel.trail.assembly if kernel.trail else "",
+            kernel.trail.assembly if kernel.trail and is_whole else "",
         )
     for hinted in loaded.regions:
         loaded.warnings += warnings_for(hinted.region, hinted.ops, loaded.module is not None)

@@ -42,7 +42,7 @@ def suggestion_for(
         search = Search(Problem.of(region, loaded.machine), deadline)
         run_rounds([search], deadline.share(0.3), most_rounds=SEARCH_ROUNDS)
         if drafts := _drafts(search.best):
-            if loaded.module is None:
+            if not loaded.assembly:
                 tried = (_on_stand_in(search.best, runs) for runs in drafts)
                 yield min(tried, key=lambda one: (one.cycles, len(one.hip)))
             else:
