@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from wavesched.clock import Deadline
 from wavesched.configs.machine import Machine
 from wavesched.formats.mir.reader import read_mir
 from wavesched.ir.code import Op, nodes_in
@@ -43,7 +44,7 @@ def barrier_call(group: Group) -> str:
 
 
 def site_of(
-    module: Module, machine: Machine, function_name: str, ops: Sequence[Op], seconds: float
+    module: Module, machine: Machine, function_name: str, ops: Sequence[Op], deadline: Deadline
 ) -> HintSite | None:
     """Compiles a copy with an empty group on each likely line, to see which reach the region."""
     lines = module.text.split("\n")
@@ -58,7 +59,7 @@ def site_of(
         else:
             has_work = has_work or (line[:1].isspace() and bool(_DOES_WORK.match(line)))
     probed = replace(module, text="\n".join(lines))
-    mir = compile_embedded(probed, "-stop-before=machine-scheduler", seconds=seconds).text
+    mir = compile_embedded(probed, "-stop-before=machine-scheduler", seconds=deadline).text
     (function,) = (one for one in read_mir(mir) if one.name == function_name)
     regions = FunctionRegions(function, machine)
     wanted = landmarks(nodes_in(ops))
