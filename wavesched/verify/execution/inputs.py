@@ -4,14 +4,14 @@ import struct
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from math import prod
 from typing import Any, NamedTuple
 
 from wavesched.errors import InputError, unknown
 from wavesched.ir.code import Function
 from wavesched.results.verify import LaunchSummary
-from wavesched.verify.execution.usage import WORDS, Usage
+from wavesched.verify.execution.usage import WORDS, Usage, thread_dimensions, usage_of
 from wavesched.verify.executor.launch import Launch, Triple
+from wavesched.verify.executor.machine import Kernel
 from wavesched.verify.executor.memory import REGION_BITS, Content, buffer_address
 
 UNBOUNDED_WORKGROUP = 1024  # the limit that metadata gives where the source states none
@@ -67,15 +67,17 @@ Setting = tuple[Any, ...]  # a value for each knob
 
 
 class Inputs:
-    def __init__(self, kernel: Function, usage: Usage, stated: Stated) -> None:
-        self.kernel, self.usage, self.stated = kernel, usage, stated
+    def __init__(self, runnable: Kernel, stated: Stated) -> None:
+        self.kernel = kernel = runnable.function
+        self.usage = usage = usage_of(kernel)
+        self.stated = stated
         slots = list(_slots(kernel, usage))
         known = {name: slot for slot in slots for name in slot.names}
         if strange := [name for name in stated.arguments if name not in known]:
             raise InputError(f"{kernel.name}: {unknown('argument', strange[0], known)}")
         values = {known[name]: value for name, value in stated.arguments.items()}
         self.knobs = [
-            Knob(Role.SHAPE, _shapes(kernel, stated)),
+            Knob(Role.SHAPE, _shapes(runnable, stated)),
             Knob(Role.WORKGROUP, _workgroups(self._grid())),
         ]
         strides, lds = _strides(), (kernel.descriptor or {})["group_segment_fixed_size"]
@@ -221,17 +223,23 @@ def _strides() -> Iterator[int]:
             yield 32 * candidate
 
 
-def _shapes(kernel: Function, stated: Stated) -> tuple[Triple, ...]:
-    if required := stated.workgroup_size or kernel.metadata.get(".reqd_workgroup_size"):
+def _shapes(kernel: Kernel, stated: Stated) -> tuple[Triple, ...]:
+    """Those with as many dimensions as the code seems to use come first."""
+    function = kernel.function
+    if required := stated.workgroup_size or function.metadata.get(".reqd_workgroup_size"):
         return ((required[0], required[1], required[2]),)
-    threads = kernel.metadata.get(".max_flat_workgroup_size") or 256
-    dimensions = (kernel.descriptor or {})["system_vgpr_workitem_id"] + 1
-    shapes = [(threads, 1, 1)]
-    if dimensions > 1:
-        shapes += [(x, threads // x, 1) for x in (16, 8, 32, 4, 2) if threads > x]
-    if dimensions > 2:
-        shapes += [(x, y, threads // x // y) for x, y in ((8, 4), (4, 4), (16, 2), (2, 8))]
-    return tuple(shape for shape in shapes if prod(shape))
+    threads = function.metadata.get(".max_flat_workgroup_size") or 256
+    by_dimensions = [
+        [(threads, 1, 1)],
+        [(x, threads // x, 1) for x in (16, 32, 8, 4, 2) if threads > x],
+        [
+            (x, y, threads // x // y)
+            for x, y in ((8, 4), (4, 4), (16, 2), (2, 2))
+            if threads > x * y
+        ],
+    ][: (function.descriptor or {})["system_vgpr_workitem_id"] + 1]
+    likeliest = by_dimensions.pop(thread_dimensions(function, kernel.chip.packs_thread_ids) - 1)
+    return tuple(shape for shapes in (likeliest, *by_dimensions) for shape in shapes)
 
 
 def _workgroups(grid: Triple) -> tuple[Triple, ...]:

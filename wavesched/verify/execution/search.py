@@ -20,6 +20,7 @@ from wavesched.verify.executor.wave import Use
 MOST_LAUNCHES = 4
 _TRIAL_COST = 200  # of setting up a run, in instructions
 _UNIFORM_SIZES = SIZES[:6]
+_SHORTER = (384, 48, 12)
 _JOINT_VALUES = (0, 1, 3, 384)
 _UNRELATED = 8  # how many values of the promising knobs are tried before one of any other
 
@@ -53,7 +54,8 @@ class Search:
         self.trials: dict[Setting, Trial] = {}
         self.missing = dict(coverage.goals)
         self.allowances = {need: need.value for need in _Need}
-        self.limit = 4000 + 8 * sum(len(segment.ops) for segment in kernel.code.segments)
+        size = sum(len(segment.ops) for segment in kernel.code.segments)
+        self.limit, self.short_enough = 4000 + 8 * size, 2000 + 2 * size  # instructions of a trial
         self.runs_last_wave = False
 
     def launches(self) -> list[Trial]:
@@ -64,7 +66,7 @@ class Search:
             best = self._climb(self._best())
             if chosen and (best.stop or not self._gain(best)):
                 break
-            chosen.append(best)
+            chosen.append(best if best.stop else self._shortened(best))
             if best.stop:
                 break
             self.missing = {goal: n for goal, n in self.missing.items() if goal not in best.reached}
@@ -75,7 +77,7 @@ class Search:
         if len(starts) == 1:
             self.limit = MOST_INSTRUCTIONS
         for setting in starts:
-            trial = self._try(setting)
+            trial = self._try_workgroups(setting)
             if isinstance(trial.stop, NotUnderstood) or not (
                 trial.stop or self._missing_trips([trial])
             ):
@@ -86,6 +88,14 @@ class Search:
             self._missing_trips([best]) or not best.has_results
         ):
             self._consider_last_wave(best)
+
+    def _try_workgroups(self, setting: Setting) -> Trial:
+        """A workgroup that stores nothing may lie outside so small a problem."""
+        for workgroup in self.inputs.knobs[1].choices[:3]:
+            trial = self._try((setting[0], workgroup, *setting[2:]))
+            if trial.stop or trial.has_results:
+                break
+        return trial
 
     def _allow_long_loops(self) -> None:
         """No sizes end its loops soon, so their counts may be constants."""
@@ -170,6 +180,26 @@ class Search:
             else:
                 break
         return best
+
+    def _shortened(self, trial: Trial) -> Trial:
+        """The same with fewer trips, if it has many. Each later run of each wave gains by it."""
+        kernel, branches = self.kernel.function, self.inputs.usage.branches
+        counts = 0
+        for block, loop in zip(kernel.blocks, self.coverage.trees[kernel].innermost, strict=True):
+            if loop.depth and any(
+                successor not in loop.all_blocks for successor in block.successors
+            ):
+                counts |= branches.get(block.ops[-1], 0)
+        for index, knob in enumerate(self.inputs.knobs):
+            for size in _SHORTER if knob.role is Role.SIZE and knob.sources & counts else ():
+                if trial.instructions < self.short_enough or size >= trial.setting[index]:
+                    continue
+                other = self._try((*trial.setting[:index], size, *trial.setting[index + 1 :]))
+                is_shorter = other.instructions < 0.75 * trial.instructions
+                if not (is_shorter and other.is_sound and other.reached >= trial.reached):
+                    break
+                trial = other
+        return trial
 
     def _neighbours(self, trial: Trial) -> Iterator[Setting]:
         """Each knob's likeliest values come before any knob's less likely ones."""

@@ -12,7 +12,6 @@ from wavesched.verify.execution.findings import loop_fault, race_fault, stop_fau
 from wavesched.verify.execution.inputs import UNBOUNDED_WORKGROUP, Inputs, Setting, Stated
 from wavesched.verify.execution.reference import EARLY, Reference
 from wavesched.verify.execution.search import Search
-from wavesched.verify.execution.usage import usage_of
 from wavesched.verify.executor.machine import Kernel
 
 
@@ -21,7 +20,7 @@ class Suite:
 
     def __init__(self, kernel: Kernel, stated: Stated) -> None:
         self.kernel = kernel
-        self.inputs = Inputs(kernel.function, usage_of(kernel.function), stated)
+        self.inputs = Inputs(kernel, stated)
         self.coverage = Coverage(kernel.code)
         self.launches: list[tuple[Reference, LaunchSummary]] = []
         self.faults: list[KernelFault] = []  # why nothing can be found the same

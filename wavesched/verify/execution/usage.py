@@ -55,6 +55,22 @@ class Usage:
     constants: defaultdict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
 
 
+def thread_dimensions(kernel: Function, is_packed: bool) -> int:
+    """How many of the thread's ids the code reads. A compiler that cannot tell asks for all."""
+    offered = (kernel.descriptor or {})["system_vgpr_workitem_id"] + 1
+    if offered < 3:
+        return offered
+    intact, used = set(range(offered)), 1
+    for op in kernel.ops():
+        read = {number for name, number in reg_units_of(op.uses) if name == "v"} & intact
+        if not is_packed:
+            used = max([used, *(axis + 1 for axis in read)])
+        elif 0 in read and op.mnemonic.startswith(("v_bfe_u32", "v_lshrrev_b32")):
+            used = max([used, *(bit // 10 + 1 for bit in _constants(op)[:1] if 10 <= bit < 30)])
+        intact -= {number for name, number in reg_units_of(op.defs) if name == "v"}
+    return used
+
+
 def usage_of(kernel: Function) -> Usage:
     usage = Usage()
     entering = {0: _initial_state(kernel.descriptor or {}, usage)}
@@ -91,7 +107,11 @@ def _merge(state: _State, other: _State) -> None:
 
 def _follow(op: Op, state: _State, usage: Usage) -> None:
     is_scalar = op.mnemonic.startswith("s_")
-    uses = [use for use in op.uses if is_scalar or use.name != "exec"]
+    # EXEC only picks the lanes of a vector instruction, or of a uniform branch's condition.
+    is_masked = not is_scalar or (
+        op.mnemonic.startswith("s_and") and any(result.name == "vcc" for result in op.defs)
+    )
+    uses = [use for use in op.uses if not is_masked or use.name != "exec"]
     carried = derived = 0
     for unit in reg_units_of(uses):
         if value := state.get(unit):
