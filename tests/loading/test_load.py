@@ -2,6 +2,7 @@
 
 import random
 import struct
+import subprocess
 import zlib
 
 import pytest
@@ -192,3 +193,12 @@ def test_a_bundle_gives_the_code_for_the_chosen_cpu(linker, tmp_path, method):
     with pytest.raises(InputError, match="has code for gfx1100, gfx942; choose one"):
         load_program(path)
     assert [len(placed(load_program(path, cpu))) for cpu in sources] == [1, 2]
+
+
+def test_a_hip_library_gives_the_kernels_of_all_its_source_files(linker, tmp_path):
+    objects = (linker.assembler.assemble(f"{name}: s_endpgm", "gfx942") for name in "ab")
+    (fat := tmp_path / "fat").write_bytes(b"".join(bundle({"gfx942": code}) for code in objects))
+    command = [linker.assembler.path, "-triple=x86_64-linux", "-filetype=obj", "-o", "-"]
+    source = f'.section .hip_fatbin, "a"\n.incbin "{fat}"\n'.encode()
+    (host := tmp_path / "host.o").write_bytes(subprocess.check_output(command, input=source))
+    assert list(load_program(host).by_name) == ["a", "b"]
