@@ -82,6 +82,8 @@ VECTOR_CASES = [
     ("gfx950", "v_cvt_i32_f32_e32 v0, v1", (0, 1e20), 0x7FFFFFFF),
     ("gfx950", "v_cvt_pkrtz_f16_f32 v0, v1, v2", (0, 1.0009, 1e9), 0x7BFF3C00),
     ("gfx950", "v_cvt_pk_bf16_f32 v0, v1, v2", (0, 0x3F808000, 0x3F818000), 0x3F823F80),
+    ("gfx950", "v_cvt_sr_f16_f32 v0, v1, -1 op_sel:[0,0,1]", (7, 1.0001), 0x3C010007),
+    ("gfx950", "v_cvt_sr_f16_f32 v0, v1, 0", (0, 1.0009), 0x3C00),
     ("gfx950", "v_pk_add_f16 v0, v1, 1.0 op_sel_hi:[1,0] neg_hi:[0,1]", (0, 0x44004000), 0x42004200),
     ("gfx950", "v_fma_mix_f32 v0, v1, v2, -v1 op_sel:[1,0,0] op_sel_hi:[1,0,1]",
      (0, 0x44004000, 3.0), 10.0),

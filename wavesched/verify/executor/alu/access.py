@@ -135,7 +135,7 @@ def reader(place: Place, kind: Type, target: Target, flushes: bool = False) -> R
     """Reads a source as an operation sees it."""
     if kind is MASK:
         size = target.wave_size
-        mask = scalar_reader(place, lane_mask_type(target))
+        mask = scalar_reader(place, TYPES[f"u{size}"])
         return lambda wave: lanes_of(mask(wave), size)
     bits = _with_sign_modifiers(_bits_reader(place, kind, target), place, kind)
     dtype, name = np.dtype(kind.dtype), kind.name
@@ -149,10 +149,6 @@ def reader(place: Place, kind: Type, target: Target, flushes: bool = False) -> R
         return flushed(values, name) if flushes or keep & ~wave.mode else values
 
     return read
-
-
-def lane_mask_type(target: Target) -> Type:
-    return TYPES[f"u{target.wave_size}"]
 
 
 def finisher(

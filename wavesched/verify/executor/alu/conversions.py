@@ -30,10 +30,17 @@ def _pair(low: Lanes, high: Lanes) -> Lanes:
     return pair
 
 
-def _f16_toward_zero(values: Lanes) -> Lanes:
-    bits = to_half(values, "f16")
-    rounded: Lanes = bits - (np.abs(from_half(bits, "f16")) > np.abs(values))
+def _toward_zero(t: str, values: Lanes) -> Lanes:
+    bits = to_half(values, t)
+    rounded: Lanes = bits - (np.abs(from_half(bits, t)) > np.abs(values))
     return rounded
+
+
+def _stochastic(t: str, values: Lanes, seeds: Lanes) -> Lanes:
+    """Round away from zero with a chance that grows with the remainder."""
+    below = _toward_zero(t, values)
+    low, high = from_half(below, t), from_half(below + 1, t)
+    return np.where((values - low) / (high - low) + seeds / 2.0**32 >= 1, high, low)
 
 
 def _normalized(t: str, values: Lanes) -> Lanes:
@@ -62,9 +69,7 @@ for _octet in range(4):
         lambda a, shift=8 * _octet: (a >> shift & 0xFF).astype(np.float32),
     )
 for _t in ("f16", "bf16"):
-    _define(
-        f"cvt_pk_{_t}_f32", "u32 f32 f32", lambda a, b, t=_t: _pair(to_half(a, t), to_half(b, t))
-    )
+    _define(f"cvt_sr_{_t}_f32", f"{_t} f32 u32", partial(_stochastic, _t))
 for _int in ("i16", "u16"):
     _define(f"cvt_norm_{_int}_f16", f"{_int} f16", partial(_normalized, _int))
     _define(
@@ -81,7 +86,7 @@ for _int in ("i16", "u16"):
 _define(
     "cvt_pkrtz_f16_f32 cvt_pk_rtz_f16_f32",
     "u32 f32 f32",
-    lambda a, b: _pair(_f16_toward_zero(a), _f16_toward_zero(b)),
+    lambda a, b: _pair(_toward_zero("f16", a), _toward_zero("f16", b)),
 )
 _define("cvt_flr_i32_f32 cvt_floor_i32_f32", "i32 f32", lambda a: _to_integer("i32", np.floor(a)))
 _define(

@@ -21,7 +21,7 @@ from wavesched.verify.executor.registers import (
     Target,
 )
 
-_NAME = re.compile(r"cvt_(scalef32_)?(sr_)?(?:pk(\d*)_)?([a-z]+\d+)_([a-z]+\d+)")
+_NAME = re.compile(r"cvt_(scalef32_)?(sr_)?(2x)?(?:pk(\d*)_)?([a-z]+\d+)_([a-z]+\d+)")
 _WIDE = ("f32", "f16", "bf16")
 
 
@@ -32,6 +32,7 @@ class _Conversion:
     count: int  # of elements in each lane
     scaled: bool
     stochastic: bool
+    apart: bool  # the even and the odd elements come from two sources
 
     @property
     def narrow_bits(self) -> int:
@@ -41,15 +42,18 @@ class _Conversion:
 def decode_minifloat(instruction: Instruction) -> Step | None:
     if not (match := _NAME.fullmatch(instruction.name)):
         return None
-    scaled, stochastic, count, to, source = match.groups()
+    scaled, stochastic, doubled, count, to, source = match.groups()
     formats = (
         FNUZ_MINIFLOATS if instruction.target.cpu in ("gfx940", "gfx941", "gfx942") else MINIFLOATS
     )
     narrow, wide = (to, source) if to in formats else (source, to)
     if narrow not in formats or wide not in _WIDE:
         return None
-    count = 1 if count is None else int(count or 2)
-    conversion = _Conversion(formats[narrow], TYPES[wide], count, bool(scaled), bool(stochastic))
+    count = 1 if count is None else int(count or 2) * (2 if doubled else 1)
+    apart = bool(doubled) or (count == 2 and source == "f32" and not stochastic)
+    conversion = _Conversion(
+        formats[narrow], TYPES[wide], count, bool(scaled), bool(stochastic), apart
+    )
     return (_narrowing if to == narrow else _widening)(instruction, conversion)
 
 
@@ -114,16 +118,18 @@ def _widening(instruction: Instruction, conversion: _Conversion) -> Step:
 
 def _narrowing(instruction: Instruction, conversion: _Conversion) -> Step:
     target, narrow, wide = instruction.target, conversion.narrow, conversion.wide
-    apart = conversion.count == 2 and wide.bits == 32 and not conversion.stochastic
     destination, *sources = instruction.expect(
-        2 + apart + conversion.stochastic + conversion.scaled
+        2 + conversion.apart + conversion.stochastic + conversion.scaled
     )
     select = list(instruction.take_flags("op_sel"))
     if conversion.count == 1 and select[:1] == [1]:
         sources[0] = replace(sources[0], part=HALVES[1])
     position = select[-1:] if conversion.narrow_bits == 16 else select[2:]
     destination = _narrow_part(instruction, destination, conversion.narrow_bits, position)
-    elements = sources[:2] if apart else _wide_elements(sources[0], conversion)
+    if conversion.apart:
+        elements = [sources[i % 2].word(i // 2) for i in range(conversion.count)]
+    else:
+        elements = _wide_elements(sources[0], conversion)
     readers = [reader(place, wide, target) for place in elements]
     seed = row_reader(sources[1], target) if conversion.stochastic else None
     scale = _scale_reader(sources, conversion, target)

@@ -10,7 +10,7 @@ import numpy as np
 from wavesched.verify.executor.alu.access import Reader, constant_bits, row_reader, writer
 from wavesched.verify.executor.alu.instruction import HALVES, Constant, Instruction, Place
 from wavesched.verify.executor.alu.rounding import MINIFLOATS, from_half
-from wavesched.verify.executor.alu.table import F32, TYPES, U32, Operation
+from wavesched.verify.executor.alu.table import F32, TYPES, U32, Operation, Type
 from wavesched.verify.executor.alu.vector import OPERATIONS, evaluator, lanewise_step
 from wavesched.verify.executor.registers import WORD, Lanes, Registers, Step
 
@@ -19,6 +19,8 @@ def decode_packed(instruction: Instruction) -> Step | None:
     name = instruction.name
     if name == "pk_mov_b32":
         return _move_step(instruction)
+    if name in ("cvt_pk_f16_f32", "cvt_pk_bf16_f32"):
+        return _conversion_step(instruction, TYPES[name.split("_")[2]])
     if name.startswith("pk_"):
         operation = OPERATIONS.get(name.removeprefix("pk_"))
         return _pair_step(instruction, operation) if operation else None
@@ -93,6 +95,14 @@ def _move_step(instruction: Instruction) -> Step:
         for source, select in zip(sources, instruction.take_flags("op_sel", 2), strict=True)
     )
     return _write_both(instruction, destination, 32, low, high)
+
+
+def _conversion_step(instruction: Instruction, kind: Type) -> Step:
+    """Each half obeys the modes as a conversion on its own does."""
+    destination, *sources = instruction.expect(3)
+    operation = Operation(kind, (F32,), lambda values: values)
+    low, high = (evaluator(instruction, operation, [source]) for source in sources)
+    return _write_both(instruction, destination, 16, low, high)
 
 
 def _mix_step(instruction: Instruction, stem: str, half: str | None, narrow: str) -> Step:

@@ -32,6 +32,7 @@ TYPES = {
         Type("bf16", 16, np.float64, "bf16", is_float=True),
         Type("f32", 32, np.float32, "f32", is_float=True),
         Type("f64", 64, np.float64, "f64", is_float=True),
+        # Floats that an operation takes as plain bits, alone or in pairs.
         Type("bits16", 16, np.uint16, "f16"),
         Type("bits64", 64, np.uint64, "f64"),
         Type("f16x2", 32, np.uint32, "f16"),
@@ -39,7 +40,7 @@ TYPES = {
         Type("mask", 1, np.bool_),
     )
 }
-U32, U64, F32, MASK = (TYPES[name] for name in ("u32", "u64", "f32", "mask"))
+U32, F32, MASK = TYPES["u32"], TYPES["f32"], TYPES["mask"]
 
 
 @dataclass(frozen=True)

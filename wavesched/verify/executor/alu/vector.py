@@ -25,7 +25,7 @@ _GFX8_CARRIES = {
 # Of the 16-bit opcodes that gfx9 has, these keep the other half of the destination.
 _GFX9_KEEPS_HALF = (
     *("mad_f16", "mad_u16", "mad_i16", "fma_f16", "div_fixup_f16", "add_i16", "sub_i16"),
-    *("min3", "max3", "med3", "bitop3", "ashr_pk"),
+    *("min3", "max3", "med3", "bitop3", "ashr_pk", "cvt_sr"),
 )
 
 
