@@ -1,6 +1,6 @@
 """Takes generated kernels through every transform of `optimize`, and executes every candidate.
 
-Usage: python benchmarks/campaign.py [--kernels N] [--first SEED] [--jobs N] [--keep FOLDER] [--host]
+Usage: python benchmarks/campaign.py [--kernels N] [--first SEED] [--jobs N] [--keep DIR] [--host]
 
 Each difference from the host's result is listed with its seed, its transforms and the check that
 stopped it. Exits with 1 if one passed the gate, or if a transform broke one of its own checks.
