@@ -27,7 +27,7 @@ _COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"
 def installed_version() -> str:
     """A digest of the package's own files, since installs from git share a version number."""
     files = sorted(Path(__file__).parent.rglob("*"))
-    sources = (file.read_bytes() for file in files if file.suffix in (".py", ".toml"))
+    sources = (file.read_bytes() for file in files if file.suffix in (".py", ".toml", ".txt"))
     return hashlib.sha256(b"".join(sources)).hexdigest()[:12]
 
 

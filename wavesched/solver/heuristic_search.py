@@ -10,7 +10,7 @@ from wavesched.solver.local_search import LocalSearch
 from wavesched.solver.search import offer_list_schedules
 
 GROWTH = 1.5  # of the work, from one round to the next
-WORK_PER_PAIR = 100  # simulated instructions in the first round, per pair of nodes
+WORK_PER_PAIR = 50  # simulated instructions in the first round, per pair of nodes
 PATIENCE = 3  # rounds in a row that may gain next to nothing
 
 

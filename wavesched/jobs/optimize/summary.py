@@ -83,7 +83,8 @@ def _plain_option(contest: Contest, winner: Candidate) -> Step | None:
         lambda c: c is not baseline, sorted(contest.entries, key=contest.standing)
     ):
         gain = baseline.score.cycles - entry.score.cycles
-        if entry.step in names and gain >= half_of_gain > 0 and not contest.ruling(entry).faults:
+        is_enough = entry.step in names and gain >= half_of_gain > 0
+        if is_enough and not contest.gate.code_faults(entry.program, contest.name):
             return Step(name=entry.step, cycles=entry.score.cycles, function=contest.name)
     return None
 

@@ -20,7 +20,7 @@ from wavesched.verify.mir import differences
 
 ENTRY_WAIT = "a wait before loops"
 # The most that a search may do at the default effort, in simulated instructions.
-FIRST_SEARCH, REPAIR, LAST_SEARCH = 300e6, 100e6, 200e6
+FIRST_SEARCH, REPAIR, LAST_SEARCH = 150e6, 40e6, 60e6
 # The caps are lowered this often, or until this many instructions have been through LLVM.
 MOST_ATTEMPTS, MOST_COMPILED = 8, 12_000
 
