@@ -20,6 +20,25 @@ _WORD, _POINTER = ctypes.c_int32, ctypes.c_void_p
 _BARRIER, _SHUFFLE = ctypes.CFUNCTYPE(None), ctypes.CFUNCTYPE(*[_WORD] * 4)
 _THREAD = ctypes.CFUNCTYPE(None, *[_POINTER] * 3, *[_WORD] * 5, _BARRIER, _SHUFFLE)
 _HOST_PARAMETERS = "i32 %thread, i32 %block, i32 %wave_size, ptr %barrier, ptr %shuffle"
+# x86 calls this for an fma of halves, and the JIT has no runtime library. It rounds to odd first.
+_DOUBLE_TO_HALF = """
+define half @__truncdfhf2(double %x) {
+  %near = fptrunc double %x to float
+  %back = fpext float %near to double
+  %inexact = fcmp one double %back, %x
+  %size = call double @llvm.fabs.f64(double %x)
+  %rounded = call double @llvm.fabs.f64(double %back)
+  %grew = fcmp ogt double %rounded, %size
+  %bits = bitcast float %near to i32
+  %step = sext i1 %grew to i32
+  %truncated = add i32 %bits, %step
+  %sticky = zext i1 %inexact to i32
+  %odd = or i32 %truncated, %sticky
+  %single = bitcast i32 %odd to float
+  %result = fptrunc float %single to half
+  ret half %result
+}
+"""
 
 
 def initial_buffers(seed):
@@ -39,7 +58,7 @@ def host_text(text):
     text = re.sub(r"(?m)^(target triple|attributes|!0).*", "", text)
     text = re.sub(r',? addrspace\(\d\)| syncscope\("\w+"\)| amdgpu_kernel| #1', "", text)
     text = re.sub(r"\) #0 .*", f", {_HOST_PARAMETERS}) {{", text)
-    return text.replace("memset.p5", "memset.p0")
+    return text.replace("memset.p5", "memset.p0") + _DOUBLE_TO_HALF
 
 
 def run_on_host(kernel):
