@@ -11,6 +11,7 @@ from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.jobs.inputs import load_kernel
+from wavesched.llvm import dumps
 from wavesched.llvm.kernel import Wanted
 from wavesched.llvm.strategies import hints_of
 from wavesched.model.timing.score import score_function
@@ -143,3 +144,16 @@ def test_each_iglp_opt_1_reaches_every_command(tmp_path):
     assert len(hints_of(load_module(path)).applications) >= 2
     (suggestion,) = wavesched.pipeline(path, suggest=True, effort=0).suggestions
     assert suggestion.before is None  # no compile stands for the user's build
+
+
+def test_dumping_each_function_apart_gives_the_same_regions(tmp_path, monkeypatch):
+    path = kernel(tmp_path, [*reads_and_mfmas("a", [0, 1], stores=True), group("mfma")])
+    one = re.search(r"^define.*^}\n", path.read_text(), re.M | re.S)[0]
+    path.write_text(path.read_text() + one.replace("@tile", "@other"))
+    together = wavesched.regions(path)
+    monkeypatch.setattr(dumps, "MOST_DUMPED_TOGETHER", 1)
+    assert [r.model_dump() for r in wavesched.regions(path)] == [r.model_dump() for r in together]
+    assert {dag.function for dag in load_kernel(path, {}, Wanted()).dags.listed} == {
+        "tile",
+        "other",
+    }

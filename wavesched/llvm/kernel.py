@@ -9,12 +9,12 @@ from wavesched.configs.machine import Machine
 from wavesched.errors import ToolError
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.llvm_ir.reader import explain_failure
-from wavesched.formats.logs.dag import DUMP_OPTIONS, Independence
+from wavesched.formats.logs.dag import Independence
 from wavesched.formats.logs.dumped_dags import DumpedDags
 from wavesched.formats.mir.reader import read_mir
 from wavesched.ir.code import Function, Op
 from wavesched.ir.region import Phase, Region
-from wavesched.llvm import stand_ins
+from wavesched.llvm import dumps, stand_ins
 from wavesched.llvm.finished_loops import FinishedLoops
 from wavesched.llvm.occupancy import keep_occupancy
 from wavesched.llvm.orders import ScheduledFunction
@@ -160,10 +160,9 @@ def _compiled(module: Module, machine: Machine, phase: Phase, wanted: Wanted) ->
         return compile_embedded(module, stop, option, seconds=deadline).text
 
     with ThreadPoolExecutor(core_count()) as pool:
-        dumped = pool.submit(
-            compile_embedded, module, "-stop-after=machine-scheduler", *DUMP_OPTIONS
-        )
-        default = dumped if phase == "pre-ra" else pool.submit(compile_embedded, module, stop)
+        is_small = len(source) <= dumps.MOST_DUMPED_TOGETHER
+        dumped = pool.submit(dumps.dump, module) if is_small else None
+        default = (phase == "pre-ra" and dumped) or pool.submit(compile_embedded, module, stop)
         allocated = None if phase == "pre-ra" else pool.submit(functions_before, module, phase)
         logged = pool.submit(applications_in, module)
         trail = pool.submit(Trail.of, module, phase) if wanted.finished_code else None
@@ -175,7 +174,10 @@ def _compiled(module: Module, machine: Machine, phase: Phase, wanted: Wanted) ->
         try:
             kernel.functions = allocated.result() if allocated else source
             kernel.scheduled["llvm"] = _by_name(default.result().text)
-            kernel.dags = DumpedDags(dumped.result().log)
+            if dumped:
+                kernel.dags = DumpedDags(dumped.result().log)
+            else:
+                kernel.dags = dumps.dags_by_function(module, pool)
             kernel.hints = Hints.of(source, logged.result())
             if trail:
                 kernel.trail = trail.result()
