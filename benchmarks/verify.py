@@ -139,7 +139,9 @@ def main():
     parser.add_argument("--only", default="", help="a part of the names of the files to use")
     parser.add_argument("--each", type=int, default=2, help="faults of each kind in each kernel")
     options = parser.parse_args()
-    paths = sorted(p for p in options.folder.glob(f"*{options.only}*") if p.suffix in (".ll", ".s"))
+    paths = sorted(
+        p for p in options.folder.iterdir() if p.suffix in (".ll", ".s") and options.only in p.name
+    )
     if options.what == "strategies":
         strategies(paths)
     else:

@@ -15,11 +15,13 @@ from wavesched.results.hazards import Violation
 from wavesched.results.verify import KernelFault, KernelVerdict, VerifyResult
 from wavesched.verify.execution import Stated, compare_kernels
 from wavesched.verify.execution.descriptors import descriptor_faults, descriptor_notes, shortfalls
+from wavesched.verify.execution.inputs import argument_names
 from wavesched.verify.executor.code import with_callees
+from wavesched.verify.executor.metadata import MOST_LDS, MOST_THREADS
 from wavesched.verify.guards import lost_guards
 from wavesched.verify.hazards import check_program
 
-MOST_THREADS, MOST_WORKGROUPS, MOST_LDS = 1024, (1 << 31) - 1, 1 << 20
+MOST_WORKGROUPS = (1 << 31) - 1
 _MOST_OF_A_KIND = 5
 
 
@@ -46,10 +48,9 @@ def verify(
         raise InputError(f"{baseline}: there is no kernel in it")
     if function is not None and function not in names:
         raise InputError(f"{baseline}: {unknown('kernel', function, names)}")
-    kernels = []
-    for name in names if function is None else [function]:
-        with errors_in(Path(baseline)):
-            kernels.append(_verdict(old, new, name, machine, stated))
+    with errors_in(Path(baseline)):
+        launches = _stated_for_each(old, names if function is None else [function], stated)
+        kernels = [_verdict(old, new, name, machine, each) for name, each in launches.items()]
     return VerifyResult(baseline=str(baseline), other=str(other), cpu=machine.cpu, kernels=kernels)
 
 
@@ -65,6 +66,21 @@ def _stated(
     return Stated(
         arguments, _extent("a grid", grid, MOST_WORKGROUPS, "workgroups"), size, lds_bytes
     )
+
+
+def _stated_for_each(program: Program, kernels: list[str], stated: Stated) -> dict[str, Stated]:
+    """An argument goes to every kernel that has it, and some kernel must."""
+    if not stated.arguments:
+        return dict.fromkeys(kernels, stated)
+    names = {k: argument_names(program.by_name[k]) if k in program.by_name else [] for k in kernels}
+    known = dict.fromkeys(name for own in names.values() for name in own)
+    for name in stated.arguments:
+        if name not in known:
+            raise InputError(unknown("argument", name, known))
+    return {
+        kernel: replace(stated, arguments={n: v for n, v in stated.arguments.items() if n in own})
+        for kernel, own in names.items()
+    }
 
 
 def _extent(

@@ -12,6 +12,7 @@ from wavesched.verify.execution.comparison import Comparison
 from wavesched.verify.execution.inputs import Stated
 from wavesched.verify.execution.suite import Suite
 from wavesched.verify.executor.machine import Kernel
+from wavesched.verify.executor.metadata import why_unlaunchable
 
 __all__ = ["Baseline", "Stated", "compare_kernels"]
 
@@ -47,9 +48,9 @@ class Baseline:
         return fault.message if fault else None
 
     def _unlaunchable(self, program: Program) -> KernelFault | None:
-        if program.function(self.name).descriptor is not None:
+        if not (problem := why_unlaunchable(program.function(self.name))):
             return None
         is_baseline = program is self.program
         which = "the baseline" if is_baseline else "the other code"
-        message = f"{which} has no kernel descriptor, so it cannot be launched"
+        message = f"{which} {problem}, so it cannot be launched"
         return KernelFault(kind="launch", message=message, in_baseline=is_baseline)

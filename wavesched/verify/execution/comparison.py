@@ -1,6 +1,6 @@
 """Runs other code through a baseline's launches, and judges what it does."""
 
-from wavesched.results.verify import KernelVerdict
+from wavesched.results.verify import KernelFault, KernelVerdict
 from wavesched.verify.execution.coverage import Coverage
 from wavesched.verify.execution.findings import (
     crossed_lanes_fault,
@@ -39,6 +39,8 @@ class Comparison:
             result.launches.append(summary.model_copy(update={"words_compared": reference.results}))
             if not all(self._agrees(reference, schedule) for schedule in reference.schedules):
                 break
+        if self.suite.inputs.cuts_loops:
+            self._allow_for_shortcuts()
         coverage = Coverage(self.kernel.code)
         result.coverage = round(coverage.share(self.visited), 4)
         result.untested = coverage.untested(self.visited, baseline)
@@ -49,6 +51,19 @@ class Comparison:
             for loop in coverage.untested_loops(self.visited_with_results, baseline):
                 result.doubt(loop_fault(*loop))
         return result
+
+    def _allow_for_shortcuts(self) -> None:
+        """Loops that were cut short must have equal counts, and can show no difference for sure."""
+        result = self.result
+        wanted, found = (each.shortcuts.trip_counts for each in (self.suite.kernel, self.kernel))
+        if wanted != found:
+            message = f"its loops are too long to run, and their counts are {found}, not {wanted}"
+        elif any(fault.kind in ("memory", "operand") for fault in result.faults):
+            message = "the results differ, but that may come from cutting its long loops short"
+        else:
+            return
+        result.verdict = "unverified"
+        result.faults.insert(0, KernelFault(kind="limit", message=message))
 
     def _agrees(self, reference: Reference, schedule: Schedule) -> bool:
         result = self.result

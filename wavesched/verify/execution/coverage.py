@@ -63,7 +63,7 @@ class Coverage:
 
     def reached(self, run: Run) -> set[Goal]:
         found: set[Goal] = {self.code.segments[number] for number in run.visits}
-        found |= {access.op for access in run.record.accesses}
+        found |= run.record.accessing
         for function, loop in self.loops if self.has_results(run) else ():
             assert loop.parent
             outer = self._visits(run.visits, function, loop.parent) if loop.parent.depth else 1

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from wavesched.configs.machine import Machine
 from wavesched.ir.code import Function
+from wavesched.verify.executor.metadata import arguments_of
 
 # Each build is launched by its own descriptor, so running it shows whether these are right.
 _SETS_UP_REGISTERS = re.compile(r"user_sgpr_|system_[sv]gpr_")
@@ -47,9 +48,9 @@ def _changes(baseline: Function, other: Function) -> Iterator[tuple[str, str]]:
 
 def _arguments(kernel: Function) -> dict[int, str]:
     return {
-        argument[".offset"]: f"a {argument['.value_kind']} of {argument['.size']} bytes"
-        for argument in kernel.metadata.get(".args", ())
-        if not argument[".value_kind"].startswith("hidden_")
+        argument.offset: f"a {argument.kind} of {argument.size} bytes"
+        for argument in arguments_of(kernel)
+        if not argument.is_hidden
     }
 
 
@@ -76,7 +77,7 @@ def shortfalls(functions: Sequence[Function], machine: Machine) -> Iterator[str]
     switches = ("enable_private_segment", "system_sgpr_private_segment_wavefront_offset")
     if descriptor["private_segment_fixed_size"] and not any(map(descriptor.get, switches)):
         yield "the kernel has scratch, but the descriptor does not enable it"
-    end = max((a[".offset"] + a[".size"] for a in kernel.metadata.get(".args", ())), default=0)
+    end = max((argument.offset + argument.size for argument in arguments_of(kernel)), default=0)
     if 0 < descriptor["kernarg_size"] < end:
         yield f"the arguments take {end} bytes, but the descriptor has {descriptor['kernarg_size']}"
 

@@ -4,15 +4,19 @@ import struct
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import product
+from math import prod
 from typing import Any, NamedTuple
 
 from wavesched.errors import InputError, unknown
+from wavesched.formats.metadata import count_in
 from wavesched.ir.code import Function
 from wavesched.results.verify import LaunchSummary
 from wavesched.verify.execution.usage import WORDS, Usage, thread_dimensions, usage_of
 from wavesched.verify.executor.launch import Launch, Triple
 from wavesched.verify.executor.machine import Kernel
 from wavesched.verify.executor.memory import REGION_BITS, Content, buffer_address
+from wavesched.verify.executor.metadata import Argument, arguments_of, why_unlaunchable
 
 UNBOUNDED_WORKGROUP = 1024  # the limit that metadata gives where the source states none
 # A few tiles of each common size, with the likeliest first.
@@ -21,6 +25,8 @@ _INDICES = (48, 12, 3, 1, 0)
 _FLOAT = 0x3FE8_3A00  # near 1 as f16, bf16 or f32, or as half of an f64
 _LDS_PER_POINTER = 8192
 _GRID = (4, 3, 2)
+_MOST_WORKGROUPS = 8
+_LONG_RUN = 400_000  # instructions over all waves, beyond which long loops are cut short
 
 
 @dataclass(frozen=True)
@@ -80,10 +86,15 @@ class Inputs:
             Knob(Role.SHAPE, _shapes(runnable, stated)),
             Knob(Role.WORKGROUP, _workgroups(self._grid())),
         ]
+        waves = -(-prod(self.knobs[0].choices[0]) // kernel.wave_size)
+        waves = waves if runnable.code.has_meeting_waves else min(waves, 2)
+        shortcuts = runnable.shortcuts
+        is_long = waves * shortcuts.least_instructions > _LONG_RUN
+        self.cuts_loops = is_long and bool(shortcuts.by_segment)
         strides, lds = _strides(), (kernel.descriptor or {})["group_segment_fixed_size"]
         for slot in slots:
             if slot in values:
-                self.knobs.append(_stated_knob(slot, values[slot], kernel.name))
+                self.knobs.append(_stated_knob(slot, self._typed(slot, values[slot]), kernel.name))
             elif slot.kind == "dynamic_shared_pointer":
                 self.knobs.append(Knob(Role.FIXED, (lds := -(-lds // 256) * 256,), slot=slot))
                 lds += _LDS_PER_POINTER
@@ -91,11 +102,18 @@ class Inputs:
                 self.knobs.append(self._knob(slot, strides))
 
     def _grid(self) -> Triple:
-        limits = (self.kernel.metadata.get(f".max_num_workgroups_{axis}") for axis in "xyz")
+        limits = (count_in(self.kernel.metadata, f".max_num_workgroups_{axis}") for axis in "xyz")
         x, y, z = (
             min(groups, limit or groups) for groups, limit in zip(_GRID, limits, strict=True)
         )
         return self.stated.grid or (x, y, z)
+
+    def _typed(self, slot: Slot, value: int | float | str) -> int | float | str:
+        """`alpha=2` means 2.0 if the code takes it for a float."""
+        is_float = self.usage.floats >> slot.offset // 4 & 1 and slot.kind == "by_value"
+        return (
+            float(value) if is_float and isinstance(value, int) and abs(value) < 1 << 24 else value
+        )
 
     def _knob(self, slot: Slot, strides: Iterator[int]) -> Knob:
         usage = self.usage
@@ -135,7 +153,25 @@ class Inputs:
                 value = buffer_address(region)
             segment[offset : offset + size] = (value % (1 << 8 * size)).to_bytes(size, "little")
         lds = self.stated.dynamic_lds
-        return Launch(bytes(segment), shape, self._grid(), (workgroup,), lds, contents)
+        return Launch(
+            bytes(segment),
+            shape,
+            self._grid(),
+            (workgroup,),
+            lds,
+            contents,
+            cuts_loops=self.cuts_loops,
+        )
+
+    def workgroups(self, setting: Setting) -> tuple[Triple, ...]:
+        """Those that run: the chosen one, or all of a small stated grid, or else also its ends."""
+        if not (grid := self.stated.grid):
+            return (setting[1],)
+        if prod(grid) <= _MOST_WORKGROUPS:
+            return tuple((x, y, z) for z, y, x in product(*map(range, reversed(grid))))
+        return tuple(
+            dict.fromkeys([(0, 0, 0), setting[1], (grid[0] - 1, grid[1] - 1, grid[2] - 1)])
+        )
 
     def summary(self, setting: Setting) -> LaunchSummary:
         arguments: dict[str, int | float | str] = {}
@@ -148,7 +184,9 @@ class Inputs:
                 value = struct.unpack(_FLOAT_FORMATS.get(knob.slot.size, "B"), octets)[0]
             arguments[knob.slot.names[0]] = value
         return LaunchSummary(
-            arguments=arguments, workgroup_size=setting[0], workgroups=[setting[1]]
+            arguments=arguments,
+            workgroup_size=setting[0],
+            workgroups=list(self.workgroups(setting)),
         )
 
     def describe(self, address: int) -> str:
@@ -170,20 +208,25 @@ def _region(offset: int) -> int:
     return 4 + offset // 4
 
 
+def argument_names(kernel: Function) -> list[str]:
+    """All by which its arguments can be stated."""
+    slots = () if why_unlaunchable(kernel) else _slots(kernel, usage_of(kernel))
+    return [name for slot in slots for name in slot.names]
+
+
 def _slots(kernel: Function, usage: Usage) -> Iterator[Slot]:
-    size = (kernel.descriptor or {})["kernarg_size"] or 4 * (
-        usage.loaded % (1 << WORDS)
-    ).bit_length()
-    whole = [{".offset": 0, ".size": size, ".value_kind": "by_value", "is_struct": True}]
-    for position, argument in enumerate(kernel.metadata.get(".args", whole)):
-        kind, start, size = argument[".value_kind"], argument[".offset"], argument[".size"]
-        if kind.startswith("hidden_") or start + size > 4 * WORDS:
+    """Without metadata, the whole segment is taken for one struct."""
+    loaded = 4 * (usage.loaded % (1 << WORDS)).bit_length()
+    whole = Argument(0, (kernel.descriptor or {})["kernarg_size"] or loaded, "by_value", "")
+    for position, argument in enumerate(arguments_of(kernel) or [whole]):
+        start, size, kind, name = argument
+        if argument.is_hidden:
             continue
-        if size in (1, 2, 4, 8) and "is_struct" not in argument:
-            names = [str(argument[".name"])] if ".name" in argument else []
+        if size in (1, 2, 4, 8) and argument is not whole:
             kind = kind if kind in ("by_value", "dynamic_shared_pointer") else "global_buffer"
-            yield Slot((*names, str(position), f"@{start}"), start, size, kind)
+            yield Slot(tuple(filter(None, (name, str(position), f"@{start}"))), start, size, kind)
             continue
+        size = min(size, 4 * WORDS - start)
         offset = start
         while offset < start + size:
             left = start + size - offset

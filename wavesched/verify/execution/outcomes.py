@@ -30,7 +30,9 @@ def differences(first: Run, second: Run, with_observations: bool = True) -> set[
     differing: set[Output] = set()
     ones, others = first.memory.words, second.memory.words
     if ones != others:
-        words = np.array(sorted({word for word, _ in ones.items() ^ others.items()}))
+        # What was only placed in memory, such as the code's own constants, is no result.
+        unequal = {word for word, _ in ones.items() ^ others.items()}
+        words = np.array(sorted(unequal & (stored_words(first) | stored_words(second))), np.int64)
         found = first.memory.read(4 * words, 4)[0] != second.memory.read(4 * words, 4)[0]
         differing.update(words[found].tolist())
     if with_observations:

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 from math import prod
 
-from wavesched.ir.opcodes import DS, Kind
 from wavesched.results.verify import KernelFault, LaunchSummary
 from wavesched.verify.execution.coverage import Coverage
 from wavesched.verify.execution.findings import loop_fault, race_fault, stop_fault
@@ -25,6 +23,8 @@ class Suite:
         self.launches: list[tuple[Reference, LaunchSummary]] = []
         self.faults: list[KernelFault] = []  # why nothing can be found the same
         self.notes: list[str] = []
+        if self.inputs.cuts_loops:
+            self.notes.append("Long loops with constant counts were left after a few trips.")
         stops = []
         for trial in Search(kernel, self.inputs, self.coverage).launches():
             reference, setting = self._reference(trial.setting) if not trial.stop else (None, ())
@@ -56,21 +56,15 @@ class Suite:
         is_open = not is_stated and prod(setting[0]) == UNBOUNDED_WORKGROUP
         smaller = [256, function.wave_size] if is_open else []
         while True:
-            launch = self.inputs.launch(setting)
-            if (count := launch.wave_count(function.wave_size)) > 2 and not self._waves_meet:
-                launch = replace(launch, waves=(0, count - 1))
+            launch = replace(
+                self.inputs.launch(setting), workgroups=self.inputs.workgroups(setting)
+            )
+            if (
+                count := launch.wave_count(function.wave_size)
+            ) > 2 and not self.kernel.code.has_meeting_waves:
+                launch = replace(launch, waves=(0, count - 1))  # these stand for all
             reference = Reference(self.kernel, launch)
             if not smaller or not (reference.stop or reference.depends_on_order):
                 return reference, setting
             self.notes.append(f"The baseline fails or races with {prod(setting[0])} threads.")
             setting = ((smaller.pop(0), 1, 1), *setting[1:])
-
-    @cached_property
-    def _waves_meet(self) -> bool:
-        """If they do not, the first and the last wave stand for all."""
-        return any(
-            (op.kind in DS and op.kind is not Kind.DS_PERMUTE)
-            or op.mnemonic.startswith(("s_barrier", "s_sleep"))
-            for function in self.kernel.code.functions
-            for op in function.ops()
-        )

@@ -30,7 +30,7 @@ class Buffer:
             return offset + index * self.stride if self.stride else offset
         element, lanes = self.swizzle_bytes, self.index_stride
         row = index // lanes * self.stride + offset // element * element
-        return row * lanes + index % lanes * element + offset % element
+        return np.asarray(row * lanes + index % lanes * element + offset % element, np.int64)
 
     def holds(self, index: Addresses | int, end: Addresses) -> NDArray[np.bool_]:
         """Whether record `index` is in range up to byte `end`."""

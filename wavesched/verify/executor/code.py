@@ -106,6 +106,16 @@ class Code:
         starts = (op.mnemonic in ("s_trap", "s_endpgm") for op in self.segments[0].ops[:1])
         return bool(preloads) and any(starts)
 
+    @cached_property
+    def has_meeting_waves(self) -> bool:
+        """Whether waves may wait for each other, or share LDS."""
+        return any(
+            (op.kind in DS and op.kind is not Kind.DS_PERMUTE)
+            or op.mnemonic.startswith(("s_barrier", "s_sleep"))
+            for function in self.functions
+            for op in function.ops()
+        )
+
     def taken(self, branch: Op) -> int:
         if UNKNOWN_TARGET in branch.traits:
             raise Unsupported("a branch out of its function")

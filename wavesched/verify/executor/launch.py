@@ -15,6 +15,7 @@ from wavesched.verify.executor.addressing import SCRATCH_REGION, scratch_offset
 from wavesched.verify.executor.chip import Chip
 from wavesched.verify.executor.fields import words_of
 from wavesched.verify.executor.memory import REGION_BITS, Content, buffer_address
+from wavesched.verify.executor.metadata import arguments_of
 from wavesched.verify.executor.registers import PRIVATE_BASE, SHARED_BASE, TTMP
 from wavesched.verify.executor.wave import Wave
 
@@ -41,6 +42,7 @@ class Launch:
     contents: Mapping[int, Content] = field(default_factory=dict)  # by region
     data: Mapping[int, bytes] = field(default_factory=dict)  # what memory holds, by address
     waves: tuple[int, ...] | None = None  # those of each workgroup that run, if not all
+    cuts_loops: bool = False  # whether long loops with constant counts are left early
 
     def wave_count(self, wave_size: int) -> int:
         return -(-prod(self.workgroup_size) // wave_size)
@@ -86,11 +88,9 @@ class Dispatch:
         # A wide load may read past the last argument, and preloading may too.
         segment = bytearray(launch.arguments.ljust(self.descriptor["kernarg_size"], b"\0"))
         segment += bytes(256)
-        for argument in self.kernel.metadata.get(".args", ()):
-            kind, offset, size = argument[".value_kind"], argument[".offset"], argument[".size"]
-            if kind.startswith("hidden_"):
-                value = values.get(kind.removeprefix("hidden_"), 0)
-                segment[offset : offset + size] = value.to_bytes(size, "little")
+        for offset, size, kind, _ in filter(lambda a: a.is_hidden, arguments_of(self.kernel)):
+            value = values.get(kind.removeprefix("hidden_"), 0) % (1 << 8 * size)
+            segment[offset : offset + size] = value.to_bytes(size, "little")
         return bytes(segment)
 
     def start(self, wave: Wave, workgroup: Triple, preloads: bool) -> None:

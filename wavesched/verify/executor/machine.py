@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +18,9 @@ from wavesched.verify.executor.code import Code, not_understood
 from wavesched.verify.executor.faults import Fault, OutOfWork, Stop
 from wavesched.verify.executor.launch import Dispatch, Launch, Triple
 from wavesched.verify.executor.memory import GlobalMemory, Lds
+from wavesched.verify.executor.metadata import why_unlaunchable
 from wavesched.verify.executor.registers import Unsupported
+from wavesched.verify.executor.shortcuts import Shortcut, Shortcuts
 from wavesched.verify.executor.wave import Record, Schedule, Wave, Workgroup
 
 MOST_INSTRUCTIONS = 1_000_000  # of one run, over all its waves
@@ -42,14 +45,20 @@ class Kernel:
 
     def __init__(self, program: Program, name: str, machine: Machine | None = None) -> None:
         self.function = function = program.function(name)
-        if function.descriptor is None:
-            raise InputError(f"{name} has no kernel descriptor, so it cannot be launched")
+        if problem := why_unlaunchable(function):
+            raise InputError(f"{name} {problem}, so it cannot be launched")
         if not (target_id := machine.target_id if machine else program.target_id):
             raise InputError(f"the CPU of {name} is not known")
         self.machine = machine or load_machine(target_id)
         settings = (program.target_id or "").partition(":")[2]
-        self.chip = Chip.of(f"{target_id}:{settings}", function.wave_size, function.descriptor)
+        self.chip = Chip.of(
+            f"{target_id}:{settings}", function.wave_size, function.descriptor or {}
+        )
         self.code = Code(program, function, self.chip)
+
+    @cached_property
+    def shortcuts(self) -> Shortcuts:
+        return Shortcuts(self.code)
 
     def run(
         self,
@@ -65,7 +74,8 @@ class Kernel:
         image = self.code.image
         contents, data = image.contents | dict(launch.contents), image.data | dispatch.data()
         run = Run(GlobalMemory(contents, data | dict(launch.data)))
-        runner = _Runner(self.code, dispatch, schedule, run, limit, tracer, skips_matrices)
+        cuts = self.shortcuts.by_segment if launch.cuts_loops else {}
+        runner = _Runner(self.code, dispatch, schedule, run, limit, tracer, skips_matrices, cuts)
         try:
             with np.errstate(all="ignore"):
                 for place, workgroup in enumerate(launch.workgroups):
@@ -84,6 +94,7 @@ class _Runner:
     limit: int
     tracer: Tracer | None
     skips_matrices: bool
+    shortcuts: dict[int, Shortcut]
 
     def run_workgroup(self, place: int, workgroup: Triple) -> None:
         waves = self._start_waves(place, workgroup)
@@ -115,9 +126,8 @@ class _Runner:
         )
         waves = []
         for index in indices:
-            waves.append(
-                wave := Wave(group, index, place * count + index, size, dispatch.scratch_bytes)
-            )
+            wave = Wave(group, index, place * count + index, size, dispatch.scratch_bytes)
+            waves.append(wave)
             dispatch.start(wave, workgroup, preloads)
             wave.pc = self.code.preloaded_entry() if preloads else 0
         return waves
@@ -142,9 +152,17 @@ class _Runner:
                     if tracer:
                         tracer(wave, op)
                     step(wave)
+                if segment.number in self.shortcuts:
+                    _count_trip(wave, segment.number, self.shortcuts[segment.number])
         except Unsupported as error:
             assert op is not None
             raise not_understood(op, error) from None
         except Fault as fault:
             fault.op = fault.op or op
             raise
+
+
+def _count_trip(wave: Wave, loop: int, shortcut: Shortcut) -> None:
+    wave.trips[loop] += 1
+    if wave.pc == shortcut.exit or wave.trips[loop] == shortcut.kept_trips:
+        wave.pc, wave.trips[loop] = shortcut.exit, 0

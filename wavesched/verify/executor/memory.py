@@ -26,7 +26,7 @@ _REGIONS = 1 << 11  # an address has 48 bits, and gfx12 extends the sign of the 
 _BUFFER_START = (1 << REGION_BITS - 1) - 0x1000
 _PERIOD = 8 * 32749  # content repeats after a prime number of pairs, which no stride will match
 _WIDEST = 128
-MOST_WRITTEN_WORDS = 1 << 20
+MOST_WRITTEN_WORDS = 1 << 19
 
 
 class Content(IntEnum):

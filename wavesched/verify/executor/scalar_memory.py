@@ -11,6 +11,7 @@ from wavesched.verify.executor.buffers import buffer_of
 from wavesched.verify.executor.chip import Chip
 from wavesched.verify.executor.fields import (
     allow_modifiers,
+    integer,
     number,
     pair_reader,
     scalar,
@@ -54,7 +55,7 @@ def _load(op: Op, suffix: str, is_buffer: bool, chip: Chip) -> WaveStep:
     result, base, *rest = operation.operands
     slot, constant = scalar(result, width.words), number(operation, "offset")
     if rest and isinstance(rest[0], Integer):
-        constant += signed(rest.pop().value, 32)
+        constant += signed(integer(rest.pop()), 32)
     variable = word_reader(rest[0] if rest else Integer(0))
     scale = width.size if number(operation, "scale_offset") else 1
     pointer = pair_reader(base) if not is_buffer else None

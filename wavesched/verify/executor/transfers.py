@@ -67,7 +67,7 @@ def receiver(slot: int, width: Width, keeps_other_half: bool) -> Receiver:
         if width.is_signed:
             data = extended(data, width)
         if width.half is not None:
-            data = (data & 0xFFFF) << width.half
+            data = (data & np.uint32(0xFFFF)) << np.uint32(width.half)
             if keeps_other_half:
                 data |= wave.v[slot] & np.uint32(0xFFFF << 16 - width.half)
         if active is not None:
@@ -82,7 +82,7 @@ def stored(wave: Registers, slot: int, width: Width) -> Data:
     data = np.array(wave.v[slot : slot + width.words])
     if width.size >= 4:
         return data
-    return data >> (width.half or 0) & (1 << 8 * width.size) - 1
+    return data >> np.uint32(width.half or 0) & np.uint32((1 << 8 * width.size) - 1)
 
 
 def transpose_of(suffix: str, generation: int) -> tuple[Width, Callable[[Data], Data]] | None:
@@ -112,10 +112,14 @@ def _add_bf16(old: Values, operand: Values) -> Values:
     return (total + 0x7FFF + (total >> 16 & 1) >> 16).astype(np.uint16)
 
 
+def _compare_and_swap(old: Values, new: Values, expected: Values) -> Values:
+    return np.where(old == expected, new, old)
+
+
 # The new value, from the old one and the instruction's operands.
 _UPDATES: dict[str, Callable[..., Values]] = {
     "swap": lambda old, x: x,
-    "cmpswap": lambda old, x, expected: np.where(old == expected, x, old),
+    "cmpswap": _compare_and_swap,
     "add": np.add,
     "sub": np.subtract,
     "rsub": lambda old, x: x - old,

@@ -5,7 +5,7 @@ it out. Under an early one it takes effect as it is issued. Hardware lies betwee
 that gives the same result under both has the waits that it needs.
 """
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum
@@ -13,11 +13,13 @@ from typing import NamedTuple
 
 from wavesched.ir.code import Op
 from wavesched.verify.executor.barriers import Barriers
-from wavesched.verify.executor.faults import Fault
+from wavesched.verify.executor.faults import Fault, OutOfWork
 from wavesched.verify.executor.memory import Addresses, GlobalMemory, Lds, Scratch
 from wavesched.verify.executor.registers import Registers
 
 Effect = Callable[[], None]
+
+_MOST_LOADS_KEPT, _MOST_STORES = 10_000, 50_000  # these bound the memory of a run's record
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class Record:
     """What a run did, beyond changing memory."""
 
     accesses: list[Access] = field(default_factory=list)
+    accessing: set[Op] = field(default_factory=set)  # the instructions that reached global memory
     has_lds_atomics: bool = False
     observed: list[Observation] = field(default_factory=list)
     # Faults after which the run can go on, by kind and opcode.
@@ -99,7 +102,7 @@ class Translation(NamedTuple):
 class Wave(Registers):
     __slots__ = (
         "awaited", "clock", "ended", "group", "index", "interval", "is_late", "issued", "joined",
-        "number", "pc", "queues", "running", "scratch", "tickets", "time", "translating",
+        "number", "pc", "queues", "running", "scratch", "tickets", "time", "translating", "trips",
     )  # fmt: skip
 
     def __init__(self, group: Workgroup, index: int, number: int, size: int, scratch: int) -> None:
@@ -121,6 +124,7 @@ class Wave(Registers):
         self.issued = [0] * len(Counter)
         self.translating: deque[Translation] = deque()
         self.tickets = 0
+        self.trips: defaultdict[int, int] = defaultdict(int)  # of the loops that are cut short
 
     def issue(self, counter: Counter, op: Op, effect: Effect | None) -> None:
         if self.is_late:
@@ -150,8 +154,13 @@ class Wave(Registers):
             self.translating.popleft().check()
 
     def log(self, op: Op, use: Use, lanes: Addresses, addresses: Addresses, size: int) -> None:
-        access = Access(op, use, self.number, self.interval, lanes, addresses, size, self.time)
-        self.group.record.accesses.append(access)
+        record = self.group.record
+        record.accessing.add(op)
+        if use is not Use.LOAD or len(record.accesses) < _MOST_LOADS_KEPT:
+            access = Access(op, use, self.number, self.interval, lanes, addresses, size, self.time)
+            record.accesses.append(access)
+        if len(record.accesses) > _MOST_LOADS_KEPT + _MOST_STORES:
+            raise OutOfWork(f"it stores more than {_MOST_STORES:,} times")
 
     def read_clock(self) -> int:
         """Time goes by the number of readings, so that it is the same for any order of the code."""
