@@ -10,9 +10,10 @@ demo: .venv/.base
 	@if command -v llc-22 >/dev/null || [ -x .tools/bin/llc ]; then \
 	    mkdir -p build && $(BIN)/wavesched optimize examples/gemm.ll -o build/gemm.s; fi
 
-# The first solve compiles the native code once, before the test workers start.
+# Bytecode and native code are compiled once, before the test workers start.
 test: .venv/.test
 	@scripts/install-tools.sh all
+	@$(BIN)/python -m compileall -q wavesched
 	@$(BIN)/wavesched solve examples/matrix_unit.json >/dev/null
 	$(BIN)/pytest -q -n auto
 

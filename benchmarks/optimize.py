@@ -1,60 +1,59 @@
-"""Runs `optimize` on a folder of kernels, and scores it against plain `llc -O3`.
+"""Runs `optimize` on a folder of kernels, and scores what it writes against plain `llc -O3`.
 
-python benchmarks/optimize.py FOLDER [--scorer judge.py] [--pipelines ignore]
+python benchmarks/optimize.py FOLDER OUTPUT [--scorer judge.py] [OPTIONS OF OPTIMIZE...]
 """
 
 import argparse
+import json
 import statistics
+import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
 from scorer import load_scorer
 
 import wavesched
+from wavesched.formats.llvm_ir.reader import load_module
+from wavesched.toolchain.llc import find_llc
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("output", type=Path)
     parser.add_argument("--scorer", type=Path)
-    parser.add_argument("--pipelines", default="keep")
-    parser.add_argument("--effort", type=float, default=1)
-    parser.add_argument("--only", nargs="*", default=[""], help="parts of kernel names")
-    parser.add_argument("--keep", type=Path, help="a folder for the assembly")
-    arguments = parser.parse_args()
-    scorer, rows, stalls = load_scorer(arguments.scorer), [], Counter()
-    for path in sorted(arguments.folder.glob("*.ll")):
-        if any(part in path.name for part in arguments.only):
-            rows.append(measure(path, scorer, arguments, stalls))
-    summarise(rows)
-    shares = (f"{cause} {total / len(rows):.1%}" for cause, total in stalls.most_common())
-    print("mean share of our cycles still lost to:", ", ".join(shares))
-
-
-def measure(path, scorer, arguments, stalls):
-    output = arguments.keep and arguments.keep / f"{path.stem}.s"
-    result = wavesched.optimize(
-        path, output, pipelines=arguments.pipelines, effort=arguments.effort
+    given, options = parser.parse_known_args()
+    command = [sys.executable, "-m", "wavesched", "optimize", given.folder, "-o", given.output]
+    done = subprocess.run([*command, *options, "--json"], stdout=subprocess.PIPE, check=True)
+    kernels, scorer = json.loads(done.stdout)["kernels"], load_scorer(given.scorer)
+    summarise([measure(kernel, scorer) for kernel in kernels])
+    verdicts = Counter(
+        function["verdict"] for kernel in kernels for function in kernel["functions"]
     )
-    cpu = result.cpu.partition(":")[0]
-    row = {
-        scale: [
-            scorer.score(cpu, text, scale) for text in (result.baseline_assembly, result.assembly)
-        ]
-        for scale in (1, 0.5, 2)
-    }
-    before, after = row[1]
-    ratios = " ".join(f"{old.cycles / new.cycles:.3f}" for old, new in row.values())
-    second_opinion = ratio(row[1], "mca_cycles") or 0
+    print("verdicts:", dict(verdicts))
+    checked = (wavesched.hazards(Path(kernel["output"])) for kernel in kernels)
     print(
-        f"{path.stem:36} {ratios}  own {result.speedup:.3f}  mca {second_opinion:.3f}"
-        f"  nops {before.nop_wait_states:3} {after.nop_wait_states:3}  {result.seconds:4.1f} s ",
-        " > ".join(step.name for step in result.steps),
-        *result.warnings,
-        *(f"BUG {bug}" for bug in result.bugs),
+        "outputs that fail `hazards`:", sum(bool(one.violations or one.unread) for one in checked)
+    )
+    seconds = [kernel["seconds"] for kernel in kernels]
+    print(f"seconds on one core: median {statistics.median(seconds):.1f}, most {max(seconds):.1f}")
+
+
+def measure(kernel, scorer):
+    """By memory scale, the scores of llc's code and of ours."""
+    path, cpu = Path(kernel["file"]), kernel["cpu"].partition(":")[0]
+    texts = find_llc().compile(load_module(path)), Path(kernel["output"]).read_text()
+    row = {scale: [scorer.score(cpu, text, scale) for text in texts] for scale in (1, 0.5, 2)}
+    ratios = " ".join(f"{ratio(pair, 'cycles'):.3f}" for pair in row.values())
+    print(
+        f"{path.stem:36} {ratios}  own {kernel['speedup']:.3f}"
+        f"  clocks {ratio(row[1], 'clocks') or 0:.3f}  {kernel['seconds']:4.1f} s ",
+        " > ".join(step["name"] for step in kernel["steps"]),
+        *kernel["warnings"],
+        *(f"BUG {bug}" for bug in kernel["bugs"]),
         flush=True,
     )
-    stalls.update({cause: n / result.after.cycles for cause, n in result.after.stalls.items()})
     return row
 
 
@@ -69,11 +68,10 @@ def summarise(rows):
         gains = [ratio(row[scale], "cycles") for row in rows]
         mean, median = statistics.geometric_mean(gains), statistics.median(gains)
         print(f"memory x{scale}: geomean {mean:.3f}, median {median:.3f}, worst {min(gains):.3f}")
-    for field in ("mca_cycles", "loop_instructions"):
+    for field in ("clocks", "mca_cycles", "loop_instructions"):
         if gains := [gain for pair in pairs if (gain := ratio(pair, field))]:
-            print(
-                f"{field}: geomean {statistics.geometric_mean(gains):.3f} on {len(gains)} kernels"
-            )
+            mean = statistics.geometric_mean(gains)
+            print(f"{field}: geomean {mean:.3f}, worst {min(gains):.3f}, on {len(gains)} kernels")
     if hasattr(pairs[0][0], "floor"):
         removed = [
             (a.cycles - b.cycles) / (a.cycles - a.floor) for a, b in pairs if a.cycles > a.floor

@@ -1,6 +1,6 @@
 """Loads an outside scorer: a Python file whose `score(cpu, assembly, memory_scale)` gives a record.
 
-The record needs `cycles`, `occupancy` and `scratch_bytes`. `mca_cycles`, `floor`,
+The record needs `cycles`, `occupancy` and `scratch_bytes`. `clocks`, `mca_cycles`, `floor`,
 `nop_wait_states` and `loop_instructions` are reported if it has them.
 """
 
