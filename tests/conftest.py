@@ -5,7 +5,9 @@ import pytest
 from hypothesis import settings
 
 from wavesched.errors import ToolError
+from wavesched.toolchain.linker import find_linker
 from wavesched.toolchain.llc import find_llc
+from wavesched.toolchain.tools import find_tool
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -22,6 +24,15 @@ def llc():
     """LLVM 22's llc. A test that asks for it is skipped where there is none."""
     try:
         return find_llc()
+    except ToolError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def linker(llc):
+    try:
+        find_tool("llvm-objdump")
+        return find_linker(llc)
     except ToolError as error:
         pytest.skip(str(error))
 

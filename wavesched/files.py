@@ -1,5 +1,6 @@
 """Reading and writing users' files, with errors that name the file and the place."""
 
+import io
 import json
 import os
 import tomllib
@@ -79,10 +80,16 @@ def read_bytes(path: Path) -> bytes:
         return content
 
 
+def plain_text(text: str) -> str:
+    """Without a byte-order mark, and with LF for each CRLF or lone CR."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    return newlines.decode(text.removeprefix("\ufeff"), final=True)
+
+
 def read_text(path: Path) -> str:
-    """The file's text, without a byte-order mark and with plain newlines."""
+    """The file's content as `plain_text`."""
     try:
-        text = read_bytes(path).decode("utf-8-sig").replace("\r\n", "\n")
+        text = plain_text(read_bytes(path).decode())
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: byte {error.start} is not UTF-8; save it as UTF-8") from None
     if "\0" in text:  # LLVM would take it for the end of the file

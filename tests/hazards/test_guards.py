@@ -5,6 +5,7 @@
 from pathlib import Path
 
 import pytest
+from support import KERNELS
 
 from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
@@ -120,7 +121,9 @@ def test_blocks_may_be_moved_and_duplicated():
     ],
 )
 def test_code_that_an_earlier_release_wrote_is_rejected(llc, name, fault, cure):
-    module = load_module(INPUTS / f"{name}.ll", "gfx942" if name == "lds_race" else None)
+    module = load_module(
+        KERNELS / "wrong_code" / f"{name}.ll", "gfx942" if name == "lds_race" else None
+    )
     cpu, machine = module.target_id, load_machine(module.target_id)
     baseline, text = function_of(llc.compile(module), cpu), (INPUTS / f"{name}.s").read_text()
     assert any(fault in found for found in lost_guards(baseline, function_of(text, cpu), machine))

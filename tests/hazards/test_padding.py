@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from support import KERNELS
 
 from wavesched.configs.machine import load_machine
 from wavesched.errors import InputError
@@ -116,6 +117,13 @@ def test_a_bom_and_each_line_ending_are_kept(tmp_path):
     assert written(tmp_path, expected) == expected
 
 
+def test_lines_that_end_in_cr_alone_are_padded_and_kept(tmp_path):
+    def content(*lines):
+        return "\r".join([TARGET.strip(), *lines, ""]).encode()
+
+    assert written(tmp_path, content(*PAIR)) == content(PAIR[0], "s_nop 4", PAIR[1])
+
+
 def test_an_added_wait_counts_as_a_wait_state():
     load, store = "global_load_dword v1, v0, s[0:1]", "buffer_store_dword v1, off, s[4:7], s8"
     assert padded(load, PAIR[0], store)[2:] == ["s_waitcnt vmcnt(0)", "s_nop 3", store]
@@ -148,7 +156,10 @@ def test_a_delay_still_reaches_its_instruction():
 
 
 def test_an_mfma_in_inline_asm_gets_the_padding_that_llvm_leaves_out(llc):
-    text, machine = llc.compile(load_module(INPUTS / "asm_mfma.ll")), load_machine("gfx950")
+    text, machine = (
+        llc.compile(load_module(KERNELS / "wrong_code" / "asm_mfma.ll")),
+        load_machine("gfx950"),
+    )
     assert len(check_assembly(text, machine).violations) == 4
     cured = pad_assembly(text, machine)
     assert check_assembly(cured, machine).violations == []

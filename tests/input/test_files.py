@@ -30,13 +30,15 @@ def answer(name, path):
 
 
 @every_use
-def test_a_file_from_windows_gives_the_same_answer(name):
+def test_a_file_from_another_system_gives_the_same_answer(name):
     plain = Path(ALL_USES[name][0])
     plain.write_text(text := sample(plain.name))
     saved = Path("Mes données", plain.stem + plain.suffix.upper())
     saved.parent.mkdir()
-    saved.write_text(text, encoding="utf-8-sig", newline="\r\n")
-    assert answer(name, saved) == answer(name, plain)
+    expected = answer(name, plain)
+    for newline in "\r\n", "\r":
+        saved.write_text(text, encoding="utf-8-sig", newline=newline)
+        assert answer(name, saved) == expected
 
 
 @every_use

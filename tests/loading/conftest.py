@@ -2,19 +2,8 @@ import subprocess
 
 import pytest
 
-from wavesched.errors import ToolError
 from wavesched.formats.asm.reader import target_id_in
-from wavesched.toolchain.linker import find_linker
 from wavesched.toolchain.tools import find_tool
-
-
-@pytest.fixture(scope="session")
-def linker(llc):
-    try:
-        find_tool("llvm-objdump")
-        return find_linker(llc)
-    except ToolError as error:
-        pytest.skip(str(error))
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """From clang to a code object, by the commands in the manual."""
 
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -37,9 +36,7 @@ def assert_loadable(linker, path, kernel, cpu):
     assert re.search(rf"amdhsa.target: +'?amdgcn-amd-amdhsa--{cpu}'?\n", listing)
 
 
-def test_the_manuals_commands_make_code_objects(linker, tmp_path):
-    if not (clang := shutil.which("clang-22") or shutil.which("clang")):
-        pytest.skip("needs clang")
+def test_the_manuals_commands_make_code_objects(linker, clang, tmp_path):
     assert "41.5 us" in run_manual("hip.md", tmp_path, {"clang-22": clang})
     for kernel in "gemm", "stencil":
         assert_loadable(linker, tmp_path / f"{kernel}.hsaco", kernel, "gfx942")

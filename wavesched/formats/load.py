@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wavesched.configs.machine import load_machine, split_target_id
 from wavesched.errors import InputError, ToolError
-from wavesched.files import errors_in, read_bytes, read_text
+from wavesched.files import errors_in, plain_text, read_bytes, read_text
 from wavesched.formats.asm.flow import GETS_PC, expressions_in
 from wavesched.formats.asm.objdump import is_listing, read_listing
 from wavesched.formats.asm.reader import program_of, target_id_in, with_instructions
@@ -34,7 +34,6 @@ class FileKind(Enum):
 
 
 FINISHED = (FileKind.ASSEMBLY, FileKind.LISTING, FileKind.OBJECT)
-ASSEMBLY_SUFFIXES = (".s", ".asm", ".amdgcn")
 OBJECT_SUFFIXES = (".o", ".co", ".hsaco", ".hipfb")
 _BY_SUFFIX = {
     **dict.fromkeys(IR_SUFFIXES, FileKind.IR),
@@ -96,7 +95,7 @@ def load_program(path: Path, cpu: str | None = None) -> Program:
 
 def load_assembly(text: str, cpu: str | None = None, folder: Path | None = None) -> Program:
     """Assembly as a compiler or a person wrote it. `folder` holds the files that it includes."""
-    text = text.removeprefix("\ufeff")
+    text = plain_text(text)
     listing = sort_statements(text)
     if not (cpu or target_id_in(text) or listing.needs_assembler):
         with_instructions(program_of(listing, None))  # the likelier fault is the wrong file

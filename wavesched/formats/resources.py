@@ -27,9 +27,9 @@ def resources_of(function: Function, constants: Mapping[str, int], machine: Mach
 def occupancy_of(
     function: Function, machine: Machine, *, dynamic_lds: int = 0, workgroup_size: int | None = None
 ) -> int:
-    """Waves per SIMD. The launch decides the two options, so the code cannot tell them.
+    """Waves per SIMD. Dynamic LDS and the workgroup size come from the launch, not the code.
 
-    With no size given or required, it is the better of the least and the greatest, as in LLVM.
+    With no size given or required, the better of the smallest and the largest counts, as in LLVM.
     """
     machine = machine.with_wave_size(function.wave_size)
     used, descriptor = function.resources, function.descriptor or {}

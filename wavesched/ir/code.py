@@ -15,7 +15,7 @@ DEBUG_LABELS = (".Ltmp", ".Lfunc_")  # these only mark ranges for a debugger
 
 
 class Register(NamedTuple):
-    """A run of 32-bit reg units: `v[4:7]` is ("v", 4, 4), and `%9.sub1` is ("%9", 1, 1)."""
+    """A run of 32-bit register units: `v[4:7]` is ("v", 4, 4), and `%9.sub1` is ("%9", 1, 1)."""
 
     name: str  # "v", "a", "s", "ttmp", a special register such as "vcc", or a virtual one
     first: int

@@ -1,9 +1,10 @@
 """Blocks that a correct run never reaches, because every path through them ends in a trap."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from wavesched.ir.calls import call_targets
 from wavesched.ir.code import Block, Function, Op
+from wavesched.ir.graphs import reachable
 from wavesched.ir.opcodes import Kind
 
 # These are known by name, since their code may be in another module.
@@ -27,7 +28,7 @@ def never_returning(functions: Sequence[Function]) -> frozenset[str]:
 
 
 def cold_blocks(function: Function, no_return: Collection[str] = ()) -> set[int]:
-    """The entry is among them if the function never returns.
+    """The blocks that a correct run never reaches. They include the entry if it never returns.
 
     After a trap that only some lanes reach, LLVM's code seems to go on. Those edges are ignored.
     """
@@ -59,10 +60,10 @@ def cold_blocks(function: Function, no_return: Collection[str] = ()) -> set[int]
         return (source for source in sources[block] if source not in fatal)
 
     everything = set(range(len(blocks)))
-    may_trap = _reach(fatal, backward)
-    doomed = may_trap - _reach(everything - may_trap, backward)
-    afterward = _reach(fatal, lambda block: blocks[block].successors) - _reach([0], onward)
-    return doomed | afterward
+    may_trap = reachable(fatal, backward)
+    doomed = may_trap - reachable(everything - may_trap, backward)
+    afterward = reachable(fatal, lambda block: blocks[block].successors)
+    return doomed | (afterward - reachable([0], onward))
 
 
 def _is_trap(op: Op) -> bool:
@@ -73,21 +74,10 @@ def _is_trap(op: Op) -> bool:
 
 
 def _always_branches(block: Block, sources: list[Block]) -> bool:
-    """Whether it branches if any lane is active, and some lane is. gfx11 reaches a trap so."""
+    """Whether its `s_cbranch_execnz` is sure to be taken. That is how gfx11 jumps to a trap."""
     if not any(op.mnemonic == "s_cbranch_execnz" for op in block.ops[-2:]):
         return False
     masks = [op for op in block.ops if any(register.name == "exec" for register in op.defs)]
     if masks:
         return masks[-1].mnemonic in ("s_or_b32", "s_or_b64")
     return all(source.ops and source.ops[-1].kind is Kind.BRANCH for source in sources)
-
-
-def _reach(starts: Iterable[int], steps: Callable[[int], Iterable[int]]) -> set[int]:
-    reached = set(starts)
-    pending = list(reached)
-    while pending:
-        for block in steps(pending.pop()):
-            if block not in reached:
-                reached.add(block)
-                pending.append(block)
-    return reached

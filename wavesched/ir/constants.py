@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from wavesched.ir.code import Op, Register, RegUnit, reg_units_of
 from wavesched.ir.opcodes import Kind
-from wavesched.ir.operands import Float, Integer, Operation, Reg, Source, Special
+from wavesched.ir.operands import Float, Integer, Operation, Reg, Source, Special, signed
 
 _RELATIONS = {name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
 _SCC = Register("scc", 0, 1, "special")
@@ -45,11 +45,6 @@ Constants = dict[RegUnit, Constant]
 Operand = Register | int
 # From the sources to the result and to the flag, which is SCC or a vector carry.
 Rule = Callable[..., tuple[Constant | None, Constant | None]]
-
-
-def signed(number: int, bits: int) -> int:
-    half = 1 << bits - 1
-    return (number + half) % (2 * half) - half
 
 
 class Transfer:
@@ -104,7 +99,7 @@ def _read(operand: Operand, known: Constants) -> Constant | None:
 
 
 def _truth(comparison: Comparison, *sources: Constant) -> Constant:
-    """A comparison of what an earlier one chose only repeats that one."""
+    """The comparison's result. If an earlier one decided a source, that one stays the cause."""
     return Constant(-comparison.holds, _first_cause(sources) or comparison)
 
 

@@ -8,7 +8,7 @@ from wavesched.ir.code import Function, Op, RegUnit, reg_units_of, unbundled
 
 @dataclass(frozen=True)
 class Liveness:
-    """Per block. A reg unit of a virtual register that no path has written is not live."""
+    """By block. A part of a virtual register that no path has written is not live."""
 
     live_in: list[set[RegUnit]]
     live_out: list[set[RegUnit]]

@@ -83,3 +83,9 @@ class Operation:
     operands: tuple[Operand, ...]  # results first, and with any `vcc` that the text leaves out
     modifiers: Mapping[str, Modifier]
     results: int  # how many of the operands are written
+
+
+def signed(value: int, bits: int) -> int:
+    """The low `bits` of `value`, read as a number in two's complement."""
+    half = 1 << bits - 1
+    return (value + half) % (2 * half) - half

@@ -24,7 +24,7 @@ class Payload(NamedTuple):
     barriers: int
 
     def copies_of(self, other: "Payload") -> int | None:
-        """How many times over this is the other's work, if it is a whole multiple."""
+        """The factor by which this work is a whole multiple of the other's, or None."""
         pairs = list(zip(self[:1] + self[2:], other[:1] + other[2:], strict=True))
         copies = max((mine // theirs for mine, theirs in pairs if theirs), default=0)
         is_multiple = copies and all(mine == copies * theirs for mine, theirs in pairs)

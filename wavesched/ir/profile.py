@@ -73,7 +73,7 @@ class Profile:
 def profiles_of(
     functions: Sequence[Function], like: Mapping[str, Profile] | None = None
 ) -> dict[str, Profile]:
-    """Those of a module's functions, by name. `like` holds the baseline's."""
+    """The profile of each function of a module, by name. `like` holds the baseline's."""
     no_return, like = never_returning(functions), like or {}
     return {one.name: profile_of(one, like.get(one.name), no_return) for one in functions}
 
@@ -119,7 +119,7 @@ class _Flow:
 
     @cached_property
     def trips(self) -> dict[Loop, int]:
-        """A candidate only needs these where its baseline has counted loops, or other ones."""
+        """The trip counts that the code states. A candidate may inherit them and never ask."""
         return counted_trips(self.function, self.tree, self.cold)
 
 

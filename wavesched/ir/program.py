@@ -5,6 +5,7 @@ from functools import cached_property
 
 from wavesched.errors import InputError, unknown
 from wavesched.ir.code import Function
+from wavesched.ir.graphs import reachable
 from wavesched.ir.operands import Expression
 
 
@@ -46,3 +47,8 @@ class Program:
         if name not in self.by_name:
             raise InputError(unknown("function", name, self.by_name))
         return self.by_name[name]
+
+    def with_callees(self, name: str) -> list[Function]:
+        """The function, and then those of the program that it may call, directly or not."""
+        known = self.by_name.get
+        return list(reachable([self.function(name)], lambda f: filter(None, map(known, f.callees))))

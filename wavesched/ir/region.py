@@ -68,7 +68,7 @@ FileName = Annotated[RegisterFile, _one_of("register file", FILES)]
 
 
 class VirtualRegister(Document):
-    """A register that allocation has yet to place. `"vgpr:4"` is short for four lanes of VGPR."""
+    """A register that allocation has yet to place. `"vgpr:4"` is short for four adjacent VGPRs."""
 
     file: FileName
     width: Annotated[StrictInt, Field(ge=1, le=1024)] = 1

@@ -15,9 +15,9 @@ from wavesched.ir.constants import (
     Constant,
     Constants,
     Transfer,
-    signed,
 )
 from wavesched.ir.loops import ASSUMED_TRIPS, Loop, LoopTree
+from wavesched.ir.operands import signed
 
 MAX_TRIPS = 1 << 31
 MAX_ITERATIONS_RUN = 64  # enough for a counter that is halved or doubled
@@ -84,7 +84,7 @@ class _Runner:
         return None
 
     def _trips(self, loop: Loop, back_edges: int, exits: list[int]) -> int:
-        """A loop that tests before it works leaves its last iteration all but undone."""
+        """If a loop exits from a small header, its last pass does too little to count as a trip."""
         sizes = [len(self.blocks[block].ops) for block in loop.all_blocks]
         tests_first = exits == [loop.header] and 2 * len(self.blocks[loop.header].ops) < sum(sizes)
         return max(1, back_edges + (not tests_first))

@@ -1,11 +1,20 @@
 """`hazards`: check finished code for missing wait states and memory waits, and add them."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from wavesched.configs.machine import Machine, load_machine
 from wavesched.errors import InputError
-from wavesched.files import check_writable, errors_in, read_bytes, read_text, write_whole
+from wavesched.files import (
+    check_writable,
+    errors_in,
+    plain_text,
+    read_bytes,
+    read_text,
+    write_whole,
+)
 from wavesched.formats.asm.reader import inline_asm_ops
 from wavesched.formats.llvm_ir.target import target_id_of
 from wavesched.formats.load import FINISHED, FileKind, expect, load_assembly, load_program
@@ -79,18 +88,20 @@ def check_mir(text: str, machine: Machine) -> HazardResult:
 
 def pad_assembly(text: str, machine: Machine, folder: Path | None = None) -> str:
     """The text with the no-ops and waits that it lacks. `folder` holds what it includes."""
-    return padding.pad_assembly(
-        text, machine, lambda source: load_assembly(_plain(source), machine.target_id, folder)
-    )
+    read = partial(load_assembly, cpu=machine.target_id, folder=folder)
+    return _with_own_line_ends(text, partial(padding.pad_assembly, machine=machine, read=read))
 
 
 def pad_mir(text: str, machine: Machine) -> str:
     """The text with the no-ops that it lacks."""
-    return padding.pad_mir(text, machine, lambda source: _read_mir(_plain(source), machine))
+    read = partial(_read_mir, machine=machine)
+    return _with_own_line_ends(text, partial(padding.pad_mir, machine=machine, read=read))
 
 
-def _plain(text: str) -> str:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+def _with_own_line_ends(text: str, pad: Callable[[str], str]) -> str:
+    """The editor counts lines by LF, so a lone CR becomes one while it works."""
+    padded = pad(re.sub(r"\r(?!\n)", "\n", text))
+    return padded.replace("\n", "\r") if "\r" in text and "\n" not in text else padded
 
 
 def _machine(target_id: str, machine_file: Path | str | None) -> Machine:
@@ -113,7 +124,7 @@ def _refuse_unread(result: HazardResult) -> None:
 
 
 def _read_mir(text: str, machine: Machine) -> list[Function]:
-    functions = read_mir(text)
+    functions = read_mir(plain_text(text))
     for op in (op for function in functions for op in function.ops()):
         if virtual := next((r for r in op.defs + op.uses if r.name[0] == "%"), None):
             raise InputError(

@@ -63,7 +63,7 @@ def latencies_of(region: Region, machine: Machine, costs: list[IssueCost]) -> li
 
 @dataclass
 class _LaneHistory:
-    """The accesses to one reg unit that a later access may have to follow, as steps."""
+    """The steps that touched one register unit, and that a later access may have to follow."""
 
     writer: int = -1
     readers: list[int] = field(default_factory=list)
@@ -120,7 +120,7 @@ class _Builder:
             writer_of.update(dict.fromkeys(reg_units_of(op.defs), step))
 
     def add_register_flow(self) -> None:
-        """True, anti and output dependences, reg unit by reg unit."""
+        """True, anti and output dependences, for each register unit."""
         history: dict[RegUnit, _LaneHistory] = defaultdict(_LaneHistory)
         for step, op in enumerate(self.walk):
             read: set[RegUnit] = set()

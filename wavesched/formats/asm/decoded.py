@@ -11,7 +11,7 @@ from wavesched.formats.asm.flow import ENDS_FLOW
 from wavesched.formats.asm.instruction import tokens_of
 from wavesched.formats.asm.operands import read_operand
 from wavesched.formats.asm.pc_relative import Decoded, PcUses, Reference, pc_uses
-from wavesched.formats.asm.statements import Body, Statement
+from wavesched.formats.asm.statements import FunctionBody, Statement
 from wavesched.ir.operands import Expression, Integer
 
 _ZERO_WORD_SIZE = 4
@@ -47,7 +47,7 @@ class Surroundings:
     may_use_label: Callable[[Decoded, int], bool] = lambda instruction, target: True
 
 
-def body_of(name: str, code: Sequence[Decoded], around: Surroundings) -> Body:
+def body_of(name: str, code: Sequence[Decoded], around: Surroundings) -> FunctionBody:
     uses = pc_uses(code, lambda address: around.relocation_at(address, 0) is not None)
     namer = _Namer(name, code, uses, around)
     texts = [namer.text_of(index) for index in range(len(code))]
@@ -56,7 +56,7 @@ def body_of(name: str, code: Sequence[Decoded], around: Surroundings) -> Body:
         for index, target in uses.jumps.items()
         if target in namer.addresses or code[index].branch_target is not None  # no tail call
     }
-    body, reachable = Body(name), True
+    body, reachable = FunctionBody(name), True
     for index, (instruction, text) in enumerate(zip(code, texts, strict=True)):
         line, address = instruction.line, instruction.address
         labels = around.labels.get(address) or namer.made.get(address, ())

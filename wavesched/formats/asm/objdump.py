@@ -10,7 +10,7 @@ from wavesched.formats.asm.decoded import Surroundings, body_of, expression, is_
 from wavesched.formats.asm.flow import ENDS_FLOW
 from wavesched.formats.asm.pc_relative import Decoded, pc_uses
 from wavesched.formats.asm.reader import program_of
-from wavesched.formats.asm.statements import Body, sort_statements
+from wavesched.formats.asm.statements import FunctionBody, sort_statements
 from wavesched.formats.asm.wave_size import shows_wave64
 from wavesched.formats.code_object import RELOCATION_SPECIFIERS
 from wavesched.ir.operands import Expression
@@ -117,7 +117,7 @@ def _surroundings(section: ListedSection, functions: dict[int, str]) -> Surround
 
 
 def _functions(section: ListedSection) -> Iterator[tuple[str, list[Decoded]]]:
-    """A listing shows labels and functions alike. A function is where no control flows across."""
+    """A listing shows labels and functions alike. A function starts where no branch crosses."""
     code = list(_with_gaps_marked(section.code))
     index_at = {instruction.address: index for index, instruction in enumerate(code)}
     changes = [0] * (len(code) + 1)
@@ -149,7 +149,7 @@ def _with_gaps_marked(code: list[Decoded]) -> Iterator[Decoded]:
         yield instruction
 
 
-def _hides_wave64(body: Body, stated_wave32: str | None, machine: Machine) -> bool:
+def _hides_wave64(body: FunctionBody, stated_wave32: str | None, machine: Machine) -> bool:
     """Unless told otherwise, the disassembler prints every lane mask as 32 bits wide."""
     text = "\n".join(statement.text for statement in body.statements)
     if machine.generation < 10 or not machine.has_wave64 or not _MASKS_OF_32.search(text):

@@ -13,13 +13,12 @@ from wavesched.formats.asm.flow import ENDS_FLOW, GETS_PC
 from wavesched.formats.asm.instruction import read_instruction
 from wavesched.ir.code import Op, RegUnit, reg_units_of
 from wavesched.ir.opcodes import Kind
-from wavesched.ir.operands import Integer, Operand, Reg
+from wavesched.ir.operands import Integer, Operand, Reg, signed
 
 _HAS_OFFSET = re.compile(r"s_(branch|cbranch_(?!g_fork|join)|call_|subvector_loop)")
 _ARITHMETIC = re.compile(r"s_(add|sub)_(?:co_|nc_)?[iu](32|64)")
 _CARRIES = ("s_addc_u32", "s_add_co_ci_u32")
 _TESTS_SIGN = re.compile(r"s_cmp_ge_i32 s\d+, 0 s_cbranch_scc1 ")
-_SPAN = 2**32
 
 
 class Decoded(NamedTuple):
@@ -36,7 +35,7 @@ class Decoded(NamedTuple):
     def branch_target(self) -> int | None:
         if not _HAS_OFFSET.match(self.text):
             return None
-        return self.address + 4 + 4 * _signed(self.word, 2**16)
+        return self.address + 4 + 4 * signed(self.word, 16)
 
 
 class Reference(NamedTuple):
@@ -72,10 +71,6 @@ def pc_uses(code: Sequence[Decoded], is_relocated: Callable[[int], bool]) -> PcU
     if any(instruction.text.startswith((*GETS_PC, "s_add_pc")) for instruction in code):
         _Follower(uses, is_relocated).follow(code)
     return uses
-
-
-def _signed(value: int, span: int = _SPAN) -> int:
-    return (value + span // 2) % span - span // 2
 
 
 @dataclass
@@ -119,7 +114,7 @@ class _Follower:
 
     def _value(self, operand: Operand, instruction: Decoded) -> _Value | None:
         if isinstance(operand, Integer) and not self._awaits_linker(instruction):
-            return _Value(_signed(operand.value))
+            return _Value(signed(operand.value, 32))
         return self.values.get(_unit(operand)) if isinstance(operand, Reg) else None
 
     def _awaits_linker(self, instruction: Decoded) -> bool:

@@ -15,7 +15,7 @@ from wavesched.formats.asm.flow import build_blocks, callees_of
 from wavesched.formats.asm.high_vgprs import name_high_vgprs
 from wavesched.formats.asm.instruction import read_instruction
 from wavesched.formats.asm.statements import (
-    Body,
+    FunctionBody,
     Listing,
     adds_code,
     code_lines,
@@ -69,7 +69,9 @@ def program_of(listing: Listing, target_id: str | None) -> Program:
     return program
 
 
-def add_function(program: Program, function: Function, body: Body, machine: Machine | None) -> None:
+def add_function(
+    program: Program, function: Function, body: FunctionBody, machine: Machine | None
+) -> None:
     """Give `function`, which has its descriptor and metadata, its code and its resources."""
     function.wave_size = wave_size_of(function, body, machine)
     ops = []
@@ -94,7 +96,7 @@ def link_calls(program: Program) -> None:
 
 
 def _descriptor(
-    body: Body, listing: Listing, symbols: Symbols, machine: Machine
+    body: FunctionBody, listing: Listing, symbols: Symbols, machine: Machine
 ) -> dict[str, int] | None:
     def evaluated(fields: Mapping[str, str]) -> dict[str, int]:
         values = {name: symbols.evaluate(text) for name, text in fields.items()}

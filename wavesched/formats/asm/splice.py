@@ -153,7 +153,7 @@ def _relabelled(code: str, old_number: str, number: str) -> str:
 
 
 def _with_labels_of(old_code: str, code: str) -> str:
-    """Keeps what the rest of the host refers to."""
+    """`code` with the old code's labels and `.cfi_sections`, on which the host still relies."""
     labels = "".join(_TEMPORARY_LABEL.findall(old_code))
     head, end, tail = _CFI_SECTIONS.sub("", code).partition("\n.Lfunc_end")
     return "".join([*_CFI_SECTIONS.findall(old_code), head, f"\n{labels}", end[1:], tail])

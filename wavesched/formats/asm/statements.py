@@ -53,7 +53,7 @@ class Statement(NamedTuple):
 
 
 @dataclass
-class Body:
+class FunctionBody:
     """The labels and instructions of one function."""
 
     name: str
@@ -63,7 +63,7 @@ class Body:
 
 @dataclass
 class Listing:
-    bodies: list[Body] = field(default_factory=lambda: [Body("")])
+    bodies: list[FunctionBody] = field(default_factory=lambda: [FunctionBody("")])
     descriptors: dict[str, dict[str, str]] = field(default_factory=dict)
     definitions: dict[str, str] = field(default_factory=dict)
     metadata: list[str] = field(default_factory=list)  # YAML documents
@@ -151,7 +151,7 @@ class _Sorter:
         if not self.in_code:
             self.listing.data.label(name)
         elif name in self.functions:
-            bodies.append(Body(name))
+            bodies.append(FunctionBody(name))
         else:
             self.listing.needs_assembler |= name.isdecimal()
             if not (bodies[-1].name or bodies[-1].statements or name.startswith("bb.")):

@@ -3,7 +3,7 @@
 import re
 
 from wavesched.configs.machine import Machine
-from wavesched.formats.asm.statements import Body
+from wavesched.formats.asm.statements import FunctionBody
 from wavesched.ir.code import Function
 
 _SCALAR_WAVE32 = re.compile(r"^s_\w+exec_b32 ", re.MULTILINE)
@@ -29,7 +29,7 @@ def stated_wave_size(function: Function) -> int | None:
     return int(stated) if stated in (32, 64) else None
 
 
-def wave_size_of(function: Function, body: Body, machine: Machine | None) -> int:
+def wave_size_of(function: Function, body: FunctionBody, machine: Machine | None) -> int:
     """From the descriptor or metadata, or else from the masks in the code, or else the target's."""
     if machine and (machine.generation < 10 or not machine.has_wave64):
         return machine.family.wave_size

@@ -80,9 +80,7 @@ class Entity:
     @property
     def symbol(self) -> str:
         """Its name as people write it: no sigil, quotes or escapes."""
-        escaped = self.name[1:].strip('"').removeprefix("\\01").encode()
-        plain = re.sub(rb"\\([0-9A-Fa-f]{2})", lambda m: bytes.fromhex(m[1].decode()), escaped)
-        return plain.decode(errors="replace")
+        return unescaped(self.name[1:].strip('"').removeprefix("\\01"))
 
     def with_attributes(self, added: str, dropped: str) -> str:
         """A function's text with more attributes, and none that match the pattern `dropped`."""
@@ -135,6 +133,12 @@ class Entities:
 def canonical(name: str) -> str:
     """One spelling for `@f` and `@"f"`."""
     return re.sub(r'^(.)"([-A-Za-z$._][-\w$.]*)"$', r"\1\2", name) if name[-1:] == '"' else name
+
+
+def unescaped(name: str) -> str:
+    """What stands between the quotes of a name in IR or MIR, with its hexadecimal bytes read."""
+    plain = re.sub(rb"\\([0-9A-Fa-f]{2})", lambda m: bytes.fromhex(m[1].decode()), name.encode())
+    return plain.decode(errors="replace")
 
 
 def without_comments(text: str) -> str:

@@ -84,7 +84,10 @@ def attribute_variants(module: Module, name: str) -> Iterator[tuple[str, Module]
 
 
 def _is_unoptimized(entities: Entities) -> bool:
-    """Device libraries arrive optimized, so the kernels tell. Clang gives each parameter a slot."""
+    """Judged by the kernels, since device libraries arrive optimized.
+
+    Before optimization, clang keeps each parameter in an alloca.
+    """
     functions = [f for f in entities.functions if f.is_kernel] or entities.functions
     functions = [f for f in functions if "optnone" not in entities.attributes(f)]
     return bool(functions) and all(

@@ -7,12 +7,13 @@ where, and the part then keeps those functions too.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
 from wavesched.formats.llvm_ir.entities import NAME, Entities, Entity, canonical
 from wavesched.formats.llvm_ir.target import target_id_of_function
+from wavesched.ir.graphs import reachable
 from wavesched.toolchain.module import Module
 
 _USE = re.compile(rf'(\b(?:must)?tail\s+call\b[^@\n]*)?(@{NAME})(\s*\()?|"[^"]*"')
@@ -44,15 +45,6 @@ def split_module(module: Module) -> dict[str, Module]:
         )
         for function in entities.functions
     }
-
-
-def _closure(roots: Iterable[Entity], step: Callable[[Entity], Iterable[Entity]]) -> set[Entity]:
-    found, pending = set(), list(roots)
-    while pending:
-        if (entity := pending.pop()) not in found:
-            found.add(entity)
-            pending += step(entity)
-    return found
 
 
 class _Splitter:
@@ -95,7 +87,7 @@ class _Splitter:
         found: set[Entity] = set()
         fresh = {function, *self._way_in(function)}
         while fresh:
-            found |= _closure(fresh, self._symbols_named_by)
+            found.update(reachable(fresh, self._symbols_named_by))
             fresh = self.company(found) - found
         return frozenset(found)
 
@@ -142,7 +134,7 @@ class _Splitter:
         for variable, users in self.users.items():
             callees = [user for user in users if not user.is_kernel and user.is_definition]
             if callees and variable.is_lds:
-                kernels[variable] = {f for f in _closure(callees, callers) if f.is_kernel}
+                kernels[variable] = {f for f in reachable(callees, callers) if f.is_kernel}
         return kernels
 
     @cached_property
@@ -181,7 +173,7 @@ class _Splitter:
 
     def _text_of(self, symbols: frozenset[Entity]) -> str:
         kept = sorted(
-            _closure([*symbols, *self._common], self._names_in), key=self.position.__getitem__
+            reachable([*symbols, *self._common], self._names_in), key=self.position.__getitem__
         )
         pieces = [self._common.get(e) or f"{_trimmed(e).code.rstrip()}\n" for e in kept]
         if units := [entity.name for entity in kept if _is_unit(entity)]:

@@ -6,6 +6,7 @@ from collections import defaultdict
 import llvmlite.binding as llvm
 
 from wavesched.formats.llvm_ir.function import LOCAL, SCALAR, IrFunction, IrInstruction
+from wavesched.ir.graphs import reachable
 
 _NARROW_SPACES = (2, 3, 5, 6, 7, 9)  # whose offsets have 32 bits
 _FLOAT_BYTES = {"half": 2, "bfloat": 2, "float": 4, "double": 8}
@@ -59,10 +60,10 @@ def divergent_values(function: IrFunction) -> set[str]:
 
     It errs towards divergence, as long as all lanes leave each loop at once.
     """
-    pending: list[str] = []
+    per_lane: list[str] = []
     if "amdgpu_kernel" not in function.signature:
         parameters = function.parameters.split(", ")
-        pending += [name for p in parameters if "inreg" not in p for name in LOCAL.findall(p)]
+        per_lane += [name for p in parameters if "inreg" not in p for name in LOCAL.findall(p)]
     dependents = defaultdict(list)
     for block in function.blocks.values():
         choosers = _branch_operands_before(block.label, function) if block.phis else []
@@ -70,15 +71,10 @@ def divergent_values(function: IrFunction) -> set[str]:
             if instruction.name is None or _PER_WAVE.search(instruction.text):
                 continue
             if _is_per_lane(instruction):
-                pending.append(instruction.name)
+                per_lane.append(instruction.name)
             for source in instruction.operands + choosers * (instruction.opcode == "phi"):
                 dependents[source].append(instruction.name)
-    divergent: set[str] = set()
-    while pending:
-        if (value := pending.pop()) not in divergent:
-            divergent.add(value)
-            pending += dependents[value]
-    return divergent
+    return set(reachable(per_lane, dependents.__getitem__))
 
 
 def _is_per_lane(instruction: IrInstruction) -> bool:
@@ -94,9 +90,8 @@ def _branch_operands_before(label: str, function: IrFunction) -> list[str]:
     loop = function.loops.get(label)
     if (loop and loop.is_simple) or label not in function.dominator:
         return []
-    between, pending = {function.dominator[label]}, list(function.graph.predecessors(label))
-    while pending:
-        if (block := pending.pop()) not in between:
-            between.add(block)
-            pending += function.graph.predecessors(block)
+    dominator, sources = function.dominator[label], function.graph.predecessors
+    between = reachable(
+        [dominator, *sources(label)], lambda block: () if block == dominator else sources(block)
+    )
     return [name for block in between for name in function.blocks[block].terminator.operands]

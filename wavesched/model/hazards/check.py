@@ -40,7 +40,7 @@ class Shortfall(NamedTuple):
         return max(0, self.missing - self.caution), self.missing
 
 
-class Padding(NamedTuple):
+class PaddedGap(NamedTuple):
     """What one gap is to hold: the no-ops that it has, and what to add to them."""
 
     before: Op | None  # None at the end of a block
@@ -73,7 +73,7 @@ class HazardCheck:
             clause.pass_over(step)
         return found
 
-    def padding(self, added: Mapping[Op, int]) -> list[Padding]:
+    def padding(self, added: Mapping[Op, int]) -> list[PaddedGap]:
         """Every gap that has or needs no-ops. As in LLVM, they go just before the later side.
 
         `added` counts the other instructions, such as waits, that are about to be put in a gap.
@@ -95,7 +95,7 @@ class HazardCheck:
             step.gap = step.gap[0] + states + v_nops, step.gap[1] + v_nops
             clause.pass_over(step)
             if step.gap[0]:
-                paddings.append(Padding(step.op, step.nops, states, v_nops))
+                paddings.append(PaddedGap(step.op, step.nops, states, v_nops))
         self._restore(original)
         return paddings
 
@@ -123,7 +123,7 @@ class HazardCheck:
         return sum(step.gap[0] for step in self.steps)
 
     def unchecked(self) -> Iterator[tuple[Op, list[str]]]:
-        """Instructions that are unknown, or that belong to unchecked families, with those."""
+        """Each instruction that is unknown or in unchecked families, with the families' names."""
         for index, families in self._unchecked.items():
             if op := self.steps[index].op:
                 yield op, families
@@ -131,14 +131,16 @@ class HazardCheck:
     @cached_property
     def _unchecked(self) -> dict[int, list[str]]:
         families = self.rules.rule_set.unchecked.items()
-        by_profile = {
-            profile: [name for name, f in families if f.near and selects(f.near, profile.tags)]
-            for profile in {one.profile for one in self.footprints if one is not None}
+        by_class = {
+            hazard_class: [
+                name for name, f in families if f.near and selects(f.near, hazard_class.tags)
+            ]
+            for hazard_class in {one.hazard_class for one in self.footprints if one is not None}
         }
         return {
-            index: by_profile[one.profile]
+            index: by_class[one.hazard_class]
             for index, one in enumerate(self.footprints)
-            if one is not None and (by_profile[one.profile] or one.op.kind is Kind.UNKNOWN)
+            if one is not None and (by_class[one.hazard_class] or one.op.kind is Kind.UNKNOWN)
         }
 
     @cached_property
@@ -156,7 +158,7 @@ class HazardCheck:
         source, first = self.footprints[earlier], self.steps[earlier].op
         if source is None or first is None:
             return
-        for valu_only in source.profile.measures:
+        for valu_only in source.hazard_class.measures:
             mfma_passed = False
             for states, later in self.stream.following(earlier, source.reach, valu_only):
                 target, second = self.footprints[later], self.steps[later].op
@@ -183,7 +185,7 @@ class HazardCheck:
     def _is_just_after(self, index: int, selection: str, other_than: Footprint) -> bool:
         adjacent = self.stream.preceding(index, 1, False, self.steps[index].gap[0])
         return any(
-            one is not None and one is not other_than and selects(selection, one.profile.tags)
+            one is not None and one is not other_than and selects(selection, one.hazard_class.tags)
             for one in (self.footprints[step] for _, step in adjacent)
         )
 
@@ -202,7 +204,7 @@ class HazardCheck:
     def _needed_before(
         self, index: int, had: tuple[int, int], violated: Container[int]
     ) -> tuple[int, int]:
-        """The wait states that the emptied gap before a step must hold, in both measures."""
+        """What the emptied gap before a step must hold: wait states of any sort, and VALU ones."""
         owed: list[Shortfall] = []
         for valu_only in filter(had.__getitem__, self.rules.measures):
             behind = _looked_at(self.stream.preceding(index, self.rules.longest, valu_only))
@@ -228,7 +230,7 @@ class HazardCheck:
 
         def joins_previous(step: int) -> bool:
             pair = self.footprints[step - 1 : step + 1]
-            in_clauses = all(one is None or one.profile.clause for one in pair)
+            in_clauses = all(one is None or one.hazard_class.clause for one in pair)
             return in_clauses and not self.steps[step].gap[0]
 
         if not index or not joins_previous(index):

@@ -32,7 +32,7 @@ class Need(NamedTuple):
 
 
 class Link(NamedTuple):
-    """A rule as it applies to one pair of profiles; only the registers remain to be compared."""
+    """A rule as it applies to one pair of classes; only the registers remain to be compared."""
 
     earlier: Operands
     later: Operands
@@ -42,7 +42,7 @@ class Link(NamedTuple):
 
 
 @dataclass(eq=False)
-class Profile:
+class HazardClass:
     """All that rules can tell about an instruction without its registers."""
 
     mnemonic: str
@@ -57,25 +57,25 @@ class Profile:
     opens: dict[Finder | None, int] = field(default_factory=dict)
     meets: Operands = ()  # all the operands of `ends`
     measures: frozenset[bool] = frozenset()  # `valu_only` of each rule in `starts`
-    links: dict["Profile", list[Link]] = field(default_factory=dict)  # by the later profile
+    links: dict["HazardClass", list[Link]] = field(default_factory=dict)  # by the later class
 
 
 class Footprint(dict[Operands, frozenset[RegUnit]]):
-    """An instruction's profile, and the reg units of its operands, worked out on demand."""
+    """An instruction's class, and the reg units of its operands, worked out on demand."""
 
-    __slots__ = ("op", "opens", "profile", "reach")
+    __slots__ = ("hazard_class", "op", "opens", "reach")
 
-    def __init__(self, op: Op, profile: Profile) -> None:
-        self.op, self.profile = op, profile
+    def __init__(self, op: Op, hazard_class: HazardClass) -> None:
+        self.op, self.hazard_class = op, hazard_class
         self.opens: dict[RegUnit, int] = {}  # the most that can be owed through each reg unit
-        self.reach = profile.opens.get(None, 0)  # and at all
-        for find, reach in profile.opens.items():
+        self.reach = hazard_class.opens.get(None, 0)  # and at all
+        for find, reach in hazard_class.opens.items():
             if find and (registers := find(op)):
                 self.opens.update(dict.fromkeys(reg_units_of(registers), reach))
                 self.reach = max(self.reach, reach)
 
     def is_open(self, states_since: int, valu_only: bool) -> bool:
-        return states_since < self.reach and valu_only in self.profile.measures
+        return states_since < self.reach and valu_only in self.hazard_class.measures
 
     def __missing__(self, operands: Operands) -> frozenset[RegUnit]:
         registers = [register for find in operands for register in find(self.op)]
@@ -87,7 +87,7 @@ class HazardRules:
     def __init__(self, rule_set: RuleSet, machine: Machine) -> None:
         self.rule_set, self.machine = rule_set, machine
         self._cases = {name: cases for name in rule_set.rules if (cases := rule_set.cases(name))}
-        self._profiles: dict[tuple[str, Kind, frozenset[str]], Profile] = {}
+        self._classes: dict[tuple[str, Kind, frozenset[str]], HazardClass] = {}
         self._footprints: dict[object, Footprint] = {}
         timings = [rule for rule in machine.family.opcodes if re.search("mfma|mma", rule.match)]
         passes = max(timing.busy for timing in [machine.timing(Kind.MFMA), *timings])
@@ -110,7 +110,7 @@ class HazardRules:
         for later, (op, footprint) in enumerate(zip(ops, footprints, strict=True)):
             written = frozenset(reg_units_of(op.defs))
             candidates: set[int] = set()
-            for reg_unit in footprint[footprint.profile.meets]:
+            for reg_unit in footprint[footprint.hazard_class.meets]:
                 if history := histories.get(reg_unit):
                     candidates.update(history.open_steps(to_writer=reg_unit in written))
             for earlier in sorted(candidates):
@@ -122,12 +122,12 @@ class HazardRules:
             for reg_unit, reach in footprint.opens.items():
                 writes = reg_unit in written or reg_unit[0].startswith("hwreg")
                 histories[reg_unit].record(
-                    later, footprint.profile, reach, writes, reg_unit in dead
+                    later, footprint.hazard_class, reach, writes, reg_unit in dead
                 )
 
     def clause_kind(self, op: Op) -> str:
         """Adjacent instructions of one kind form a soft clause, which XNACK replays as a whole."""
-        return self.profile(op).clause
+        return self.hazard_class(op).clause
 
     def breaks_clause(self, earlier: Op, later: Op) -> bool:
         """Whether the two, being of one clause kind, may not share a clause."""
@@ -139,30 +139,31 @@ class HazardRules:
         """A replay must find its inputs intact, and must not see a later store."""
         if not written:
             return False
-        return "stores" in self.profile(joining).tags or overwrites_inputs(written, read, joining)
+        stores = "stores" in self.hazard_class(joining).tags
+        return stores or overwrites_inputs(written, read, joining)
 
     def footprint(self, op: Op) -> Footprint:
         key = op.mnemonic, op.kind, op.traits, op.defs, op.uses
         if (known := self._footprints.get(key)) is None:
             if len(self._footprints) >= _MOST_FOOTPRINTS:
                 self._footprints.clear()
-            known = self._footprints[key] = Footprint(op, self.profile(op))
+            known = self._footprints[key] = Footprint(op, self.hazard_class(op))
         return known
 
-    def profile(self, op: Op) -> Profile:
+    def hazard_class(self, op: Op) -> HazardClass:
         key = op.mnemonic, op.kind, op.traits
-        if key not in self._profiles:
-            self._profiles[key] = self._new_profile(op)
-        return self._profiles[key]
+        if key not in self._classes:
+            self._classes[key] = self._new_class(op)
+        return self._classes[key]
 
     def needs(self, earlier: Footprint, later: Footprint) -> list[tuple[Need, Link]]:
         """Every rule that holds between the two, those that depend on a third one included."""
-        links = earlier.profile.links.get(later.profile)
+        links = earlier.hazard_class.links.get(later.hazard_class)
         if links is None:
-            links = list(self._links(earlier.profile, later.profile))
-            earlier.profile.links[later.profile] = links
-        apart = not links or later[later.profile.meets].isdisjoint(earlier.opens)
-        if apart and None not in earlier.profile.opens:
+            links = list(self._links(earlier.hazard_class, later.hazard_class))
+            earlier.hazard_class.links[later.hazard_class] = links
+        apart = not links or later[later.hazard_class.meets].isdisjoint(earlier.opens)
+        if apart and None not in earlier.hazard_class.opens:
             return []
         found = []
         for link in links:
@@ -178,8 +179,8 @@ class HazardRules:
         for caution in self.rule_set.cautions.get(need.rule, ()):
             through = later[tuple(READ[name] for name in caution.unless_reads)]
             if (
-                selects(caution.earlier, earlier.profile.tags)
-                and selects(caution.later, later.profile.tags)
+                selects(caution.earlier, earlier.hazard_class.tags)
+                and selects(caution.later, later.hazard_class.tags)
                 and through.isdisjoint(earlier[link.earlier])
             ):
                 return min(caution.required, need.wait_states)
@@ -189,9 +190,9 @@ class HazardRules:
         needs = [need for need, link in self.needs(earlier, later) if not link.rule.across]
         return max(needs) if needs else None
 
-    def _new_profile(self, op: Op) -> Profile:
+    def _new_class(self, op: Op) -> HazardClass:
         if not op.mnemonic:
-            return Profile("", frozenset(), 0, "")
+            return HazardClass("", frozenset(), 0, "")
         rule_set = self.rule_set
         passes = self.machine.timing(op.kind, op.mnemonic).busy if op.kind is Kind.MFMA else 0
         tags = {op.kind.value, f"{passes}-pass", *op.traits}
@@ -207,7 +208,7 @@ class HazardRules:
         for name, operands in starts.items():
             for find in operands or (None,):
                 opens[find] = max(opens.get(find, 0), self._reach([name], passes))
-        return Profile(
+        return HazardClass(
             op.mnemonic,
             frozenset(tags),
             passes,
@@ -223,7 +224,7 @@ class HazardRules:
         cases = (case for name in rules for case in self._cases[name])
         return max((case.wait_states(passes) for case in cases), default=0)
 
-    def _links(self, earlier: Profile, later: Profile) -> Iterator[Link]:
+    def _links(self, earlier: HazardClass, later: HazardClass) -> Iterator[Link]:
         for name in filter(later.ends.__contains__, earlier.starts):
             rule = self.rule_set.rules[name]
             if_same, otherwise = (
@@ -232,7 +233,9 @@ class HazardRules:
             )
             yield Link(earlier.starts[name], later.ends[name], if_same, otherwise, rule)
 
-    def _distance(self, rule: str, earlier: Profile, later: Profile, same_registers: bool) -> int:
+    def _distance(
+        self, rule: str, earlier: HazardClass, later: HazardClass, same_registers: bool
+    ) -> int:
         fitting = (
             case.wait_states(earlier.passes)
             for case in self._cases[rule]
@@ -268,7 +271,7 @@ class _History:
     def __init__(self) -> None:
         self.redefinitions = 0
         # Each entry is (index, the number of redefinitions at which it expires).
-        self.writers: dict[Profile | int, tuple[int, int]] = {}
+        self.writers: dict[HazardClass | int, tuple[int, int]] = {}
         self.readers: list[tuple[int, int]] = []
 
     def open_steps(self, to_writer: bool) -> list[int]:
@@ -284,14 +287,17 @@ class _History:
             self.writers = {
                 key: entry
                 for key, entry in self.writers.items()
-                if entry[1] > now and not (hides_mfma and isinstance(key, Profile) and key.passes)
+                if entry[1] > now
+                and not (hides_mfma and isinstance(key, HazardClass) and key.passes)
             }
 
-    def record(self, index: int, profile: Profile, reach: int, writes: bool, is_dead: bool) -> None:
-        """A write stands in for earlier ones of its profile, unless it may move above them."""
+    def record(
+        self, index: int, hazard_class: HazardClass, reach: int, writes: bool, is_dead: bool
+    ) -> None:
+        """A write stands in for earlier ones of its class, unless it may move above them."""
         entry = index, self.redefinitions + reach
         if writes:
-            self.writers[index % _MOST_DEAD_WRITERS if is_dead else profile] = entry
+            self.writers[index % _MOST_DEAD_WRITERS if is_dead else hazard_class] = entry
         else:
             self.readers.append(entry)
 

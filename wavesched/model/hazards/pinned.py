@@ -12,7 +12,7 @@ from wavesched.configs.machine import Machine
 from wavesched.formats.asm.flow import GETS_PC, expressions_in
 from wavesched.ir.code import Function, Op, Register
 from wavesched.ir.opcodes import Kind
-from wavesched.ir.operands import Expression, Integer, Operand, Reg
+from wavesched.ir.operands import Expression, Integer, Operand, Reg, signed
 from wavesched.ir.program import Program
 
 _WORD = 4  # bytes in the shortest instruction
@@ -25,7 +25,7 @@ Stretch = tuple[int, int]  # the first and last instruction, counted through the
 
 
 def pinned_code(program: Program, machine: Machine) -> dict[Op, str]:
-    """Each instruction that must keep its size and what stands just before it, with the cause."""
+    """The instructions that may neither change size nor get code just before them, and why."""
     ops = [op for function in program.functions for op in function.ops()]
     stretches = list(_stretches(program, ops, machine))
     pinned: dict[Op, str] = {}
@@ -56,7 +56,7 @@ def _stretches(
             stretch = everything
             if isinstance(target, Integer):
                 is_in_bytes = op.mnemonic.startswith("s_add_pc")
-                offset = _signed(target.value, 32) if is_in_bytes else _signed(target.value, 16) * 4
+                offset = signed(target.value, 32) if is_in_bytes else signed(target.value, 16) * 4
                 stretch = _reach(ops, index, offset)
             yield stretch, f"the target of the branch on line {op.line}; use a label"
 
@@ -114,7 +114,7 @@ def _stretch_of_sum(
         if len(writers) != 1 or not writers[0].mnemonic.startswith(("s_mov_", "s_add_")):
             return None
         terms = list(_sources(writers[0]))
-    numbers = [_signed(term.value, 32) for term in terms if isinstance(term, Integer)]
+    numbers = [signed(term.value, 32) for term in terms if isinstance(term, Integer)]
     if terms and len(numbers) == len(terms):
         sign = -1 if ops[add].mnemonic.startswith("s_sub") else 1
         first, last = _reach(ops, getpc, sign * sum(numbers))
@@ -155,7 +155,3 @@ def _is_label(target: Operand | None, program: Program) -> bool:
 
 def _names(registers: Sequence[Register], register: Register) -> bool:
     return any(register.overlaps(other) for other in registers)
-
-
-def _signed(value: int, bits: int) -> int:
-    return (value + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1)

@@ -76,7 +76,7 @@ def spell_reg_units(reg_units: Iterable[RegUnit], whole: dict[str, Register]) ->
 
 
 def registers_in(reg_units: Iterable[RegUnit], whole: dict[str, Register]) -> tuple[Register, ...]:
-    """The runs of those reg units that count toward pressure."""
+    """The units that count toward pressure, with neighbours joined into one register."""
     counted = sorted(reg_unit for reg_unit in reg_units if file_of(reg_unit, whole))
     runs = groupby(enumerate(counted), lambda entry: (entry[1][0], entry[1][1] - entry[0]))
     spans = ([reg_unit for _, reg_unit in run] for _, run in runs)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from wavesched.formats.llvm_ir.scev import CASTS, EXTREMES, Scev, Unsupported
 from wavesched.formats.llvm_ir.values import bits_of
+from wavesched.ir.operands import signed
 
 MAX_TERMS = 2_000
 
@@ -95,11 +96,6 @@ class Polynomial(NamedTuple):
             ends = (signed(factor, self.bits) * most, 0 if monomial else signed(factor, self.bits))
             low, high = low + min(ends), high + max(ends)
         return low, high
-
-
-def signed(value: int, bits: int) -> int:
-    half = 1 << bits - 1
-    return (value + half) % (2 * half) - half
 
 
 def number(value: int, bits: int) -> Polynomial:

@@ -27,7 +27,7 @@ _INTRINSIC = re.compile(r"@llvm\.amdgcn\.([\w.]*buffer\.(?:load|store|atomic)[\w
 _FAT_POINTER = re.compile(r"ptr addrspace\([79]\) (?:[a-z]+ (?:\d+ )?)*(%[\w.]+)")
 
 
-class Access(NamedTuple):
+class BufferOffset(NamedTuple):
     """How much of the offset may end up in the instruction depends on LLVM's later passes."""
 
     offset: str
@@ -41,7 +41,7 @@ class OffsetLimits:
     def __init__(self, prepared: list[IrFunction], by_llvm: str, machine: Machine) -> None:
         self._field = target_of(machine).buffer[1]
         self._applies = not machine.cpu.startswith("gfx125") and bool(_ANY_ACCESS.search(by_llvm))
-        self._llvms: dict[str, list[Access]] = {}
+        self._llvms: dict[str, list[BufferOffset]] = {}
         self._limits: dict[str, list[int]] = {}
         self._by_offset: dict[tuple[str, str], int] = {}
         if not self._applies:
@@ -71,7 +71,7 @@ class OffsetLimits:
                     return _may_be_negative(ours.offset)
         return None
 
-    def _accesses(self, function: IrFunction) -> Iterator[Access]:
+    def _accesses(self, function: IrFunction) -> Iterator[BufferOffset]:
         """LLVM folds the outermost constant or the sum of all, from one block or from several."""
 
         @cache
@@ -85,7 +85,7 @@ class OffsetLimits:
                 r.value(offset, 32).constant for r in (outermost, *readers(user.block.label))
             )
             immediates = list(map(self._immediate, constants))
-            yield Access(offset, min(immediates), max(immediates))
+            yield BufferOffset(offset, min(immediates), max(immediates))
 
     def _immediate(self, constant: int) -> int:
         return max(constant, 0) & self._field

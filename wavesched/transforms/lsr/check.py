@@ -11,8 +11,9 @@ from functools import cache
 from wavesched.formats.llvm_ir.function import IrFunction, IrInstruction
 from wavesched.formats.llvm_ir.scev import Scev, Unsupported
 from wavesched.formats.llvm_ir.values import bits_of
+from wavesched.ir.operands import signed
 from wavesched.lsr.data import Formula, Role, UseKind
-from wavesched.transforms.lsr.algebra import Evaluator, Polynomial, number, signed
+from wavesched.transforms.lsr.algebra import Evaluator, Polynomial, number
 from wavesched.transforms.lsr.expand import PREFIX, check_expandable
 from wavesched.transforms.lsr.reading import Reader
 from wavesched.transforms.lsr.sites import Site, SitedLoop, user_of

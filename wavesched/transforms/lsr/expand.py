@@ -9,7 +9,7 @@ from typing import NamedTuple
 from wavesched.formats.llvm_ir.function import IrFunction, IrInstruction
 from wavesched.formats.llvm_ir.scev import CASTS, EXTREMES, Scev, Unsupported
 from wavesched.formats.llvm_ir.values import bits_of
-from wavesched.transforms.lsr.algebra import signed
+from wavesched.ir.operands import signed
 
 PREFIX = "%lsr."  # `stages.before_lsr` leaves no value with such a name
 

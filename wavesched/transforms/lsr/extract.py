@@ -17,7 +17,7 @@ from wavesched.transforms.lsr.algebra import Evaluator
 from wavesched.transforms.lsr.buffers import OffsetLimits
 from wavesched.transforms.lsr.log import LoggedFormula, LoggedLoop, LoggedUse, read_log
 from wavesched.transforms.lsr.neighbours import with_neighbours
-from wavesched.transforms.lsr.registers import Registers, Scope
+from wavesched.transforms.lsr.registers import LoopRegisters, Scope
 from wavesched.transforms.lsr.sites import Site, SitedLoop, summands, user_of
 from wavesched.transforms.lsr.stages import Prepared, Reduced, before_lsr, run_lsr
 
@@ -91,7 +91,7 @@ class _Group:
 class _LoopReader:
     def __init__(self, scope: Scope, logged: LoggedLoop, target: Target) -> None:
         self.scope, self.logged, self.target = scope, logged, target
-        self.registers = Registers(scope, logged.header)
+        self.registers = LoopRegisters(scope, logged.header)
         # Only a register's company tells its width if it has just constants, like {0,+,4}.
         self.widths: dict[str, set[int]] = {}
         for use in logged.uses:

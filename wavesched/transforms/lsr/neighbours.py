@@ -11,9 +11,10 @@ from dataclasses import replace
 
 from wavesched.formats.llvm_ir.scev import Unsupported
 from wavesched.formats.llvm_ir.values import bits_of
+from wavesched.ir.operands import signed
 from wavesched.lsr.data import MAX_FORMULAE, Formula, Role, Use, UseKind
 from wavesched.lsr.target import Target
-from wavesched.transforms.lsr.algebra import Evaluator, Polynomial, signed
+from wavesched.transforms.lsr.algebra import Evaluator, Polynomial
 from wavesched.transforms.lsr.sites import Site, SitedLoop
 
 

@@ -38,7 +38,7 @@ class Scope:
             return False
 
 
-class Registers:
+class LoopRegisters:
     def __init__(self, scope: Scope, header: str) -> None:
         self._scope, self._header = scope, header
         self._parsed: dict[tuple[str, str], Scev] = {}

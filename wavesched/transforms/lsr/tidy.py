@@ -10,6 +10,7 @@ from wavesched.formats.llvm_ir.function import (
     read_functions,
     with_functions,
 )
+from wavesched.ir.graphs import reachable
 from wavesched.transforms.lsr.expand import PREFIX
 
 _HIDDEN = f"{PREFIX}hidden."
@@ -53,13 +54,8 @@ def merge_equal_phis(function: IrFunction) -> None:
 def remove_dead_code(function: IrFunction) -> None:
     """Remove arithmetic that nothing needs, cycles through phis included."""
     records = {i for i in function.instructions() if i.opcode.startswith("#dbg")}
-    live = {i for i in function.instructions() if not _PURE.fullmatch(i.opcode)} - records
-    pending = list(live)
-    while pending:
-        for name in pending.pop().operands:
-            if (definition := function.definitions.get(name)) and definition not in live:
-                live.add(definition)
-                pending.append(definition)
+    needed = {i for i in function.instructions() if not _PURE.fullmatch(i.opcode)} - records
+    live = reachable(needed, lambda i: filter(None, map(function.definitions.get, i.operands)))
     dead = {name: i for name, i in function.definitions.items() if i not in live}
     for instruction in dead.values():
         function.remove(instruction)

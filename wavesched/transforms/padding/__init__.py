@@ -17,7 +17,7 @@ from wavesched.model.hazards.check import HazardCheck
 from wavesched.model.hazards.matcher import rules_for
 from wavesched.model.hazards.pinned import pinned_code
 from wavesched.transforms.padding.inserter import Inserter
-from wavesched.verify.guards import Comparison
+from wavesched.verify.guards import GuardComparison
 from wavesched.verify.waits.missing import MissingWait, check_waits, tightest
 from wavesched.verify.waits.scoreboard import Pending
 
@@ -63,7 +63,7 @@ def restore_waits(baseline: Function, text: str, machine: Machine) -> str:
     for _ in range(_MOST_ROUNDS):
         program = read_program(text, machine.target_id)
         pending: dict[Op, list[Pending]] = {}
-        for loose in Comparison(baseline, program.function(baseline.name), machine).loose():
+        for loose in GuardComparison(baseline, program.function(baseline.name), machine).loose():
             pending.setdefault(loose.op, []).append(loose.pending)
         if not pending:
             break

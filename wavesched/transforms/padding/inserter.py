@@ -12,7 +12,7 @@ from wavesched.errors import InputError
 from wavesched.formats.nops import NopWriter
 from wavesched.formats.traits import integer
 from wavesched.ir.code import Function, Op
-from wavesched.model.hazards.check import Padding
+from wavesched.model.hazards.check import PaddedGap
 
 _SKIPS = ("same", "next", "skip_1", "skip_2", "skip_3", "skip_4")
 _SKIP_FIELD = r"instskip\((\w+)\)"
@@ -41,7 +41,7 @@ class Inserter:
         for function in functions:
             self._note_counts(list(function.ops()))
 
-    def fill(self, gap: Padding, waits: Sequence[str]) -> None:
+    def fill(self, gap: PaddedGap, waits: Sequence[str]) -> None:
         """Add to a gap, and merge the runs of no-ops in it that nothing counts."""
         states = gap.s_nop_states
         runs = [run for run in self.writer.runs(gap.nops) if not any(map(self._is_counted, run))]

@@ -44,7 +44,7 @@ class LooseGuard(NamedTuple):
 
 def lost_guards(baseline: Function, candidate: Function, machine: Machine) -> list[str]:
     """One sentence for each guard of the baseline that the candidate has lost."""
-    comparison = Comparison(baseline, candidate, machine)
+    comparison = GuardComparison(baseline, candidate, machine)
     faults = [*comparison.vanished(), *map(str, comparison.loose())]
     unawaited = check_waits(candidate, machine).missing
     if unawaited and len(unawaited) > len(check_waits(baseline, machine).missing):
@@ -52,7 +52,7 @@ def lost_guards(baseline: Function, candidate: Function, machine: Machine) -> li
     return list(dict.fromkeys(faults))
 
 
-class Comparison:
+class GuardComparison:
     def __init__(self, baseline: Function, candidate: Function, machine: Machine) -> None:
         self.machine = machine
         self.ours, self.theirs = survey(baseline, machine), survey(candidate, machine)

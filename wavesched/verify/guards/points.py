@@ -79,7 +79,7 @@ class _Recorder:
 
 
 def _fenced(before: Scoreboard, after: Scoreboard, following: Access) -> set[Traffic]:
-    """What some waits completed, on counters that the instruction after them has no need of."""
+    """The traffic that waits completed though no operand of the next instruction needs it."""
     needed = {
         queue.counter
         for queue, backlog in before.backlogs.items()
