@@ -25,6 +25,12 @@ def test_the_host_notices_a_wrong_instruction(llc, tmp_path):
     assert symptom_of(kernel, wrong, run_on_host(kernel))
 
 
+@pytest.mark.parametrize(("seed", "fault"), [(79, "MachineSink"), (388, "DPP")])
+def test_a_miscompile_is_laid_at_llvms_door(llc, tmp_path, seed, fault):
+    (difference,) = try_baseline(generate(seed), llc, tmp_path).differences
+    assert fault in difference.stopped_by
+
+
 @pytest.mark.parametrize("seed", [2, 4, 11, 14])
 def test_no_transform_gets_wrong_code_past_the_gate(llc, tmp_path, seed):
     trial = try_kernel(generate(seed, statements=STATEMENTS), llc, tmp_path)

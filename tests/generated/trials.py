@@ -20,6 +20,11 @@ from wavesched.verify.executor.wave import Schedule
 EFFORT = 0.01
 STATEMENTS = 5  # time grows with size, and most faults show in small kernels
 ESCAPED = "nothing"
+# Miscompiles of LLVM 22.1.8 that these kernels meet, by the option that avoids each.
+LLVM_FAULTS = {
+    "-disable-machine-sink": "MachineSink moves an LDS load out of a loop, past a barrier",
+    "-amdgpu-dpp-combine=0": "a DPP instruction is commuted, so another source is permuted",
+}
 
 
 @dataclass(frozen=True)
@@ -69,23 +74,32 @@ def _written(kernel, folder):
     return path
 
 
-def _trial_of_baseline(kernel, assembly, program, expected):
+def _llvm_fault(kernel, llc, module, expected):
+    """The known fault of LLVM without which the code is right, if there is one."""
+    for option, fault in LLVM_FAULTS.items():
+        if not symptom_of(kernel, read_program(llc.compile(module, option)), expected):
+            return f"nothing, as LLVM's own code is wrong: {fault}"
+    return ESCAPED
+
+
+def _trial_of_baseline(kernel, llc, module, assembly, expected):
     trial = Trial(["LLVM"], executed=1)
-    if symptom := symptom_of(kernel, program, expected):
-        trial.differences.append(Difference(kernel.seed, NAME, (), symptom, ESCAPED, assembly))
+    if symptom := symptom_of(kernel, read_program(assembly), expected):
+        cause = _llvm_fault(kernel, llc, module, expected)
+        trial.differences.append(Difference(kernel.seed, NAME, (), symptom, cause, assembly))
     return trial
 
 
 def try_baseline(kernel, llc, folder):
     """Only LLVM's own code, beside the host."""
-    assembly = llc.compile(load_module(_written(kernel, folder)))
-    return _trial_of_baseline(kernel, assembly, read_program(assembly), run_on_host(kernel))
+    module = load_module(_written(kernel, folder))
+    return _trial_of_baseline(kernel, llc, module, llc.compile(module), run_on_host(kernel))
 
 
 def try_kernel(kernel, llc, folder):
     contests = module_contests(llc, _written(kernel, folder), effort=EFFORT)
     baseline, expected = contests.gate, run_on_host(kernel)
-    trial = _trial_of_baseline(kernel, baseline.assembly, baseline.program, expected)
+    trial = _trial_of_baseline(kernel, llc, contests.module, baseline.assembly, expected)
     if trial.differences:
         return trial
     for function in baseline.program.functions:
