@@ -10,7 +10,8 @@ from support import EXAMPLES, KERNELS
 from wavesched.errors import InputError, ToolError
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.llvm_ir import owner
-from wavesched.formats.llvm_ir.reader import DATA_LAYOUT, TRIPLE, load_module
+from wavesched.formats.llvm_ir.reader import DATA_LAYOUT, load_module
+from wavesched.toolchain.assembler import HSA_TRIPLE
 from wavesched.toolchain.embedded import compile_embedded, print_ir
 from wavesched.toolchain.process import run
 
@@ -106,7 +107,8 @@ def test_the_targets_data_layout_applies_while_parsing(loaded, layout):
 
 def test_the_data_layout_is_llvms():
     llvm.initialize_all_targets()
-    assert str(llvm.Target.from_triple(TRIPLE).create_target_machine().target_data) == DATA_LAYOUT
+    machine = llvm.Target.from_triple(HSA_TRIPLE).create_target_machine()
+    assert str(machine.target_data) == DATA_LAYOUT
 
 
 def test_loading_keeps_line_numbers(loaded):

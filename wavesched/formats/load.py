@@ -7,7 +7,7 @@ from pathlib import Path
 from wavesched.configs.machine import load_machine, split_target_id
 from wavesched.errors import InputError, ToolError
 from wavesched.files import errors_in, plain_text, read_bytes, read_text
-from wavesched.formats.asm.flow import GETS_PC, expressions_in
+from wavesched.formats.asm.flow import expressions_in
 from wavesched.formats.asm.objdump import is_listing, read_listing
 from wavesched.formats.asm.reader import program_of, target_id_in, with_instructions
 from wavesched.formats.asm.source import read_source
@@ -17,7 +17,7 @@ from wavesched.formats.code_object import ELF_MAGIC, read_code_object
 from wavesched.formats.llvm_ir.reader import IR_SUFFIXES
 from wavesched.formats.object_program import ObjectReader
 from wavesched.ir.code import Function, Op
-from wavesched.ir.opcodes import Kind, is_real_opcode
+from wavesched.ir.opcodes import GETS_PC, Kind, is_real_opcode
 from wavesched.ir.operands import Integer
 from wavesched.ir.program import Program
 from wavesched.ir.traits import UNKNOWN_TARGET

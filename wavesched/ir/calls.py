@@ -3,7 +3,7 @@
 import re
 
 from wavesched.ir.code import Function, Op, RegUnit, reg_units_of
-from wavesched.ir.opcodes import Kind
+from wavesched.ir.opcodes import SETS_PC, Kind
 from wavesched.ir.operands import Expression
 
 _MIR_SYMBOL = re.compile(r'[ ,]@([\w.$]+|"[^"]+")')
@@ -31,7 +31,7 @@ def call_targets(function: Function) -> dict[Op, str]:
 
 
 def _may_call(op: Op) -> bool:
-    return op.kind is Kind.CALL or op.mnemonic.startswith(("s_setpc", "s_set_pc", "si_tcreturn"))
+    return op.kind is Kind.CALL or op.mnemonic.startswith((*SETS_PC, "si_tcreturn"))
 
 
 def _symbol_in(op: Op) -> str | None:

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
-from wavesched.ir.opcodes import Kind
+from wavesched.ir.opcodes import SETS_PC, Kind
 from wavesched.ir.operands import Operation
 
 RegUnit = tuple[str, int]  # one 32-bit part of a register
@@ -176,7 +176,7 @@ class Function:
         ends = [
             block.ops[-1].mnemonic for block in self.blocks if block.ops and not block.successors
         ]
-        returns = any(end.startswith(("s_setpc", "s_set_pc")) for end in ends)
+        returns = any(end.startswith(SETS_PC) for end in ends)
         return self.descriptor is not None or ("s_endpgm" in ends and not returns)
 
     def ops(self) -> Iterator[Op]:

@@ -101,6 +101,8 @@ _PATTERNS = [
     (Kind.DS_ATOMIC, r"ds_(pk_)?(add|r?sub|inc|dec|min|max|and|x?or|mskor|cmpst|wrxchg|storexchg)"),
     (Kind.EXPORT, r"exp(ort)?(_done|_row)*$"),
 ]
+# Both spellings of each, as prefixes of mnemonics.
+GETS_PC, SETS_PC = ("s_getpc", "s_get_pc"), ("s_setpc", "s_set_pc")
 _ENCODING = re.compile(
     r"_(e32|e64|e96|dpp8?|sdwa|gfx\d+|vgprcd|mac(?=_vgprcd|_e64)|t16|fake16|opsel|exact|ec|nosdst"
     r"|twoaddr|threeaddr|w32|w64|vbuffer|pseudo)(?=_|$)"

@@ -8,14 +8,13 @@ from collections.abc import Container, Iterator, Sequence
 
 from wavesched.formats.asm.statements import Statement
 from wavesched.ir.code import DEBUG_LABELS, Block, Function, Op, Remark
-from wavesched.ir.opcodes import Kind
+from wavesched.ir.opcodes import SETS_PC, Kind
 from wavesched.ir.operands import Expression
 from wavesched.ir.traits import UNKNOWN_TARGET
 
 DIRECT_BRANCHES = ("s_branch", "s_cbranch", "s_subvector_loop")
-ENDS_FLOW = ("s_branch", "s_endpgm", "s_setpc", "s_set_pc", "s_add_pc", "s_code_end", "s_rfe")
-GETS_PC = ("s_getpc", "s_get_pc")
-_COMPUTED_JUMPS = ("s_setpc", "s_set_pc", "s_add_pc")
+ENDS_FLOW = ("s_branch", "s_endpgm", *SETS_PC, "s_add_pc", "s_code_end", "s_rfe")
+_COMPUTED_JUMPS = (*SETS_PC, "s_add_pc")
 _LONG_BRANCH_OPS = 12  # how far above its jump a long branch may compute the address
 
 

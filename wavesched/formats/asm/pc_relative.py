@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from wavesched.formats.asm.flow import ENDS_FLOW, GETS_PC
+from wavesched.formats.asm.flow import ENDS_FLOW
 from wavesched.formats.asm.instruction import read_instruction
 from wavesched.ir.code import Op, RegUnit, reg_units_of
-from wavesched.ir.opcodes import Kind
+from wavesched.ir.opcodes import GETS_PC, Kind
 from wavesched.ir.operands import Integer, Operand, Reg, signed
 
 _HAS_OFFSET = re.compile(r"s_(branch|cbranch_(?!g_fork|join)|call_|subvector_loop)")

@@ -10,11 +10,11 @@ from wavesched.files import errors_in, read_bytes, read_text
 from wavesched.formats.llvm_ir.entities import Entities
 from wavesched.formats.llvm_ir.owner import completed
 from wavesched.formats.llvm_ir.target import retargeted, target_id_of
+from wavesched.toolchain.assembler import HSA_TRIPLE
 from wavesched.toolchain.embedded import LLVM_VERSION, print_ir
 from wavesched.toolchain.module import Module
 
 IR_SUFFIXES = (".ll", ".bc", ".llir")
-TRIPLE = "amdgcn-amd-amdhsa"
 DATA_LAYOUT = (
     "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32"
     "-p8:128:128:128:48-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256"
@@ -70,7 +70,7 @@ def _with_amdgpu_target(text: str) -> str:
 
     The layout gives each access that states no alignment its default, already while parsing.
     """
-    missing = {"target triple": TRIPLE, "target datalayout": DATA_LAYOUT}
+    missing = {"target triple": HSA_TRIPLE, "target datalayout": DATA_LAYOUT}
     pieces = []
     for entity in Entities(text).all:
         piece = entity.text

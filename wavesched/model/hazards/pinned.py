@@ -9,9 +9,9 @@ from collections.abc import Container, Iterator, Sequence
 from itertools import accumulate, islice
 
 from wavesched.configs.machine import Machine
-from wavesched.formats.asm.flow import GETS_PC, expressions_in
+from wavesched.formats.asm.flow import expressions_in
 from wavesched.ir.code import Function, Op, Register
-from wavesched.ir.opcodes import Kind
+from wavesched.ir.opcodes import GETS_PC, Kind
 from wavesched.ir.operands import Expression, Integer, Operand, Reg, signed
 from wavesched.ir.program import Program
 
