@@ -69,8 +69,9 @@ def main():
             for bug in trial.bugs:
                 print(f"{place}: {bug}", flush=True)
             failures += len(trial.bugs) + sum(d.stopped_by == ESCAPED for d in trial.differences)
-            if done % 50 == 0:
-                print(f"{done} kernels, {failures} failures", file=sys.stderr, flush=True)
+            if done % 25 == 0:
+                totals = f"{executed} builds, {wrong.total()} differences, {failures} failures"
+                print(f"{done} kernels: {totals}", file=sys.stderr, flush=True)
 
     print(f"\n{'last transform':48}{'candidates':>12}{'different':>12}")
     for step in made | wrong:

@@ -4,7 +4,9 @@ The right memory comes from the host, and the launch is fixed. So a wrong candid
 the gate's help, and the gate is then asked whether it would have stopped it.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
+from random import Random
 
 import numpy as np
 from contests import held, module_contests
@@ -14,6 +16,7 @@ from generated.kernels import NAME
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.asm.splice import spliced
 from wavesched.formats.llvm_ir.reader import load_module
+from wavesched.transforms.llvm_options import POST_RA_OPTIONS, STRATEGIES
 from wavesched.verify.executor.faults import Stop
 from wavesched.verify.executor.wave import Schedule
 
@@ -96,8 +99,28 @@ def try_baseline(kernel, llc, folder):
     return _trial_of_baseline(kernel, llc, module, llc.compile(module), run_on_host(kernel))
 
 
+def _short_plan(plan, random):
+    """Every kind of transform, but only one of LLVM's options and one parent in each round."""
+    options = [*STRATEGIES, *POST_RA_OPTIONS]
+    options.remove(random.choice(options))
+
+    def one_parent(stage, contest):
+        parents = stage.parents(contest)
+        return random.sample(parents, min(1, len(parents)))
+
+    return [
+        replace(
+            stage,
+            transforms=[one for one in stage.transforms if one not in options],
+            parents=partial(one_parent, stage),
+        )
+        for stage in plan
+    ]
+
+
 def try_kernel(kernel, llc, folder):
     contests = module_contests(llc, _written(kernel, folder), effort=EFFORT)
+    contests.plan = _short_plan(contests.plan, Random(f"plan {kernel.seed}"))
     baseline, expected = contests.gate, run_on_host(kernel)
     trial = _trial_of_baseline(kernel, llc, contests.module, baseline.assembly, expected)
     if trial.differences:

@@ -25,7 +25,7 @@ Lanes = NDArray[Any]  # one value of any type for each lane
 WORD = 0xFFFF_FFFF
 
 # Slots of `Registers.s`. Those up to EXEC are numbered as in the hardware's encoding.
-VCC, TTMP, M0, NULL, EXEC, FLAT_SCRATCH, XNACK_MASK = 106, 108, 124, 125, 126, 128, 130
+VCC, TTMP, M0, EXEC, FLAT_SCRATCH, XNACK_MASK = 106, 108, 124, 126, 128, 130
 _SCALAR_SLOTS = 132
 _SCALAR_FILES = {  # the first slot and the number of slots
     "s": (0, VCC),

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from wavesched.ir.operands import signed
 from wavesched.verify.executor.alu.access import scalar_reader, scalar_writer
 from wavesched.verify.executor.alu.instruction import Constant, Instruction, Place, Scalar
 from wavesched.verify.executor.alu.table import TYPES, Type
@@ -43,15 +44,10 @@ def _define(
         _OPERATIONS[name] = _Operation(result, tuple(sources), compute, scc, **traits)
 
 
-def _signed(value: int, bits: int) -> int:
-    sign = 1 << bits - 1
-    return (value & 2 * sign - 1 ^ sign) - sign
-
-
-def _field(value: int, control: int, bits: int, signed: bool) -> int:
+def _field(value: int, control: int, bits: int, is_signed: bool) -> int:
     width = control >> 16 & 0x7F
     field = value >> (control & bits - 1) & (1 << width) - 1
-    return _signed(field, width) if signed and width else field
+    return signed(field, width) if is_signed and width else field
 
 
 def _first_set(value: int) -> int:
@@ -132,17 +128,17 @@ _define("add_nc_u64", "u64 u64 u64", operator.add)
 _define("sub_nc_u64", "u64 u64 u64", operator.sub)
 _define("mul_u64", "u64 u64 u64", operator.mul)
 _define("abs_i32", "i32 i32", abs, Scc.NONZERO)
-_define("absdiff_i32", _I, lambda a, b: abs(_signed(a - b, 32)), Scc.NONZERO)
-_define("sext_i32_i8", "u32 u32", lambda a: _signed(a, 8))
-_define("sext_i32_i16 movk_i32", "u32 u32", lambda a: _signed(a, 16))
+_define("absdiff_i32", _I, lambda a, b: abs(signed(a - b, 32)), Scc.NONZERO)
+_define("sext_i32_i8", "u32 u32", lambda a: signed(a, 8))
+_define("sext_i32_i16 movk_i32", "u32 u32", lambda a: signed(a, 16))
 _define(
-    "addk_i32 addk_co_i32", _I, lambda d, k: d + _signed(k, 16), Scc.OUT_OF_RANGE, accumulates=True
+    "addk_i32 addk_co_i32", _I, lambda d, k: d + signed(k, 16), Scc.OUT_OF_RANGE, accumulates=True
 )
-_define("mulk_i32", _U, lambda d, k: d * _signed(k, 16), accumulates=True)
+_define("mulk_i32", _U, lambda d, k: d * signed(k, 16), accumulates=True)
 _define(
     "cmovk_i32",
     _U,
-    lambda d, k, scc: _move_if(d, _signed(k, 16), scc),
+    lambda d, k, scc: _move_if(d, signed(k, 16), scc),
     reads_scc=True,
     accumulates=True,
 )
@@ -191,7 +187,7 @@ def _compare(instruction: Instruction, test: Function, kinds: tuple[str, str]) -
     first, second = instruction.expect(2)
     if instruction.name.startswith("cmpk") and isinstance(second, Constant):
         short = int(second.value) & 0xFFFF
-        second = replace(second, value=_signed(short, 16) if kinds[1] == "i32" else short)
+        second = replace(second, value=signed(short, 16) if kinds[1] == "i32" else short)
     a, b = _reader(first, TYPES[kinds[0]]), _reader(second, TYPES[kinds[1]])
 
     def step(wave: Registers) -> None:
