@@ -50,11 +50,11 @@ def test_equal_code_gives_status_0_whatever_its_line_ends(files):
 
 
 def test_a_difference_gives_status_1_and_names_its_place(files):
-    done = run("verify", *files(edited(RIGHT, "s8, v2", "s9, v2")))
+    done = run("verify", *files(edited(RIGHT, "v_add_u32", "v_sub_u32")))
     assert done.returncode == 1
     assert done.stdout.startswith("k: different")
     assert "(argument out +0x0)" in done.stdout
-    assert "first, `v_add_u32 v2, s9, v2` at line" in done.stdout
+    assert "first, `v_sub_u32 v2, s8, v2` at line 13" in done.stdout
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,6 @@ from wavesched.results.verify import KernelFault, KernelVerdict, VerifyResult
 from wavesched.verify.execution import Stated, compare_kernels
 from wavesched.verify.execution.descriptors import descriptor_faults, descriptor_notes, shortfalls
 from wavesched.verify.execution.inputs import argument_names
-from wavesched.verify.executor.code import with_callees
 from wavesched.verify.executor.metadata import MOST_LDS, MOST_THREADS
 from wavesched.verify.guards import lost_guards
 from wavesched.verify.hazards import check_program
@@ -117,7 +116,7 @@ def _verdict(
         )
     machine = machine.with_wave_size(new.function(name).wave_size)
     result = compare_kernels(old, new, name, machine, stated)
-    before, after = with_callees(old, name), with_callees(new, name)
+    before, after = old.with_callees(name), new.with_callees(name)
     result.notes += descriptor_notes(before[0], after[0])
     short = [
         text for text in shortfalls(after, machine) if text not in set(shortfalls(before, machine))

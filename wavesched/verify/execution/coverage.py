@@ -7,6 +7,7 @@ from typing import NamedTuple
 from wavesched.ir.calls import call_targets
 from wavesched.ir.code import Block, Function, Op
 from wavesched.ir.cold import cold_blocks, never_returning
+from wavesched.ir.graphs import reachable
 from wavesched.ir.loops import Loop, LoopTree, loop_tree
 from wavesched.ir.opcodes import Kind
 from wavesched.ir.program import Program
@@ -147,12 +148,7 @@ def _warm_blocks(functions: list[Function]) -> dict[Function, set[int]]:
 
 
 def _reachable(function: Function) -> set[int]:
-    reached, pending = {0}, [0] if function.blocks else []
-    while pending:
-        fresh = set(function.blocks[pending.pop()].successors) - reached
-        reached |= fresh
-        pending += fresh
-    return reached
+    return set(reachable([0], lambda block: function.blocks[block].successors))
 
 
 def _does_work(ops: Iterable[Op]) -> bool:

@@ -19,8 +19,8 @@ from wavesched.verify.executor.memory import REGION_BITS, Content, buffer_addres
 from wavesched.verify.executor.metadata import Argument, arguments_of, why_unlaunchable
 
 UNBOUNDED_WORKGROUP = 1024  # the limit that metadata gives where the source states none
-# A few tiles of each common size, with the likeliest first.
-SIZES = (384, 3, 48, 1536, 12, 1, 0, 192, 768, 6144, 2, 24576, 98304)
+# A few tiles of each common size, with the likeliest first. That leaves a last tile part full.
+SIZES = (400, 3, 48, 1536, 12, 1, 0, 384, 192, 768, 6144, 2, 24576, 98304)
 _INDICES = (48, 12, 3, 1, 0)
 _FLOAT = 0x3FE8_3A00  # near 1 as f16, bf16 or f32, or as half of an f64
 _LDS_PER_POINTER = 8192

@@ -18,9 +18,9 @@ from wavesched.verify.executor.memory import Content
 from wavesched.verify.executor.wave import Use
 
 MOST_LAUNCHES = 4
-_TRIAL_COST = 200  # of setting up a run, in instructions
+_TRIAL_COST, _ACCESS_COST = 200, 4  # of setting up a run and of a global access, in instructions
 _UNIFORM_SIZES = SIZES[:6]
-_SHORTER = (384, 48, 12)
+_SHORTER = (400, 48, 12)
 _JOINT_VALUES = (0, 1, 3, 384)
 _UNRELATED = 8  # how many values of the promising knobs are tried before one of any other
 
@@ -48,7 +48,7 @@ class Trial:
         return not self.stop and self.has_results and self.is_clean
 
 
-class Search:
+class LaunchSearch:
     def __init__(self, kernel: Kernel, inputs: Inputs, coverage: Coverage) -> None:
         self.kernel, self.inputs, self.coverage = kernel, inputs, coverage
         self.trials: dict[Setting, Trial] = {}
@@ -134,7 +134,8 @@ class Search:
         last = (launch.wave_count(self.kernel.function.wave_size) - 1) * self.runs_last_wave
         launch = replace(launch, waves=tuple(sorted({0, last})))
         run = self.kernel.run(launch, limit=self.limit, skips_matrices=True)
-        self.allowances[self._need()] -= run.instructions + _TRIAL_COST
+        cost = _TRIAL_COST + run.instructions + _ACCESS_COST * len(run.record.accesses)
+        self.allowances[self._need()] -= cost
         has_results = self.coverage.has_results(run)
         reached = frozenset(self.coverage.reached(run))
         is_clean = not run.unwritten_scratch_reads and not _lanes_collide(run)

@@ -9,7 +9,7 @@ from wavesched.verify.execution.coverage import Coverage
 from wavesched.verify.execution.findings import loop_fault, race_fault, stop_fault
 from wavesched.verify.execution.inputs import UNBOUNDED_WORKGROUP, Inputs, Setting, Stated
 from wavesched.verify.execution.reference import EARLY, Reference
-from wavesched.verify.execution.search import Search
+from wavesched.verify.execution.search import LaunchSearch
 from wavesched.verify.executor.machine import Kernel
 
 
@@ -26,7 +26,7 @@ class Suite:
         if self.inputs.cuts_loops:
             self.notes.append("Long loops with constant counts were left after a few trips.")
         stops = []
-        for trial in Search(kernel, self.inputs, self.coverage).launches():
+        for trial in LaunchSearch(kernel, self.inputs, self.coverage).launches():
             reference, setting = self._reference(trial.setting) if not trial.stop else (None, ())
             if stop := reference.stop if reference else trial.stop:
                 stops.append(stop)

@@ -42,15 +42,6 @@ class Segment:
         return any(op.kind in _PER_LANE for op in self.ops)
 
 
-def with_callees(program: Program, name: str) -> list[Function]:
-    """The function, and then all that it can reach of those in the program."""
-    functions = [program.function(name)]
-    for function in functions:  # the list grows
-        callees = (program.by_name.get(callee) for callee in function.callees)
-        functions += [callee for callee in callees if callee and callee not in functions]
-    return functions
-
-
 class Code:
     def __init__(self, program: Program, kernel: Function, chip: Chip) -> None:
         self.chip, self.image = chip, Image(program)
@@ -59,7 +50,7 @@ class Code:
         self.first_segments: dict[tuple[Function, int], int] = {}  # of each block
         self._by_address: dict[int, int] = {}
         self._taken: dict[Op, int] = {}
-        for function in with_callees(program, kernel.name):
+        for function in program.with_callees(kernel.name):
             self._add(function)
 
     def _add(self, function: Function) -> None:

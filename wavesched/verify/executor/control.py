@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from wavesched.ir.code import Op
-from wavesched.ir.operands import Integer, Operand, Reg, Special
+from wavesched.ir.operands import Integer, Operand, Reg, Special, signed
 from wavesched.verify.executor.barriers import WORKGROUP
 from wavesched.verify.executor.chip import Chip
 from wavesched.verify.executor.faults import Fault
@@ -13,7 +13,6 @@ from wavesched.verify.executor.fields import (
     integer,
     pair_reader,
     scalar,
-    signed,
     words_of,
 )
 from wavesched.verify.executor.registers import M0, PRIVATE_BASE, SHARED_BASE, Unsupported
@@ -45,7 +44,7 @@ _IGNORED_WRITES = re.compile(r"flat_scr_(lo|hi)|(wave_)?sched_mode|2[016]")
 _APERTURES = re.compile(r"(sh_)?mem_bases|15")
 
 
-class Code(Protocol):
+class Layout(Protocol):
     """What a control instruction must know of the program around it."""
 
     def taken(self, branch: Op) -> int: ...
@@ -66,7 +65,7 @@ def ends_segment(op: Op) -> bool:
     return bool(_ENDS_SEGMENT.match(op.mnemonic))
 
 
-def decode_control(op: Op, chip: Chip, code: Code) -> WaveStep | None:
+def decode_control(op: Op, chip: Chip, code: Layout) -> WaveStep | None:
     operation = op.operations[0]
     mnemonic, operands = operation.mnemonic, operation.operands
     if _NO_EFFECT.fullmatch(mnemonic):
@@ -107,7 +106,7 @@ def _trap(wave: Wave) -> None:
     raise Fault("trap", "traps")
 
 
-def _program_counter(op: Op, verb: str, code: Code) -> WaveStep:
+def _program_counter(op: Op, verb: str, code: Layout) -> WaveStep:
     operands, after = op.operations[0].operands, code.address_after(op)
     link = scalar(operands[0], 2) if verb in ("get", "swap", "call") else None
     origin = after if verb == "add" else 0

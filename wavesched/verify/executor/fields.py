@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from wavesched.ir.operands import Integer, Operand, Operation, Reg, Special
+from wavesched.ir.operands import Integer, Operand, Operation, Reg, Special, signed
 from wavesched.verify.executor.registers import (
     WORD,
     Registers,
@@ -67,11 +67,6 @@ def pair_reader(operand: Operand) -> Scalar:
     """A pair of scalar registers as a signed number, which is how addresses are held."""
     slot = scalar(operand, 2)
     return lambda wave: signed(wave.s[slot] | wave.s[slot + 1] << 32, 64)
-
-
-def signed(value: int, bits: int) -> int:
-    sign = 1 << bits - 1
-    return (value & 2 * sign - 1 ^ sign) - sign
 
 
 def words_of(value: int, count: int) -> list[int]:

@@ -21,7 +21,7 @@ from wavesched.verify.executor.memory import GlobalMemory, Lds
 from wavesched.verify.executor.metadata import why_unlaunchable
 from wavesched.verify.executor.registers import Unsupported
 from wavesched.verify.executor.shortcuts import Shortcut, Shortcuts
-from wavesched.verify.executor.wave import Record, Schedule, Wave, Workgroup
+from wavesched.verify.executor.wave import Log, Schedule, Wave, Workgroup
 
 MOST_INSTRUCTIONS = 1_000_000  # of one run, over all its waves
 MOST_SCRATCH = 256 << 20  # bytes of one workgroup
@@ -33,7 +33,7 @@ Tracer = Callable[[Wave, Op], None]  # called before each instruction
 @dataclass
 class Run:
     memory: GlobalMemory
-    record: Record = field(default_factory=Record)
+    record: Log = field(default_factory=Log)
     stop: Stop | None = None  # why it did not finish
     instructions: int = 0
     visits: Counter[int] = field(default_factory=Counter)  # by segment, with some lane active

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wavesched.verify.executor.faults import Fault, OutOfWork
+from wavesched.verify.executor.registers import WORD
 
 Addresses = NDArray[np.int64]
 Data = NDArray[np.uint32]
@@ -140,21 +141,20 @@ class GlobalMemory:
         if size >= 4 and not (addresses & 3).any():
             self.words.update(zip(word_keys(addresses, size), data.ravel().tolist(), strict=True))
         elif size == 1 or (size == 2 and not (addresses & 1).any()):
-            self._write_parts(addresses, size, data[0])
+            shifts = (addresses & 3) * 8
+            self._merge(addresses, (1 << 8 * size) - 1 << shifts, data[0] << shifts)
         else:
-            for octet in range(size):
-                self._write_parts(addresses + octet, 1, data[octet // 4] >> 8 * (octet % 4))
+            # Each word of data lies across two of memory.
+            shifts, width = (addresses & 3) * 8, (1 << 8 * min(size, 4)) - 1
+            for word, values in enumerate(data):
+                start = addresses + 4 * word
+                self._merge(start, width << shifts & WORD, values << shifts)
+                self._merge(start + 4, width >> 32 - shifts, values >> 32 - shifts)
 
-    def _write_parts(self, addresses: Addresses, size: int, values: Data) -> None:
-        """Write values that each lie inside one word."""
-        words, shifts = self.words, (addresses & 3) * 8
-        masks = (1 << 8 * size) - 1 << shifts
-        columns = (
-            addresses >> 2,
-            self.unwritten(addresses & ~3, 4)[0],
-            ~masks,
-            values << shifts & masks,
-        )
+    def _merge(self, addresses: Addresses, masks: Addresses, values: Addresses) -> None:
+        """Replace the bits of `masks` in the words that hold these addresses."""
+        words, unwritten = self.words, self.unwritten(addresses & ~3, 4)[0]
+        columns = addresses >> 2, unwritten, ~masks, values & masks
         for key, old, kept, new in zip(*(column.tolist() for column in columns), strict=True):
             words[key] = words.get(key, old) & kept | new
 

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from wavesched.ir.code import Op
-from wavesched.ir.operands import Integer
+from wavesched.ir.operands import Integer, signed
 from wavesched.verify.executor.buffers import buffer_of
 from wavesched.verify.executor.chip import Chip
 from wavesched.verify.executor.fields import (
@@ -15,7 +15,6 @@ from wavesched.verify.executor.fields import (
     number,
     pair_reader,
     scalar,
-    signed,
     word_reader,
     words_of,
 )

@@ -19,7 +19,7 @@ from wavesched.verify.executor.registers import Registers
 
 Effect = Callable[[], None]
 
-_MOST_LOADS_KEPT, _MOST_STORES = 10_000, 50_000  # these bound the memory of a run's record
+_MOST_LOADS_KEPT, _MOST_STORES = 10_000, 30_000  # these bound the memory of a run's record
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Observation(NamedTuple):
 
 
 @dataclass
-class Record:
+class Log:
     """What a run did, beyond changing memory."""
 
     accesses: list[Access] = field(default_factory=list)
@@ -88,7 +88,7 @@ class Workgroup:
     lds: Lds
     barriers: Barriers
     schedule: Schedule
-    record: Record
+    record: Log
 
 
 class Translation(NamedTuple):

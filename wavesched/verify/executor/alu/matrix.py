@@ -1,9 +1,9 @@
 """Matrix instructions, as a hash that keeps their flow of data.
 
-Each row of A and each column of B is hashed to a small number, and D[i][j] is C[i][j] plus the
-product of the two. So an element depends on exactly the lanes that it does on hardware, and garbage
-in a row that is never stored stays out of the others. Sums stay small enough to survive a
-conversion to 16 bits.
+Each row of A and each column of B is hashed to a small number, and D[i][j] is the product of the
+two less C[i][j]. So an element depends on exactly the lanes that it does on hardware, and garbage
+in a row that is never stored stays out of the others. Subtracting makes the order of a chain show,
+and results stay small enough to survive a conversion to 16 bits.
 """
 
 import re
@@ -178,16 +178,16 @@ def _accumulate(
 ) -> Lanes:
     """The rows of D, from the rows of C and the elements of the product."""
     if kind.bits == 32:
-        total = addend.view(kind.dtype) + product
+        total = product - addend.view(kind.dtype)
         return (canonical(total) if kind.is_float else total).view(np.uint32)
     if half is not None:
         parts = np.array(old).view(np.uint16)
         values = from_half(addend.view(np.uint16)[:, half::2], kind.name)
-        parts[:, half::2] = to_half(values + product, kind.name)
+        parts[:, half::2] = to_half(product - values, kind.name)
         return parts.view(np.uint32)
     by_lane = addend.T.copy()
     if kind.bits == 64:
-        total = canonical(by_lane.view(np.float64) + product.T)
+        total = canonical(product.T - by_lane.view(np.float64))
     else:
-        total = to_half(from_half(by_lane.view(np.uint16), kind.name) + product.T, kind.name)
+        total = to_half(product.T - from_half(by_lane.view(np.uint16), kind.name), kind.name)
     return np.ascontiguousarray(total).view(np.uint32).T.copy()
