@@ -1,12 +1,10 @@
 """The executor on LLVM's code must leave the memory that the same IR leaves on the host."""
 
 import pytest
-from generated.host import run_on_host
 from generated.kernels import FEATURES, TARGETS, generate
-from generated.trials import ESCAPED, STATEMENTS, symptom_of, try_baseline, try_kernel
+from generated.trials import ESCAPED, STATEMENTS, try_baseline, try_kernel
 
-from wavesched.formats.asm.reader import read_program
-from wavesched.formats.llvm_ir.reader import load_module
+from wavesched.jobs.optimize.plan import Round
 
 
 @pytest.mark.parametrize("target", TARGETS, ids=str)
@@ -14,15 +12,6 @@ def test_each_family_agrees_with_the_host(llc, tmp_path, target):
     seed = TARGETS.index(target)
     for kernel in (generate(seed, target), generate(seed + 100, target, FEATURES)):
         assert try_baseline(kernel, llc, tmp_path).differences == []
-
-
-def test_the_host_notices_a_wrong_instruction(llc, tmp_path):
-    kernel = generate(0, ("gfx942", 64), features=())
-    (tmp_path / "k.ll").write_text(kernel.text)
-    assembly = llc.compile(load_module(tmp_path / "k.ll"))
-    assert "s_mul_i32" in assembly
-    wrong = read_program(assembly.replace("s_mul_i32", "s_add_i32"))
-    assert symptom_of(kernel, wrong, run_on_host(kernel))
 
 
 @pytest.mark.parametrize(("seed", "fault"), [(79, "MachineSink"), (388, "DPP")])
@@ -37,3 +26,19 @@ def test_no_transform_gets_wrong_code_past_the_gate(llc, tmp_path, seed):
     assert trial.executed > 3
     assert trial.bugs == []
     assert [one for one in trial.differences if one.stopped_by == ESCAPED] == []
+
+
+class WrongOpcode:
+    name, stage = "wrong opcode", "post-ra"
+
+    def apply(self, parent, contest, deadline):
+        wrong = parent.assembly.replace("s_mul_i32", "s_add_i32")
+        yield contest.admit(self.name, self.stage, parent, parent.recipe, wrong)
+
+
+def test_a_wrong_candidate_is_listed_with_what_stopped_it(llc, tmp_path, monkeypatch):
+    plan = [Round("", [WrongOpcode()], lambda contest: [contest.baseline], 1)]
+    monkeypatch.setattr("contests.llc_plan", lambda *_: plan)
+    (difference,) = try_kernel(generate(0, ("gfx942", 64), ()), llc, tmp_path).differences
+    assert difference.steps == ("wrong opcode",)
+    assert difference.stopped_by.startswith("execution")
