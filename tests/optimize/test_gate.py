@@ -4,8 +4,9 @@ import pytest
 from contests import module_contests
 from support import KERNELS
 
+from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
-from wavesched.transforms.contest import MENDED
+from wavesched.transforms.contest import LATE_RULINGS, MENDED
 from wavesched.verify.values import unproved_change
 
 
@@ -39,6 +40,15 @@ def test_a_wrong_candidate_gives_way_to_the_next(contest, old, new, fault):
     assert contest.best(1) == [wrong]
     assert contest.winners() == [contest.baseline]
     assert fault in contest.remarks.warnings[0]
+
+
+def test_past_a_time_limit_few_candidates_are_checked(contest):
+    for opcode in "sub", "mul", "max", "min":
+        entered(contest, "v_add_f32_e32", f"v_{opcode}_f32_e32")
+    contest.context.deadline.cancelled.set()
+    assert contest.winners() == [contest.baseline]
+    assert len(contest.remarks.warnings) == LATE_RULINGS
+    assert contest.remarks.skipped == ["checking further candidates"]
 
 
 def test_a_wait_that_llvm_dropped_is_put_back(contest):
@@ -81,7 +91,33 @@ def test_code_that_cannot_run_may_only_be_reordered(contest, monkeypatch):
     ],
 )
 def test_the_static_proof_accepts_only_independent_swaps(first, second, may_swap):
-    def function(*lines):
-        return read_program("\n".join(["k:", *lines, "s_endpgm"]), "gfx942").function("k")
+    assert is_proved([first, second], [second, first]) == may_swap
 
-    assert (unproved_change(function(first, second), function(second, first)) is None) == may_swap
+
+@pytest.mark.parametrize(
+    ("cpu", "before", "pair", "after"),
+    [
+        ("gfx803", "", "s_mov_b32 m0, -1; ds_read_b32 v0, v1", ""),
+        ("gfx900", "", "s_mov_b32 m0, 4; ds_add_u32 v0, v1 gds", ""),
+        ("gfx900", "", "s_mov_b32 flat_scratch_lo, s0; flat_load_dword v0, v[2:3]", ""),
+        ("gfx900", "", "s_mov_b64 vcc, 0; s_mov_b32 s0, src_vccz", ""),
+        ("gfx900", "", "s_add_u32 s1, s1, 1; s_mov_b32 s0, src_scc", ""),
+        ("gfx900", "", "s_mov_b32 s5, 0; s_mov_b32 s5, 1", "s_movrels_b32 s0, s4; s_mov_b32 s5, 2"),
+        ("gfx900", "s_set_gpr_idx_on s0, gpr_idx(DST)", "v_mov_b32 v0, 1; v_mov_b32 v1, 2", ""),
+        ("gfx900", "", "s_add_u32 s0, s0, 1; s_add_u32 s1, s1, 1", "s_branch b; b:; .long 0"),
+        ("gfx900", "s_getpc_b64 s[0:1]", "s_add_u32 s0, s0, f@rel32@lo+4; s_nop 0", ""),
+    ],
+)
+def test_the_static_proof_sees_what_operands_leave_unsaid(cpu, before, pair, after):
+    before, pair, after = (text.split("; ") for text in (before, pair, after))
+    original = [*before, *pair, *after]
+    assert is_proved(original, original, cpu)
+    assert not is_proved(original, [*before, *reversed(pair), *after], cpu)
+
+
+def is_proved(old, new, cpu="gfx942"):
+    old, new = (
+        read_program("\n".join(["k:", *lines, "s_endpgm"]), cpu).function("k")
+        for lines in (old, new)
+    )
+    return unproved_change(old, new, load_machine(cpu)) is None

@@ -1,6 +1,7 @@
 """Modules of several functions: each has its own contest, and the winners are put together."""
 
 import os
+import pkgutil
 import re
 import subprocess
 
@@ -10,6 +11,8 @@ from support import KERNELS, error_of, run
 
 import wavesched
 from wavesched.formats.asm.reader import read_program
+from wavesched.formats.asm.splice import spliced
+from wavesched.toolchain.llc import Llc
 from wavesched.toolchain.tools import find_tool
 from wavesched.verify.values import is_same_code
 
@@ -102,6 +105,93 @@ def test_spliced_kernels_keep_their_source_lines(compiled, llc, tmp_path, flag):
     (rcp_line,) = re.findall(r"all\.hip:(\d+)\n(?:\t.*\n)*?\tv_rcp", listing)[:1]
     assert "rcpf" in lines[int(rcp_line) - 1]
     assert "square.h:1" in listing
+
+
+def test_kernels_with_odd_names_sections_and_labels_are_spliced(compiled, tmp_path):
+    jump = 'asm volatile("s_branch over%=\\nover%=:" ::);\n  for'
+    body = SCALE.replace("for", jump).replace("__global__", "__attribute__((global))")
+    signature = body.partition("{")[0]
+    named = [
+        f'{signature} asm("{symbol}");{body}'.replace("scale", f"scale{number}")
+        for number, symbol in enumerate(["it's", "BB0_1"])
+    ]
+    template = f"template <int> {body} template {signature.replace('scale', 'scale<1>')};"
+    result = optimized(compiled("all", "".join([*named, template])), tmp_path / "all.hsaco")
+    assert [bool(outcome.steps) for outcome in result.functions] == [True] * 3
+    for kernel in read_program(result.assembly).kernels:
+        assert kernel.metadata[".vgpr_count"] == kernel.descriptor["next_free_vgpr"]
+
+
+def test_long_branches_are_spliced(compiled):
+    result = optimized(compiled("all", SUM + SCALE), llvm_options=["-amdgpu-s-branch-bits=5"])
+    assert all(outcome.steps for outcome in result.functions)
+    assert result.assembly.count("s_setpc_b64") >= 2
+
+
+def test_what_llc_reads_grows_linearly_with_the_kernels(compiled, monkeypatch):
+    sizes, compile_module = [], Llc.compile
+
+    def counting(llc, module, *options, mir=None, **rest):
+        sizes[-1].append(len(mir or module.text))
+        return compile_module(llc, module, *options, mir=mir, **rest)
+
+    monkeypatch.setattr(Llc, "compile", counting)
+    for count in 2, 6:
+        sizes.append([])
+        source = "".join(SUM.replace("sum", f"sum{number}") for number in range(count))
+        wavesched.optimize(compiled("all", source, "-g"), effort=0)
+    assert sum(sizes[1]) < 3.1 * sum(sizes[0])
+
+
+@pytest.mark.parametrize(
+    ("broken", "still_gains"),
+    [
+        ("transforms.llvm_options.OtherAttributes.apply", True),
+        ("verify.gate.Gate.code_faults", False),
+        ("jobs.optimize.functions.result_of", False),
+    ],
+)
+def test_a_crash_costs_no_other_function_its_gain(compiled, monkeypatch, broken, still_gains):
+    working = pkgutil.resolve_name(f"wavesched.{broken}")
+
+    def crashing(*arguments):
+        if any(getattr(one, "name", one) == "sum" for one in arguments):
+            raise KeyError("oddity")
+        return working(*arguments)
+
+    monkeypatch.setattr(f"wavesched.{broken}", crashing)
+    result = wavesched.optimize(compiled("all", SUM + SCALE), effort=EFFORT)
+    assert [bool(outcome.steps) for outcome in result.functions] == [still_gains, True]
+    assert result.bugs
+    assert all(re.fullmatch("sum: .*KeyError: 'oddity'", bug) for bug in result.bugs)
+
+
+def test_a_kernel_on_which_the_executor_fails_is_only_reordered(compiled, monkeypatch):
+    monkeypatch.setattr("wavesched.verify.execution.Suite", lambda *_: 1 / 0)
+    result = optimized(compiled("all", SCALE))
+    assert "the executor failed with ZeroDivisionError" in result.warnings[0]
+    assert all(outcome.verdict == "unverified" for outcome in result.functions if outcome.steps)
+    assert result.after.vgprs == result.before.vgprs
+
+
+def test_a_winner_that_splicing_spoils_is_withdrawn(compiled, monkeypatch):
+    def spoiling(host, donors):
+        return spliced(
+            host, {name: text.replace("v_rcp", "v_rsq") for name, text in donors.items()}
+        )
+
+    monkeypatch.setattr("wavesched.jobs.optimize.functions.spliced", spoiling)
+    result = wavesched.optimize(compiled("all", SUM + SCALE), effort=EFFORT)
+    assert [bool(outcome.steps) for outcome in result.functions] == [True, False]
+    assert "v_rsq" not in result.assembly
+    assert result.bugs[0].startswith("scale: splicing it in: the whole module does not pass")
+
+
+def test_a_harness_chooses_among_whole_modules(compiled):
+    prefers_ours = "sh -c 'case $0 in */candidate1.s) echo 1 us;; *) echo 2 us;; esac'"
+    result = optimized(compiled("all", SUM + SCALE), measure=prefers_ours)
+    assert [one.kept for one in result.timings[:2]] == [False, True]
+    assert all(outcome.steps for outcome in result.functions)
 
 
 def test_one_function_can_be_selected(compiled):

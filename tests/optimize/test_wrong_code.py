@@ -11,7 +11,7 @@ from support import KERNELS
 
 import wavesched
 from wavesched.formats.asm.reader import read_program
-from wavesched.jobs.optimize.summary import result_of
+from wavesched.jobs.optimize.finalists import result_of
 from wavesched.verify.hazards import check_program
 
 FAULTS = KERNELS / "wrong_code"

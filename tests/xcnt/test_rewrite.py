@@ -125,12 +125,14 @@ def test_a_kernel_that_spills_sgprs_is_rewritten(llc):
 
 
 def test_a_kernel_with_a_call_is_only_renamed(llc):
-    text = (
-        row_kernel(8).replace("done:\n", "done:\ncall void @other()\n") + "declare void @other()\n"
-    )
-    kernel, _ = rewritten(llc, text)
+    text = row_kernel(8).replace("done:\n", "done:\ncall void @other()\n")
+    kernel, _ = rewritten(llc, text + "define weak hidden void @other() { ret void }\n")
     assert kernel.after.base_waits < kernel.before.base_waits
     assert "converted" not in actions(kernel)
+
+    kernel, _ = rewritten(llc, text + "declare void @other()\n")
+    assert kernel.after == kernel.before
+    assert "could not be executed" in details(kernel)
 
 
 def test_each_kernel_of_a_module_is_rewritten(llc):
@@ -168,3 +170,10 @@ def test_other_cpus_and_bad_options_need_no_llc():
         rewrite_xcnt(module, None, GFX1250, deadline, "renam")
     with pytest.raises(InputError, match="negative"):
         rewrite_xcnt(module, None, GFX1250, deadline, window=-1)
+
+
+def test_a_rewrite_that_runs_differently_is_not_given_out(llc, monkeypatch):
+    monkeypatch.setattr("wavesched.verify.gate.Gate.execute", lambda *_: ("different", ["a word"]))
+    kernel, _ = rewritten(llc, row_kernel(8))
+    assert kernel.after == kernel.before
+    assert "the rewrite was rejected: a word" in details(kernel)

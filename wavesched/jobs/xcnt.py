@@ -6,7 +6,6 @@ from typing import get_args
 from wavesched.clock import Deadline
 from wavesched.configs.machine import Machine
 from wavesched.errors import InputError, ToolError, unknown
-from wavesched.formats.asm.reader import read_program
 from wavesched.formats.mir.documents import documents_of
 from wavesched.model.groups.hints import Hints
 from wavesched.results.xcnt import Method, XcntReport
@@ -59,21 +58,22 @@ def rewrite_xcnt(
     if context.restarter.masks_for(stopped):
         raise ToolError("llc cannot finish a module with calls from MIR; use `optimize`")
 
-    kernels, rewritten = [], {}
+    kernels, rewritten, passed = [], {}, {}
     for kernel in gate.program.kernels:
         restart = context.restarter.accept(module, kernel.name, Point.SGPRS_ALLOCATED, stopped)
         contest = Contest(kernel.name, module, gate, Hints(), context)
         search = BaseSearch(contest, contest.baseline, restart, window, kill_distance)
-        outcome, made = search.run(method, deadline)
+        outcome, made = search.run(method, deadline, gated=True)
         kernels.append(outcome)
         if made and isinstance(made.recipe, Restart):
             rewritten[kernel.name] = documents_of(made.recipe.mir)[-1].text
+            passed[kernel.name] = made.function
 
     text = "".join(
         rewritten.get(one.name, one.text) for one in documents_of(llc.restartable(stopped))
     )
     finished = llc.compile(module, RESTART, mir=text)
-    if faults := gate.static_faults(finished, read_program(finished, machine.target_id)):
+    if faults := gate.module_faults(finished, passed):
         raise ToolError(f"this module cannot be finished from MIR: {faults[0]}")
     report = XcntReport(method=method, changed=bool(rewritten), kernels=kernels)
     return XcntRewrite(text, RESTART, report)

@@ -5,6 +5,7 @@ from typing import Literal
 
 from wavesched.ir.code import Function
 from wavesched.ir.program import Program
+from wavesched.model.cost import objective
 from wavesched.results.score import KernelScore
 from wavesched.toolchain.module import Module
 from wavesched.transforms.restart import Restart
@@ -13,6 +14,8 @@ from wavesched.transforms.restart import Restart
 Stage = Literal["ir", "pre-ra", "post-ra"]
 # What LLVM finishes to get a candidate: IR, or MIR from the middle of a compile.
 Recipe = Module | Restart
+
+INSTRUCTION_PRICE = 0.5  # in cycles; instructions take their time even where waves hide every stall
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,3 +43,13 @@ class Candidate:
     def source(self) -> "Candidate":
         """LLVM's own compile of the IR that this candidate comes from."""
         return next(one for one in reversed(self.lineage) if one.stage == "ir")
+
+
+def is_dearer(new: KernelScore, old: KernelScore) -> bool:
+    return new.occupancy < old.occupancy or new.scratch_bytes > old.scratch_bytes
+
+
+def cost_of(candidate: Candidate) -> float:
+    score = candidate.score
+    cost = objective(score.cycles, score.cycles_with_slow_memory, score.nops_run)
+    return cost + INSTRUCTION_PRICE * score.instructions_run

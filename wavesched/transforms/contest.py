@@ -10,32 +10,31 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from wavesched.clock import Deadline, core_count
-from wavesched.errors import InputError, InternalError, ToolError
+from wavesched.errors import InputError, ToolError
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.asm.splice import launched_like, spliced
 from wavesched.formats.logs.dag import Independence
 from wavesched.ir.cold import never_returning
 from wavesched.ir.profile import profile_of
-from wavesched.model.cost import objective
 from wavesched.model.groups.hints import Hints
 from wavesched.model.timing.score import score_function
-from wavesched.results.score import KernelScore
 from wavesched.results.xcnt import KernelOutcome
 from wavesched.toolchain.module import Module
 from wavesched.transforms.base import Transform
-from wavesched.transforms.candidate import Candidate, Recipe, Stage
+from wavesched.transforms.candidate import Candidate, Recipe, Stage, cost_of, is_dearer
 from wavesched.transforms.counted_order import CountedOrder
 from wavesched.transforms.padding import pad_assembly, restore_waits
+from wavesched.transforms.remarks import Remarks, described, is_our_bug
 from wavesched.transforms.restart import Point, Restart, Restarter
 from wavesched.verify.gate import Gate, Ruling
 
 MENDED = "waits and no-ops that LLVM left out"
 GRACE_SECONDS = 3.0  # a compile that starts near the end of a time limit may still finish
-MOST_REJECTIONS = 8  # executing a candidate is slow, so the baseline stays after this many
-INSTRUCTION_PRICE = 0.5  # in cycles; instructions take their time even where waves hide every stall
+MOST_REJECTIONS = 8  # the baseline stays after this many
+LATE_RULINGS = 2  # this many candidates go to the gate even after a time limit
 
 Pipelines = Literal["keep", "enforce", "ignore"]
 
@@ -49,13 +48,20 @@ class Context:
     pipelines: Pipelines = "keep"
     min_occupancy: int | None = None
     effort: float = 1
+    # Contests run side by side, and so do the transforms of each. This bounds the product.
+    turns: threading.Semaphore = field(
+        default_factory=lambda: threading.Semaphore(2 * core_count())
+    )
 
 
-@dataclass
-class Remarks:
-    warnings: list[str] = field(default_factory=list)
-    bugs: list[str] = field(default_factory=list)  # our own work, which our own checks rejected
-    skipped: list[str] = field(default_factory=list)  # transforms that the time limit cut short
+class Standing(NamedTuple):
+    """Less is better. The baseline loses only to what is safe to prefer to it."""
+
+    gives_up_something: bool  # waves, scratch or group slots
+    misses_waves: bool
+    enforced_slots: int  # negated
+    is_slower: bool  # at any memory latency
+    cost: float
 
 
 class Contest:
@@ -92,9 +98,7 @@ class Contest:
         with ThreadPoolExecutor(core_count()) as pool:
             done = list(pool.map(lambda job: self._attempt(job[0], job[1], deadline), jobs))
         for _, remarks in done:
-            self.remarks.warnings += remarks.warnings
-            self.remarks.bugs += remarks.bugs
-            self.remarks.skipped += remarks.skipped
+            self.remarks.extend(remarks)
         entered = [candidate for made, _ in done for candidate in made]
         self.entries += entered
         return entered
@@ -106,13 +110,12 @@ class Contest:
         made: list[Candidate] = []
         remarks, own = Remarks(), deadline.part()
         try:
-            for candidate in () if own.passed else transform.apply(parent, self, own):
-                made.append(candidate)
-        except (ToolError, InternalError) as error:
-            if isinstance(error, InternalError) or "Bad machine code" in str(error):
-                remarks.bugs.append(f"{transform.name}: {error}")
-            elif not own.passed:
-                remarks.warnings.append(f"{transform.name}: {error}")
+            with self.context.turns:
+                for candidate in () if own.passed else transform.apply(parent, self, own):
+                    made.append(candidate)
+        except Exception as error:
+            if is_our_bug(error) or not own.passed:
+                remarks.add_failure(transform.name, error)
         if own.cut_short:
             remarks.skipped.append(transform.name)
         return made, remarks
@@ -169,8 +172,7 @@ class Contest:
         before, after = self.baseline.score, candidate.score
         return after.occupancy >= self.waves_wanted and after.scratch_bytes <= before.scratch_bytes
 
-    def standing(self, candidate: Candidate) -> tuple[bool, bool, int, bool, float]:
-        """Less is better. The baseline loses only to what is safe to prefer to it."""
+    def standing(self, candidate: Candidate) -> Standing:
         old, new, pipelines = self.baseline.score, candidate.score, self.context.pipelines
         lost_slots = candidate.filled_slots < self.baseline.filled_slots and pipelines != "ignore"
         is_slower = (
@@ -180,7 +182,7 @@ class Contest:
         )
         slots = candidate.filled_slots if pipelines == "enforce" else 0
         is_worse = is_dearer(new, old) or lost_slots
-        return is_worse, not self.fits(candidate), -slots, is_slower, cost_of(candidate)
+        return Standing(is_worse, not self.fits(candidate), -slots, is_slower, cost_of(candidate))
 
     def best(
         self, count: int, key: Callable[[Candidate], Any] | None = None, *, gated: bool = False
@@ -193,7 +195,7 @@ class Contest:
         queue, found = sorted(self.entries, key=key), dict[str, Candidate]()
         while queue and len(found) < count:
             candidate = queue.pop(0)
-            if gated and (candidate is self.baseline or rejections == MOST_REJECTIONS):
+            if gated and (candidate is self.baseline or self._gives_up(rejections, len(found))):
                 return [*found.values(), self.baseline]
             if (mended := self.mended(candidate)) is not candidate:
                 insort(queue, mended, key=key)  # its score has changed
@@ -203,6 +205,13 @@ class Contest:
                 rejections += 1
         return list(found.values())
 
+    def _gives_up(self, rejections: int, passed: int) -> bool:
+        """Executing is slow. Past a time limit, only the first few candidates get their turn."""
+        if rejections + passed >= LATE_RULINGS and self.context.deadline.passed:
+            self.remarks.skipped.append("checking further candidates")
+            return True
+        return rejections == MOST_REJECTIONS
+
     def winners(self, count: int = 1) -> list[Candidate]:
         return self.best(count, gated=True)
 
@@ -211,38 +220,42 @@ class Contest:
 
         What cannot be mended is left for the gate to reject.
         """
-        if (text := candidate.assembly) not in self._mended:
-            mended = text
-            if candidate is not self.baseline and self.gate.code_faults(
-                candidate.program, self.name
-            ):
-                with suppress(InputError):
-                    mended = restore_waits(self.baseline.function, text, self.machine)
-                    mended = pad_assembly(mended, self.machine)
-            self._mended |= {text: mended, mended: mended}
-        if self._mended[text] == text:
+        if candidate is self.baseline:
             return candidate
-        return self.admit(MENDED, "post-ra", candidate, candidate.recipe, self._mended[text])
+        text = candidate.assembly
+        try:
+            if text not in self._mended:
+                mended = self._with_what_it_lacks(candidate)
+                self._mended |= {text: mended, mended: mended}
+            if self._mended[text] != text:
+                return self.admit(
+                    MENDED, "post-ra", candidate, candidate.recipe, self._mended[text]
+                )
+        except Exception as error:
+            self._mended[text] = text
+            self.remarks.add_failure(MENDED, error)
+        return candidate
+
+    def _with_what_it_lacks(self, candidate: Candidate) -> str:
+        text = candidate.assembly
+        if self.gate.code_faults(candidate.program, self.name):
+            with suppress(InputError):
+                text = restore_waits(self.baseline.function, text, self.machine)
+                text = pad_assembly(text, self.machine)
+        return text
 
     def ruling(self, candidate: Candidate) -> Ruling:
+        """A check that cannot finish rejects the candidate."""
         if (text := candidate.assembly) not in self._rulings:
-            objection = self.objection(candidate)
-            self._rulings[text] = ruling = (
-                Ruling(faults=[objection])
-                if objection
-                else self.gate.rule(text, candidate.program, self.name)
-            )
-            if ruling.faults:
-                made_by = next(one for one in reversed(candidate.lineage) if one.step != MENDED)
-                self.remarks.warnings.append(f"{made_by.step}: rejected: {ruling.faults[0]}")
+            step = next(one.step for one in reversed(candidate.lineage) if one.step != MENDED)
+            try:
+                if objection := self.objection(candidate):
+                    ruling = Ruling(faults=[objection])
+                else:
+                    ruling = self.gate.rule(text, candidate.program, self.name)
+                self.remarks.warnings += [f"{step}: rejected: {one}" for one in ruling.faults[:1]]
+            except Exception as error:
+                ruling = Ruling(faults=[described(error)])
+                self.remarks.add_failure(f"{step}: rejected", error)
+            self._rulings[text] = ruling
         return self._rulings[text]
-
-
-def is_dearer(new: KernelScore, old: KernelScore) -> bool:
-    return new.occupancy < old.occupancy or new.scratch_bytes > old.scratch_bytes
-
-
-def cost_of(candidate: Candidate) -> float:
-    score = candidate.score
-    cost = objective(score.cycles, score.cycles_with_slow_memory, score.nops_run)
-    return cost + INSTRUCTION_PRICE * score.instructions_run

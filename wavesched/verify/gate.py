@@ -5,20 +5,21 @@ descriptor, metadata, symbols and data, and leave the same memory when it is exe
 be executed, it passes only as a reordering that is proved statically.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from wavesched.configs.machine import Machine
-from wavesched.errors import ToolError
+from wavesched.errors import ToolError, one_line
 from wavesched.formats.asm.reader import read_program
+from wavesched.ir.code import Function
 from wavesched.ir.program import Program
 from wavesched.results.verify import Verdict
 from wavesched.verify.execution import Baseline
 from wavesched.verify.guards import lost_guards
 from wavesched.verify.hazards import check_program
 from wavesched.verify.objects import object_faults
-from wavesched.verify.values import is_same_code, unproved_change
+from wavesched.verify.values import has_same_instructions, is_same_code, unproved_change
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Gate:
     def rule(self, assembly: str, program: Program, name: str) -> Ruling:
         """Judge a module in which the function `name` has changed. Cheap checks come first."""
         before, after = self.program.function(name), program.function(name)
-        unproved = unproved_change(before, after)
+        unproved = unproved_change(before, after, self.machine)
         faults = self.code_faults(program, name) or self.object_faults(assembly, not unproved)
         if faults:
             return Ruling(faults=faults)
@@ -51,6 +52,23 @@ class Gate:
         if verdict == "unverified" and unproved:
             return Ruling(verdict, [f"it could not be executed ({reasons[0]}), and {unproved}"])
         return Ruling(verdict)
+
+    def module_faults(self, assembly: str, passed: Mapping[str, Function]) -> list[str]:
+        """Judge a module that was put together from functions that have each `passed` alone.
+
+        Only what is new here is executed: code that came out otherwise, and a changed callee
+        under its kernel.
+        """
+        program = read_program(assembly, self.machine.target_id)
+        faults = self.static_faults(assembly, program)
+        for function in () if faults else program.functions:
+            name = function.name
+            if not has_same_instructions(passed.get(name) or self.program.function(name), function):
+                faults += (f"{name}: {one}" for one in self.rule(assembly, program, name).faults)
+            elif function.is_kernel and passed.keys() & reachable_from(program, name) - {name}:
+                verdict, reasons = self.execute(program, name)
+                faults += reasons if verdict == "different" else []
+        return faults
 
     def static_faults(self, assembly: str, program: Program) -> list[str]:
         """All but the execution, for every function of a module."""
@@ -80,12 +98,18 @@ class Gate:
 
     def execute(self, program: Program, name: str) -> tuple[Verdict, list[str]]:
         """The verdict of running both, and the reasons for any other than `same`."""
-        result = self._runs_of(name).compare(program)
+        try:
+            result = self._runs_of(name).compare(program)
+        except Exception as error:  # code that is too odd for the executor has not been executed
+            return "unverified", [_failure(error)]
         return result.verdict, [fault.message for fault in result.faults]
 
     def why_not_executable(self, name: str) -> str | None:
         """Why a version of the function in which every block has changed could not pass."""
-        return self._runs_of(name).obstacle()
+        try:
+            return self._runs_of(name).obstacle()
+        except Exception as error:
+            return _failure(error)
 
     def _runs_of(self, name: str) -> Baseline:
         return self._runs.setdefault(name, Baseline(self.program, name, self.machine))
@@ -96,6 +120,20 @@ class Gate:
 
     def _assembled(self, assembly: str) -> bytes:
         return self.assemble(assembly, self.machine.target_id)
+
+
+def _failure(error: Exception) -> str:
+    return f"the executor failed with {type(error).__name__}: {one_line(error)}"
+
+
+def reachable_from(program: Program, name: str) -> set[str]:
+    """The function, and those of the program that it may call."""
+    found, pending = set(), [name]
+    while pending:
+        if (next_name := pending.pop()) in program.by_name and next_name not in found:
+            found.add(next_name)
+            pending += program.function(next_name).callees
+    return found
 
 
 def hazards_in(program: Program, name: str, machine: Machine) -> Iterator[str]:

@@ -8,6 +8,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from wavesched.formats.mir.documents import unquoted
+
 _END = re.compile(
     r"^\t\.size\t(.+), \.Lfunc_end(\d+)-\1\n"
     r"(?:\t\.cfi_endproc\n| +; -- End function\n|\t\.set .*\n"
@@ -15,7 +17,7 @@ _END = re.compile(
     re.MULTILINE,
 )
 _METADATA_ENTRY = re.compile(r"^  - \..*\n(?: {4}.*\n)+", re.MULTILINE)
-_ENTRY_SYMBOL = re.compile(r"^ {4}\.symbol: +['\"]?(.*)\.kd", re.MULTILINE)
+_ENTRY_SYMBOL = re.compile(r"^ {4}\.symbol: +(.*)", re.MULTILINE)
 _ALLOCATION = (
     "next_free_[sv]gpr|accum_offset|reserve_(?:vcc|flat_scratch)|private_segment_fixed_size"
     "|enable_private_segment|system_sgpr_private_segment_wavefront_offset"
@@ -33,6 +35,8 @@ _LAUNCH_LINE = re.compile(
 )
 _TEMPORARY = re.compile(r"\.L(?:tmp|post_)\w+")
 _TEMPORARY_LABEL = re.compile(r"^\.Ltmp\w+:\n", re.MULTILINE)
+_INLINE_ASM = re.compile(r";;#ASMSTART\n.*?;;#ASMEND", re.DOTALL)
+_NAMED_LABEL = re.compile(r"^\s*([A-Za-z_.$][\w.$]*):", re.MULTILINE)
 _FILE = re.compile(r"^\t\.file\t(\d+) (.*)\n", re.MULTILINE)
 _LOCATION = re.compile(r"^\t\.loc\t(\d+)( [^;\n]*?)( *;.*)?$", re.MULTILINE)
 _CFI_SECTIONS = re.compile(r"^\t\.cfi_sections .*\n", re.MULTILINE)
@@ -65,7 +69,8 @@ def spliced(host: str, donors: Mapping[str, str]) -> str:
     for name, donor in donors.items():
         donor = _with_stated_flags(donor)
         old, new = places[name], _places(donor)[name]
-        code = _relabelled(donor[new.code], new.number, old.number)
+        code = _with_asm_labels_of(host[old.code], donor[new.code])
+        code = _relabelled(code, new.number, old.number)
         code = _with_file_numbers(code, donor, files)
         entry = donor[new.metadata]
         if _COUNTS_CALLEES.search(code) and entry:
@@ -98,7 +103,7 @@ def launched_like(original: str, restarted: str, name: str, same_allocation: boo
 
 def _places(assembly: str) -> dict[str, _Place]:
     entries = {
-        symbol[1]: slice(*entry.span())
+        unquoted(symbol[1]).removesuffix(".kd"): slice(*entry.span())
         for entry in _METADATA_ENTRY.finditer(assembly, assembly.rfind("\namdhsa.kernels:"))
         if (symbol := _ENTRY_SYMBOL.search(entry[0]))
     }
@@ -147,9 +152,20 @@ def _covering_callees(kernel: str, old_kernel: str) -> dict[str, int]:
 
 def _relabelled(code: str, old_number: str, number: str) -> str:
     """Labels are numbered through the whole file, so the donor's may clash with the host's."""
-    code = re.sub(rf"((?:\.L|\b)BB){old_number}(?=_\d)", rf"\g<1>{number}", code)
+    code = re.sub(rf"((?:\.L|Header=|Loop )BB){old_number}(?=_\d)", rf"\g<1>{number}", code)
     code = re.sub(rf"(\.Lfunc_(?:begin|end)){old_number}\b", rf"\g<1>{number}", code)
     return _TEMPORARY.sub(rf"\g<0>_{number}", code)
+
+
+def _with_asm_labels_of(old_code: str, code: str) -> str:
+    """Inline asm numbers its labels through the whole file too, where it asks for that by `%=`."""
+    old, new = (
+        dict.fromkeys(_NAMED_LABEL.findall("\n".join(_INLINE_ASM.findall(text))))
+        for text in (old_code, code)
+    )
+    unused = (label for label in old if label not in new)
+    names = dict(zip((label for label in new if label not in old), unused, strict=False))
+    return re.sub(r"[\w.$]+", lambda word: names.get(word[0], word[0]), code) if names else code
 
 
 def _with_labels_of(old_code: str, code: str) -> str:

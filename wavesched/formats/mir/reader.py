@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from wavesched.errors import InputError
 from wavesched.formats.mir.accesses import IrModule, Pointers
+from wavesched.formats.mir.documents import unquoted
 from wavesched.formats.traits import mir_traits
 from wavesched.ir.code import Block, Function, Op, Register, physical_register
 from wavesched.ir.opcodes import Kind, kind_of, mnemonic_of
@@ -168,7 +169,7 @@ class _FunctionReader:
 
     def _read_header(self, line: str) -> None:
         if line.startswith("name:"):
-            self.function.name = line.removeprefix("name:").strip().strip("'\"")
+            self.function.name = unquoted(line.removeprefix("name:").strip())
         elif match := _DECLARATION.match(line):
             name = f"%{match[1]}"
             self.function.virtual_registers[name] = _virtual_register(name, match[2])

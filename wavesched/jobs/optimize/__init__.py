@@ -1,7 +1,7 @@
 """`optimize`: assembly that is faster than LLVM's, or else LLVM's own."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, Unpack
 
@@ -12,16 +12,17 @@ from wavesched.files import check_writable, errors_in, write_whole
 from wavesched.formats.llvm_ir.reader import explain_failure, load_module
 from wavesched.formats.load import FileKind, expect
 from wavesched.jobs.optimize.baseline import owners_baseline
+from wavesched.jobs.optimize.finalists import FunctionResult
 from wavesched.jobs.optimize.functions import ModuleContests
-from wavesched.jobs.optimize.measure import MEASURED_CANDIDATES, RUN_SECONDS, Harness, time_each
+from wavesched.jobs.optimize.measure import MEASURED_CANDIDATES, RUN_SECONDS, Harness, measured
 from wavesched.jobs.optimize.output import Build, Emit, Emitter
 from wavesched.jobs.optimize.plan import llc_plan
-from wavesched.jobs.optimize.summary import FunctionResult, module_fields
+from wavesched.jobs.optimize.summary import module_fields
 from wavesched.jobs.solve import started
 from wavesched.jobs.target import Target, check_keywords
 from wavesched.lsr.orders import load_order
 from wavesched.model.values import occupancy_budget
-from wavesched.results.optimize import NOT_SELECTED, Measurement, OptimizeResult
+from wavesched.results.optimize import NOT_SELECTED, OptimizeResult
 from wavesched.results.score import KernelScore
 from wavesched.results.xcnt import Method
 from wavesched.toolchain.llc import find_llc
@@ -87,7 +88,7 @@ def optimize(
         by_name = kept | {result.name: result for result in held}
         results = [by_name[name] for name in before.functions]
 
-        place, timings = _measured(contests, results, harness) if harness else (0, [])
+        place, timings = measured(contests, results, harness) if harness else (0, [])
         build = contests.build(results, place)
         content = emitter.content(build, gate)
     if output is not None:
@@ -121,27 +122,3 @@ def _kept_functions(before: KernelScore, selected: str | None) -> dict[str, Func
         elif not selected and not score.runs:
             kept[name] = FunctionResult.kept(name, "it runs only on the way to a trap")
     return kept
-
-
-def _measured(
-    contests: ModuleContests, results: Sequence[FunctionResult], harness: Harness
-) -> tuple[int | None, list[Measurement]]:
-    """The rank whose finalists the user's harness finds fastest. LLVM's code wins a tie."""
-    builds: dict[str, tuple[int | None, Build]] = {}
-    for place in None, *range(MEASURED_CANDIDATES):
-        build = contests.build(results, place)
-        builds.setdefault(build.assembly, (place, build))
-    emitter = contests.emitter
-    contents = [emitter.content(build, contests.gate) for _, build in builds.values()]
-    times, unit = time_each(contents, emitter.suffix, harness, contests.progress)
-    fastest = times.index(min(times))
-    return [place for place, _ in builds.values()][fastest], [
-        Measurement(
-            steps=[one.step for pick in build.picks.values() for one in pick.lineage[1:]],
-            cycles=contests.score(build).cycles,
-            time=times[number],
-            unit=unit,
-            kept=number == fastest,
-        )
-        for number, (_, build) in enumerate(builds.values())
-    ]

@@ -13,21 +13,19 @@ from pathlib import Path
 from wavesched.clock import Deadline, core_count
 from wavesched.configs.machine import load_machine
 from wavesched.errors import InternalError, ToolError
-from wavesched.formats.asm.reader import read_program
 from wavesched.formats.asm.splice import spliced
 from wavesched.formats.llvm_ir.split import split_module
 from wavesched.ir.cold import never_returning
-from wavesched.ir.program import Program
 from wavesched.jobs.optimize.baseline import gate_for
+from wavesched.jobs.optimize.finalists import FunctionResult, result_of
 from wavesched.jobs.optimize.output import Build, Emitter
 from wavesched.jobs.optimize.plan import Round, run_plan
-from wavesched.jobs.optimize.summary import FunctionResult, result_of
 from wavesched.llvm.strategies import hints_of
 from wavesched.model.timing.score import score_function, total_score
 from wavesched.results.score import KernelScore
 from wavesched.toolchain.module import Module
 from wavesched.transforms.contest import Contest, Context
-from wavesched.verify.gate import Gate
+from wavesched.verify.gate import Gate, reachable_from
 from wavesched.verify.values import is_same_code
 
 
@@ -43,6 +41,7 @@ class ModuleContests:
     machine_file: Path | None = None
     progress: Callable[[str], None] = lambda _: None
     _parts: dict[str, Module] = field(init=False)
+    _passed: set[str] = field(default_factory=set, init=False)  # whole modules
 
     def __post_init__(self) -> None:
         is_alone = len(self.gate.program.functions) == 1
@@ -57,19 +56,32 @@ class ModuleContests:
             name, share = names[index], min(1, workers * sizes[index] / sum(sizes[index:]))
             if deadline.passed:
                 return FunctionResult.kept(name, "the time ran out", skipped=["all transforms"])
+            prefix = f"function {index + 1} of {len(names)}: " * (len(names) > 1)
             try:
                 contest = self.contest_for(name)
-            except ToolError as error:
-                return FunctionResult.kept(name, str(error))
-            prefix = f"function {index + 1} of {len(names)}: " * (len(names) > 1)
-            run_plan(
-                self.plan, contest, deadline.share(share), lambda at: self.progress(prefix + at)
-            )
-            self.progress(f"{prefix}checking the best candidate")
-            return result_of(contest, contest.winners(finalists))
+                run_plan(
+                    self.plan, contest, deadline.share(share), lambda at: self.progress(prefix + at)
+                )
+                self.progress(f"{prefix}checking the best candidate")
+                return result_of(contest, contest.winners(finalists))
+            except Exception as error:
+                return FunctionResult.failed(name, "its contest", error)
 
         with ThreadPoolExecutor(workers) as pool:
-            return list(pool.map(run_one, range(len(names))))
+            results = list(pool.map(run_one, range(len(names))))
+        return self._fitted([], results)
+
+    def _fitted(
+        self, accepted: list[FunctionResult], others: list[FunctionResult]
+    ) -> list[FunctionResult]:
+        """Both lists, less any winner of `others` that the module does not pass the gate with."""
+        try:
+            self.build(accepted + others, 0)
+        except Exception as error:
+            if half := len(others) // 2:
+                return self._fitted(self._fitted(accepted, others[:half]), others[half:])
+            others = [FunctionResult.failed(one.name, "splicing it in", error) for one in others]
+        return accepted + others
 
     def contest_for(self, name: str) -> Contest:
         part, gate = self.module, self.gate
@@ -80,7 +92,7 @@ class ModuleContests:
             machine = load_machine(part.target_id, self.machine_file)
             gate, _ = gate_for(self.context.restarter.llc.compile(part), machine, gate.assemble)
             whole = self.gate.program
-            for other in _reachable(whole, name):
+            for other in reachable_from(whole, name):
                 alone = gate.program.by_name.get(other)
                 if alone is None or not is_same_code(whole.function(other), alone):
                     raise ToolError("LLVM compiles it differently apart from the other functions")
@@ -95,15 +107,12 @@ class ModuleContests:
         finalists = {result.name: result.at(place).candidate for result in results}
         picks = {name: one for name, one in finalists.items() if one and one.parent}
         assembly = spliced(self.gate.assembly, {name: one.assembly for name, one in picks.items()})
-        if picks and self._parts:
-            program = read_program(assembly, self.gate.machine.target_id)
-            faults = self.gate.static_faults(assembly, program)
-            for kernel in () if faults else program.kernels:
-                if picks.keys() & _reachable(program, kernel.name) - {kernel.name}:
-                    verdict, reasons = self.gate.execute(program, kernel.name)
-                    faults += reasons if verdict == "different" else []
-            if faults:
-                raise InternalError(f"the winners do not fit together: {faults[0]}")
+        ruled_on = {one.assembly for one in picks.values() if not self._parts}
+        if picks and assembly not in ruled_on | self._passed:
+            passed = {name: one.function for name, one in picks.items()}
+            if faults := self.gate.module_faults(assembly, passed):
+                raise InternalError(f"the whole module does not pass the gate: {faults[0]}")
+            self._passed.add(assembly)
         return Build(self.module, assembly, picks)
 
     def score(self, build: Build) -> KernelScore:
@@ -117,13 +126,3 @@ class ModuleContests:
         return {
             f.name: score_function(f, self.gate.machine, no_return=no_return) for f in functions
         }
-
-
-def _reachable(program: Program, name: str) -> set[str]:
-    """The function, and those of the program that it may call."""
-    found, pending = set(), [name]
-    while pending:
-        if (next_name := pending.pop()) in program.by_name and next_name not in found:
-            found.add(next_name)
-            pending += program.function(next_name).callees
-    return found

@@ -7,11 +7,16 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from wavesched.errors import InputError, ToolError
+from wavesched.errors import InputError, InternalError, ToolError
 from wavesched.files import write_whole
+from wavesched.jobs.optimize.finalists import FunctionResult
+from wavesched.jobs.optimize.functions import ModuleContests
+from wavesched.jobs.optimize.output import Build
+from wavesched.results.optimize import Measurement
 from wavesched.toolchain.process import run
 
 MEASURED_CANDIDATES = 4  # and LLVM's own code
@@ -62,7 +67,32 @@ class Harness:
         return float(times[0][0]), times[0][1]
 
 
-def time_each(
+def measured(
+    contests: ModuleContests, results: Sequence[FunctionResult], harness: Harness
+) -> tuple[int | None, list[Measurement]]:
+    """The rank whose finalists the user's harness finds fastest. LLVM's code wins a tie."""
+    builds: dict[str, tuple[int | None, Build]] = {}
+    for place in None, *range(MEASURED_CANDIDATES):
+        with suppress(InternalError):  # runners-up that do not fit together are not timed
+            build = contests.build(results, place)
+            builds.setdefault(build.assembly, (place, build))
+    emitter = contests.emitter
+    contents = [emitter.content(build, contests.gate) for _, build in builds.values()]
+    times, unit = _time_each(contents, emitter.suffix, harness, contests.progress)
+    fastest = times.index(min(times))
+    return [place for place, _ in builds.values()][fastest], [
+        Measurement(
+            steps=[one.step for pick in build.picks.values() for one in pick.lineage[1:]],
+            cycles=contests.score(build).cycles,
+            time=times[number],
+            unit=unit,
+            kept=number == fastest,
+        )
+        for number, (_, build) in enumerate(builds.values())
+    ]
+
+
+def _time_each(
     contents: Sequence[str | bytes], suffix: str, harness: Harness, progress: Callable[[str], None]
 ) -> tuple[list[float], str]:
     """The time of each file's content, and their unit. LLVM's code comes first."""

@@ -9,8 +9,8 @@ from wavesched.clock import Deadline
 from wavesched.lsr.orders import Order
 from wavesched.results.xcnt import Method
 from wavesched.transforms.base import Transform
-from wavesched.transforms.candidate import Candidate
-from wavesched.transforms.contest import Contest, cost_of
+from wavesched.transforms.candidate import Candidate, cost_of
+from wavesched.transforms.contest import Contest
 from wavesched.transforms.llvm_options import POST_RA_OPTIONS, STRATEGIES, OtherAttributes
 from wavesched.transforms.lsr.transform import StrengthReduction
 from wavesched.transforms.reorder.transform import (

@@ -9,8 +9,8 @@ from wavesched.formats.edits import edited
 from wavesched.formats.logs.dag import DUMP_OPTIONS, Independence, independence_in
 from wavesched.formats.mir.reader import opcode_census, read_mir
 from wavesched.toolchain.debug_info import without_debug_info
-from wavesched.transforms.candidate import Candidate, Stage
-from wavesched.transforms.contest import Contest, cost_of
+from wavesched.transforms.candidate import Candidate, Stage, cost_of
+from wavesched.transforms.contest import Contest
 from wavesched.transforms.llvm_options import NO_POST_RA_SCHEDULER
 from wavesched.transforms.reorder.caps import CapLadder
 from wavesched.transforms.reorder.entry_waits import loop_entry_waits

@@ -21,8 +21,8 @@ from wavesched.results.xcnt import (
     Method,
     XcntFigures,
 )
-from wavesched.transforms.candidate import Candidate
-from wavesched.transforms.contest import Contest, is_dearer
+from wavesched.transforms.candidate import Candidate, is_dearer
+from wavesched.transforms.contest import Contest
 from wavesched.transforms.restart import Restart
 from wavesched.transforms.xcnt.accesses import BaseAccess
 from wavesched.transforms.xcnt.check import check_rewrite
@@ -77,8 +77,13 @@ class BaseSearch:
         if not self.original.figures.base_waits:
             self.obstacle = "the kernel has no wait that is due to a base"
 
-    def run(self, method: Method, deadline: Deadline) -> tuple[KernelOutcome, Candidate | None]:
-        """What was done, and the rewritten kernel if that removes waits."""
+    def run(
+        self, method: Method, deadline: Deadline, *, gated: bool = False
+    ) -> tuple[KernelOutcome, Candidate | None]:
+        """What was done, and the rewritten kernel if that removes waits.
+
+        With `gated`, that kernel has passed the gate.
+        """
         best = greedy = self.original
         if not self.obstacle and self.timeline.distances:
             greedy = self._attempt(self._policy("convert"), deadline, greedily=True)
@@ -87,6 +92,9 @@ class BaseSearch:
                     best = min(best, self._attempt(policy, deadline), key=lambda one: one.cost)
             if method == "greedy" or (method != "rename" and greedy.cost < best.cost):
                 best = greedy
+        if gated and best is not self.original:
+            for fault in self.contest.ruling(best.candidate).faults[:1]:
+                best, self.obstacle = self.original, f"the rewrite was rejected: {fault}"
         outcome = KernelOutcome(
             name=self.function.name,
             before=self.original.figures,

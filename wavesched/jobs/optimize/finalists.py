@@ -1,0 +1,102 @@
+"""What is kept of a function's contest once it is over."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from wavesched.results.optimize import FunctionOutcome, Step
+from wavesched.results.score import KernelScore
+from wavesched.results.xcnt import KernelOutcome
+from wavesched.transforms.candidate import Candidate
+from wavesched.transforms.contest import Contest
+from wavesched.transforms.llvm_options import LLVM_OPTIONS
+from wavesched.transforms.remarks import Remarks, is_our_bug
+from wavesched.transforms.reorder.writeback import order_survived
+from wavesched.transforms.restart import Restart
+
+
+@dataclass(frozen=True)
+class Finalist:
+    outcome: FunctionOutcome
+    candidate: Candidate | None = None  # None if the function had no contest
+    xcnt: KernelOutcome | None = None
+    cycles_if_not_kept: float = 0  # of the fastest candidate, whatever slots it fills
+
+
+@dataclass(frozen=True)
+class FunctionResult:
+    name: str
+    finalists: list[Finalist]  # the best first
+    remarks: Remarks = field(default_factory=Remarks)
+
+    @classmethod
+    def kept(cls, name: str, reason: str, skipped: Sequence[str] = ()) -> "FunctionResult":
+        outcome = FunctionOutcome(name=name, kept_because=reason)
+        return cls(name, [Finalist(outcome)], Remarks(skipped=list(skipped)))
+
+    @classmethod
+    def failed(cls, name: str, step: str, error: Exception) -> "FunctionResult":
+        """An error costs the function its gain, and the rest of the module nothing."""
+        if not is_our_bug(error):
+            return cls.kept(name, str(error))
+        result = cls.kept(name, f"{step} failed")
+        result.remarks.add_failure(step, error)
+        return result
+
+    def at(self, place: int | None) -> Finalist:
+        """The finalist of this rank, or the last. None stands for LLVM's own code."""
+        if place is not None:
+            return self.finalists[min(place, len(self.finalists) - 1)]
+        best = self.finalists[0]
+        outcome = FunctionOutcome(
+            name=self.name,
+            kept_because=best.outcome.kept_because,
+            candidates=best.outcome.candidates,
+        )
+        baseline = best.candidate and best.candidate.lineage[0]
+        return Finalist(outcome, baseline, None, best.cycles_if_not_kept)
+
+
+def result_of(contest: Contest, winners: Sequence[Candidate]) -> FunctionResult:
+    """All that is needed of a contest, so that its other candidates can be freed."""
+    if not contest.fits(winners[0]):
+        waves = contest.context.min_occupancy
+        contest.remarks.warnings.append(f"found no way to reach {waves} waves without more scratch")
+    return FunctionResult(
+        contest.name, [_finalist(contest, one) for one in winners], contest.remarks
+    )
+
+
+def _finalist(contest: Contest, winner: Candidate) -> Finalist:
+    name, recipe = contest.name, winner.recipe
+    outcome = FunctionOutcome(
+        name=name,
+        speedup=speedup_of(contest.baseline.score, winner.score),
+        verdict=contest.ruling(winner).verdict if winner.parent else "same",
+        steps=[Step(name=c.step, cycles=c.score.cycles, function=name) for c in winner.lineage[1:]],
+        llvm_option=_plain_option(contest, winner),
+        candidates=len(contest.entries),
+    )
+    if isinstance(recipe, Restart):
+        outcome.order_survived = order_survived(recipe.mir, winner.assembly, contest.machine)
+    rewrites = (contest.xcnt_outcomes.get(one) for one in reversed(winner.lineage))
+    fastest = min(c.score.cycles for c in [winner, *filter(contest.fits, contest.entries)])
+    return Finalist(outcome, winner, next(filter(None, rewrites), None), fastest)
+
+
+def _plain_option(contest: Contest, winner: Candidate) -> Step | None:
+    """The best of LLVM's own options, if it gives half of the gain or more and lacks no wait."""
+    baseline, names = contest.baseline, {option.name for option in LLVM_OPTIONS}
+    half_of_gain = (baseline.score.cycles - winner.score.cycles) / 2
+    for entry in takewhile(
+        lambda c: c is not baseline, sorted(contest.entries, key=contest.standing)
+    ):
+        gain = baseline.score.cycles - entry.score.cycles
+        is_enough = entry.step in names and gain >= half_of_gain > 0
+        if is_enough and not contest.gate.code_faults(entry.program, contest.name):
+            return Step(name=entry.step, cycles=entry.score.cycles, function=contest.name)
+    return None
+
+
+def speedup_of(before: KernelScore, after: KernelScore) -> float:
+    return round(before.cycles / after.cycles, 4) if after.cycles else 1
