@@ -22,7 +22,10 @@ from wavesched.solver.windows import Windows, critical_paths, windows_of
 
 @dataclass(eq=False)
 class Incumbent:
-    """Each of `lower_bounds` holds for every order that is as good as this in those before it."""
+    """The best order so far, with a lower bound on each objective.
+
+    A bound holds for the orders that do as well as this one on the objectives ahead of it.
+    """
 
     problem: Problem
     tables: Tables

@@ -10,7 +10,7 @@ from wavesched.solver.encoding.timeline import Timeline
 
 
 def limit_registers(timeline: Timeline, caps: Mapping[Pool, cp_model.LinearExprT]) -> None:
-    """Defining: at no time are more lanes of a pool live than its cap."""
+    """Defining: at no time are more registers of a pool live than its cap."""
     values = timeline.problem.values
     ranges: dict[int, cp_model.IntervalVar] = {}
     for pool, cap in caps.items():

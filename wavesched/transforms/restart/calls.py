@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
+from wavesched.formats.llvm_ir.entities import unescaped
 from wavesched.toolchain.llc import Llc
 from wavesched.toolchain.module import Module
 from wavesched.toolchain.process import run
@@ -70,8 +71,4 @@ def _all_registers(llc: Llc, cpu: str) -> list[str]:
 
 
 def _name(match: re.Match[str]) -> str:
-    if match["plain"]:
-        return match["plain"]
-    escape = rb"\\([0-9A-F]{2})"
-    spelt = re.sub(escape, lambda byte: bytes.fromhex(byte[1].decode()), match["quoted"].encode())
-    return spelt.decode(errors="replace")
+    return match["plain"] or unescaped(match["quoted"])

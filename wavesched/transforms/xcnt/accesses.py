@@ -26,7 +26,7 @@ _READS_ITS_RESULT = re.compile(r"s_(cmov|bitset)")
 
 
 class Mention(NamedTuple):
-    """An SGPR operand: the how-manieth on its line, results first."""
+    """An SGPR operand, known by its index on its line. Results come first."""
 
     op: Op
     ordinal: int
@@ -67,7 +67,7 @@ class BaseAccess:
 
 
 def find_accesses(function: Function, liveness: Liveness) -> dict[Op, BaseAccess]:
-    zeros = zero_lanes(function)
+    zeros = zero_units(function)
     return {
         op: BaseAccess(op, base, _conversion(op, zeros))
         for block, live_out in zip(function.blocks, liveness.live_out, strict=True)
@@ -76,7 +76,7 @@ def find_accesses(function: Function, liveness: Liveness) -> dict[Op, BaseAccess
     }
 
 
-def zero_lanes(function: Function) -> set[RegUnit]:
+def zero_units(function: Function) -> set[RegUnit]:
     """The virtual reg units whose only write is a move of zero."""
     writes = Counter(reg_unit for op in function.ops() for reg_unit in reg_units_of(op.defs))
     return {
@@ -168,7 +168,7 @@ def _may_keep_old_value(op: Op) -> bool:
 
 
 def _are_whole(mentions: list[Mention], made: set[RegUnit], current: set[RegUnit]) -> bool:
-    """Whether each is renamable and names reg units of the value only."""
+    """Whether each mention is renamable, and names nothing but parts of the value."""
     return all(
         mention.renamable
         and set(mention.register.reg_units()) <= (made if mention.writes else current)

@@ -20,7 +20,7 @@ from wavesched.formats.mir.reader import register_operand
 from wavesched.ir.code import Block, Function, Op, RegUnit, reg_units_of, unbundled
 from wavesched.ir.liveness import liveness_of
 from wavesched.ir.opcodes import Kind
-from wavesched.transforms.xcnt.accesses import SCALE_OFFSET, zero_lanes
+from wavesched.transforms.xcnt.accesses import SCALE_OFFSET, zero_units
 
 RANDOM_TRIALS = 32
 _EDGE_WORDS = (0, 1, 2**31 - 1, 2**31, 2**32 - 1)
@@ -33,14 +33,14 @@ Value = int  # a symbolic 32-bit word: an index into `_Values.terms`
 
 
 class _Broadcast(NamedTuple):
-    """A word moved into the active reg units of a VGPR."""
+    """A word moved into the active lanes of a VGPR."""
 
     source: Value
     mask: Value
 
 
 class _MultiplyAdd(NamedTuple):
-    """One half of base + signed offset * scale, in the active reg units."""
+    """One half of base + signed offset * scale, in the active lanes."""
 
     low: Value
     high: Value
@@ -63,7 +63,7 @@ class _Effect(NamedTuple):
 def check_rewrite(original: Function, rewritten: Function) -> int:
     """Raise InternalError unless the two do the same. Returns how many addresses were evaluated."""
     evaluated = 0
-    zeros = zero_lanes(original)
+    zeros = zero_units(original)
     live_outs = liveness_of(original).live_out
     for old, new, live_out in zip(original.blocks, rewritten.blocks, live_outs, strict=True):
         values = _Values()
@@ -113,7 +113,7 @@ class _Values:
         return True
 
     def _word(self, value: Value, given: dict[Value, int], mask: Value) -> int | None:
-        """The number in the reg units of `mask`, or None if it depends on anything not given."""
+        """The number in the lanes of `mask`, or None if it depends on anything not given."""
         term = self.terms[value]
         if value in given:
             return given[value]

@@ -132,7 +132,7 @@ class _Emitter:
             yield self.addresses[visit.access], visit.time + self.plan.addresses[visit.access]
         for operand in visit.operands:
             stop = min(drain, visit.freed, operand.limit)
-            extends = self.plan.holds_operands and operand.dying_lanes and stop > operand.last_read
+            extends = self.plan.holds_operands and operand.dying_units and stop > operand.last_read
             if stop > visit.time and (extends or stop == drain <= operand.last_read):
                 yield operand.text, stop
 

@@ -28,7 +28,7 @@ class Operand(NamedTuple):
     text: str
     last_read: int
     limit: int  # it is redefined here, or the block ends
-    dying_lanes: int  # those that no later access reads and no later block needs
+    dying_units: int  # those that no later access reads and no later block needs
 
 
 @dataclass(frozen=True)
@@ -140,10 +140,10 @@ def vgprs(problem: XcntProblem, policy: Policy) -> Resource:
             least = TimeSpan(visit.time, visit.time + 1)
             most = visit.address_span(problem.horizon, policy.kill_distance).stop
             demands.append(Demand(visit, "convert", least, most, ADDRESS_VGPRS))
-        for _, last_read, limit, lanes in visit.operands if policy.holds_operands else ():
-            if lanes and last_read + 1 < (most := min(limit, visit.freed)):
+        for _, last_read, limit, width in visit.operands if policy.holds_operands else ():
+            if width and last_read + 1 < (most := min(limit, visit.freed)):
                 demands.append(
-                    Demand(visit, None, TimeSpan(last_read + 1, last_read + 1), most, lanes)
+                    Demand(visit, None, TimeSpan(last_read + 1, last_read + 1), most, width)
                 )
     capacity = max(problem.pressure) + policy.spare_vgprs
     return Resource([capacity - live for live in problem.pressure], demands)

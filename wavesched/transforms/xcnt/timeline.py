@@ -122,7 +122,7 @@ class AccessTimeline:
         # A VGPR cannot be held past its block, and the next write to any VGPR may reuse it.
         outlives_block = self._overwrites[block_end][_ANY_VGPR] < self._freed[time]
         vgpr_reuse = block_end if outlives_block else horizon
-        limit = vgpr_reuse if any(operand.dying_lanes for operand in operands) else horizon
+        limit = vgpr_reuse if any(operand.dying_units for operand in operands) else horizon
         due: dict[Choice, int] = {"keep": min([limit, *overwrites.values()])}
         common = op.line, time, self._weights[step.block], self._freed[time], due, block_end
         if op not in self.distances:
@@ -201,7 +201,7 @@ def _open_range(block: Block) -> tuple[int, int]:
     """Where instructions may go: before the terminators, and after EXEC is restored.
 
     The register allocator puts its copies at the end of a block's prologue, so anything in
-    front of that restore would make them run with too few reg units.
+    front of that restore would make them run with too few lanes.
     """
     first, end = 0, len(block.ops)
     while end and block.ops[end - 1].kind in IMMOVABLE | {Kind.NOTE}:
