@@ -24,7 +24,7 @@ define amdgpu_kernel void @caller(ptr addrspace(1) %out, float %x) {
 
 
 def inspect(linker, tool, *arguments):
-    program = Path(linker.assembler).resolve().with_name(tool)
+    program = Path(linker.assembler.path).resolve().with_name(tool)
     return subprocess.check_output([program, *map(str, arguments)], text=True)
 
 
