@@ -48,10 +48,11 @@ __global__ void caller(const float *__restrict in, float *__restrict out, int n)
 """
 FAILURE = """
 __device__ __attribute__((noinline)) static void fail(volatile int *log) {
+  __builtin_amdgcn_s_sendmsg(1, 0);  // as assert() calls the host, which the executor cannot
   for (int i = 0; i < log[0]; i++) for (int j = 0; j < log[1]; j++) log[i + j + 2] = j;
   __builtin_trap();
 }
-#define CHECK if (n < 0) fail((int *)out);
+#define CHECK if (n % 128) fail((int *)out);
 """
 
 
@@ -209,6 +210,7 @@ def test_the_way_to_a_trap_is_cold(compiled):
     plain, checked = optimized(compiled("a", SCALE)), optimized(compiled("b", FAILURE + SCALE))
     assert checked.before.cycles < 1.1 * plain.before.cycles
     assert checked.speedup > 1
+    assert (outcomes(checked)["scale"].verdict, checked.warnings) == ("same", [])
     (failure,) = (outcome for outcome in checked.functions if outcome.name != "scale")
     assert failure.kept_because == "it runs only on the way to a trap"
 

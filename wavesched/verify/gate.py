@@ -65,7 +65,9 @@ class Gate:
             name = function.name
             if not has_same_instructions(passed.get(name) or self.program.function(name), function):
                 faults += (f"{name}: {one}" for one in self.rule(assembly, program, name).faults)
-            elif function.is_kernel and passed.keys() & reachable_from(program, name) - {name}:
+            elif function.is_kernel and any(
+                one is not function and one.name in passed for one in program.with_callees(name)
+            ):
                 verdict, reasons = self.execute(program, name)
                 faults += reasons if verdict == "different" else []
         return faults
@@ -124,16 +126,6 @@ class Gate:
 
 def _failure(error: Exception) -> str:
     return f"the executor failed with {type(error).__name__}: {one_line(error)}"
-
-
-def reachable_from(program: Program, name: str) -> set[str]:
-    """The function, and those of the program that it may call."""
-    found, pending = set(), [name]
-    while pending:
-        if (next_name := pending.pop()) in program.by_name and next_name not in found:
-            found.add(next_name)
-            pending += program.function(next_name).callees
-    return found
 
 
 def hazards_in(program: Program, name: str, machine: Machine) -> Iterator[str]:

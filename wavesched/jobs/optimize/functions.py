@@ -25,7 +25,7 @@ from wavesched.model.timing.score import score_function, total_score
 from wavesched.results.score import KernelScore
 from wavesched.toolchain.module import Module
 from wavesched.transforms.contest import Contest, Context
-from wavesched.verify.gate import Gate, reachable_from
+from wavesched.verify.gate import Gate
 from wavesched.verify.values import is_same_code
 
 
@@ -91,10 +91,9 @@ class ModuleContests:
             part = self._parts[name]
             machine = load_machine(part.target_id, self.machine_file)
             gate, _ = gate_for(self.context.restarter.llc.compile(part), machine, gate.assemble)
-            whole = self.gate.program
-            for other in reachable_from(whole, name):
-                alone = gate.program.by_name.get(other)
-                if alone is None or not is_same_code(whole.function(other), alone):
+            for function in self.gate.program.with_callees(name):
+                alone = gate.program.by_name.get(function.name)
+                if alone is None or not is_same_code(function, alone):
                     raise ToolError("LLVM compiles it differently apart from the other functions")
         contest = Contest(name, part, gate, hints_of(part), self.context)
         contest.objection = lambda candidate: self.emitter.objection(

@@ -68,13 +68,11 @@ def run_plan(
     obstacle = contest.gate.why_not_executable(contest.name)
     if obstacle and contest.baseline.function.is_kernel:
         contest.remarks.warnings.append(f"LLVM's registers are kept, as {obstacle}")
-    for stage in plan:
-        transforms = [one for one in stage.transforms if one.stage == "post-ra" or not obstacle]
+    for turn in plan:
+        transforms = [one for one in turn.transforms if one.stage == "post-ra" or not obstacle]
         if transforms:
-            progress(stage.activity)
-            contest.run(
-                product(transforms, stage.parents(contest)), deadline.share(stage.time_share)
-            )
+            progress(turn.activity)
+            contest.run(product(transforms, turn.parents(contest)), deadline.share(turn.time_share))
 
 
 def _baseline(contest: Contest) -> list[Candidate]:

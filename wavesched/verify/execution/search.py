@@ -78,16 +78,24 @@ class LaunchSearch:
             self.limit = MOST_INSTRUCTIONS
         for setting in starts:
             trial = self._try_workgroups(setting)
-            if isinstance(trial.stop, NotUnderstood) or not (
-                trial.stop or self._missing_trips([trial])
-            ):
+            if self._is_hopeless(trial) or not (trial.stop or self._missing_trips([trial])):
                 break
-        if all(isinstance(trial.stop, OutOfWork) for trial in self.trials.values()):
-            self._allow_long_loops()
+        allowed = [trial for trial in self.trials.values() if not self._fails_an_assertion(trial)]
+        if allowed and all(isinstance(trial.stop, OutOfWork) for trial in allowed):
+            is_free = len(allowed) == len(self.trials)
+            self._allow_long_loops(self._uniform(3) if is_free else allowed[0].setting)
         if not (best := self._best()).stop and (
             self._missing_trips([best]) or not best.has_results
         ):
             self._consider_last_wave(best)
+
+    def _fails_an_assertion(self, trial: Trial) -> bool:
+        """Whether it stopped on the way to a trap, which other arguments may avoid."""
+        op = trial.stop.op if trial.stop else None
+        return op is not None and not any(op in warm.ops for warm in self.coverage.segments)
+
+    def _is_hopeless(self, trial: Trial) -> bool:
+        return isinstance(trial.stop, NotUnderstood) and not self._fails_an_assertion(trial)
 
     def _try_workgroups(self, setting: Setting) -> Trial:
         """A workgroup that stores nothing may lie outside so small a problem."""
@@ -97,12 +105,12 @@ class LaunchSearch:
                 break
         return trial
 
-    def _allow_long_loops(self) -> None:
+    def _allow_long_loops(self, setting: Setting) -> None:
         """No sizes end its loops soon, so their counts may be constants."""
         if self.limit < MOST_INSTRUCTIONS:
             self.limit = MOST_INSTRUCTIONS // 4
             self.trials.clear()
-            if not (trial := self._try(self._uniform(3))).stop:
+            if not (trial := self._try(setting)).stop:
                 self.limit = 4 * trial.instructions
 
     def _consider_last_wave(self, best: Trial) -> None:
@@ -169,7 +177,7 @@ class LaunchSearch:
         return next(urgent, _Need.OTHER_CODE)
 
     def _climb(self, best: Trial) -> Trial:
-        while not isinstance(best.stop, NotUnderstood):
+        while not self._is_hopeless(best):
             if best.is_sound and self.missing.keys() <= best.reached:
                 break
             for setting in self._neighbours(best):
