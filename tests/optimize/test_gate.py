@@ -7,6 +7,7 @@ from support import KERNELS
 from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
 from wavesched.transforms.contest import LATE_RULINGS, MENDED
+from wavesched.verify.gate import Ruling
 from wavesched.verify.values import unproved_change
 
 
@@ -61,7 +62,7 @@ def test_a_wait_that_llvm_dropped_is_put_back(contest):
 
 
 def test_code_that_cannot_run_may_only_be_reordered(contest, monkeypatch):
-    monkeypatch.setattr(contest.gate, "execute", lambda *_: ("unverified", ["it is odd"]))
+    monkeypatch.setattr(contest.gate, "execute", lambda *_: Ruling("unverified", ["it is odd"]))
     changed = entered(contest, "v_add_f32_e32", "v_sub_f32_e32")
     assert "could not be executed (it is odd)" in contest.ruling(changed).faults[0]
     padded = entered(contest, "\ts_endpgm", "\ts_nop 0\n\ts_endpgm")

@@ -88,7 +88,7 @@ def test_a_kernel_gains_beside_others_what_it_gains_alone(compiled, tmp_path):
     for name, source in ("sum", SUM), ("scale", SCALE), ("caller", CALLER):
         alone, beside = optimized(compiled(name, source)), outcomes(together)[name]
         assert beside.speedup == outcomes(alone)[name].speedup > 1
-        assert beside.verdict == "same"
+        assert (beside.verdict, beside.coverage > 0.9) == ("same", True)
         assert is_same_code(
             *(read_program(one.assembly).function(name) for one in (alone, together))
         )

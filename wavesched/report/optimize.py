@@ -1,5 +1,6 @@
 """The before-and-after report of `optimize`."""
 
+import math
 from collections.abc import Iterator
 
 from rich.console import Group, RenderableType
@@ -8,7 +9,7 @@ from rich.table import Table
 from wavesched.ir.loops import ASSUMED_TRIPS
 from wavesched.report.tables import change, short, table
 from wavesched.report.xcnt import xcnt_report
-from wavesched.results.optimize import NOT_SELECTED, OptimizeResult
+from wavesched.results.optimize import NOT_SELECTED, FunctionOutcome, OptimizeResult
 
 LISTED_LOOPS = 8
 _FIGURES = {
@@ -22,7 +23,6 @@ _FIGURES = {
     "vopd_pairs": "VOPD pairs",
     "memory_clauses": "memory clauses",
 }
-_EXECUTION = {"same": "same", "unverified": "unverified; the order is proved"}
 _ONLY_IF_PRESENT = ("xcnt_waits", "vopd_pairs")
 
 
@@ -92,9 +92,17 @@ def _functions(result: OptimizeResult) -> Table:
             f"{outcome.speedup:.3f}",
             change(old.vgprs, new.vgprs),
             change(old.occupancy, new.occupancy),
-            _EXECUTION[outcome.verdict] if outcome.steps else "unchanged",
+            _execution(outcome),
         )
     return functions
+
+
+def _execution(outcome: FunctionOutcome) -> str:
+    if outcome.coverage is None:
+        return "unchanged"
+    if outcome.verdict == "same":
+        return f"same; {math.floor(100 * outcome.coverage)}% of it ran"
+    return "unverified; its order is proved"
 
 
 def _steps(result: OptimizeResult) -> Table:

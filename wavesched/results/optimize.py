@@ -39,6 +39,7 @@ class FunctionOutcome(Record):
     name: str
     speedup: float = 1
     verdict: Verdict = "same"  # of executing it beside LLVM's code, if it has changed
+    coverage: float | None = None  # the share of its instructions that ran then
     steps: list[Step] = []  # empty if it keeps LLVM's code
     kept_because: str | None = None  # why it had no contest
     llvm_option: Step | None = None  # a plain option that gives most of the gain

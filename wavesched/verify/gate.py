@@ -26,6 +26,7 @@ from wavesched.verify.values import has_same_instructions, is_same_code, unprove
 class Ruling:
     verdict: Verdict = "unverified"  # of the execution
     faults: list[str] = field(default_factory=list)  # why the code may not be written
+    coverage: float = 0  # the share of its instructions that ran
 
 
 @dataclass
@@ -46,12 +47,11 @@ class Gate:
         faults = self.code_faults(program, name) or self.object_faults(assembly, not unproved)
         if faults:
             return Ruling(faults=faults)
-        verdict, reasons = self.execute(program, name)
-        if verdict == "different":
-            return Ruling(verdict, reasons)
-        if verdict == "unverified" and unproved:
-            return Ruling(verdict, [f"it could not be executed ({reasons[0]}), and {unproved}"])
-        return Ruling(verdict)
+        run = self.execute(program, name)
+        if run.verdict != "unverified":
+            return run
+        fault = unproved and f"it could not be executed ({run.faults[0]}), and {unproved}"
+        return replace(run, faults=[fault] if fault else [])
 
     def module_faults(self, assembly: str, passed: Mapping[str, Function]) -> list[str]:
         """Judge a module that was put together from functions that have each `passed` alone.
@@ -68,8 +68,8 @@ class Gate:
             elif function.is_kernel and any(
                 one is not function and one.name in passed for one in program.with_callees(name)
             ):
-                verdict, reasons = self.execute(program, name)
-                faults += reasons if verdict == "different" else []
+                run = self.execute(program, name)
+                faults += run.faults if run.verdict == "different" else []
         return faults
 
     def static_faults(self, assembly: str, program: Program) -> list[str]:
@@ -98,13 +98,13 @@ class Gate:
         except ToolError as error:
             return [str(error)]
 
-    def execute(self, program: Program, name: str) -> tuple[Verdict, list[str]]:
+    def execute(self, program: Program, name: str) -> Ruling:
         """The verdict of running both, and the reasons for any other than `same`."""
         try:
             result = self._runs_of(name).compare(program)
         except Exception as error:  # code that is too odd for the executor has not been executed
-            return "unverified", [_failure(error)]
-        return result.verdict, [fault.message for fault in result.faults]
+            return Ruling("unverified", [_failure(error)])
+        return Ruling(result.verdict, [fault.message for fault in result.faults], result.coverage)
 
     def why_not_executable(self, name: str) -> str | None:
         """Why a version of the function in which every block has changed could not pass."""

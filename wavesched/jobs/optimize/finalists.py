@@ -72,11 +72,13 @@ def _finalist(contest: Contest, winner: Candidate) -> Finalist:
     outcome = FunctionOutcome(
         name=name,
         speedup=speedup_of(contest.baseline.score, winner.score),
-        verdict=contest.ruling(winner).verdict if winner.parent else "same",
         steps=[Step(name=c.step, cycles=c.score.cycles, function=name) for c in winner.lineage[1:]],
         llvm_option=_plain_option(contest, winner),
         candidates=len(contest.entries),
     )
+    if winner.parent:
+        ruling = contest.ruling(winner)
+        outcome.verdict, outcome.coverage = ruling.verdict, ruling.coverage
     if isinstance(recipe, Restart):
         outcome.order_survived = order_survived(recipe.mir, winner.assembly, contest.machine)
     rewrites = (contest.xcnt_outcomes.get(one) for one in reversed(winner.lineage))

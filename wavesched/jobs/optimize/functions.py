@@ -20,6 +20,7 @@ from wavesched.jobs.optimize.baseline import gate_for
 from wavesched.jobs.optimize.finalists import FunctionResult, result_of
 from wavesched.jobs.optimize.output import Build, Emitter
 from wavesched.jobs.optimize.plan import Round, run_plan
+from wavesched.llvm.stand_ins import is_too_slow_for_llvm
 from wavesched.llvm.strategies import hints_of
 from wavesched.model.timing.score import score_function, total_score
 from wavesched.results.score import KernelScore
@@ -95,7 +96,12 @@ class ModuleContests:
                 alone = gate.program.by_name.get(function.name)
                 if alone is None or not is_same_code(function, alone):
                     raise ToolError("LLVM compiles it differently apart from the other functions")
-        contest = Contest(name, part, gate, hints_of(part), self.context)
+        hints, effort = hints_of(part), self.context.effort
+        if any(is_too_slow_for_llvm(request.pipelines, effort) for _, request in hints.requests()):
+            raise ToolError(
+                "LLVM is too slow on its group pipelines; a larger --effort tries anyway"
+            )
+        contest = Contest(name, part, gate, hints, self.context)
         contest.objection = lambda candidate: self.emitter.objection(
             Build(part, candidate.assembly, {name: candidate}), gate
         )
