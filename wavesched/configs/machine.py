@@ -56,6 +56,38 @@ class RegisterFiles(Document):
     sgpr_steps: tuple[tuple[int, int], ...] = ()  # (most SGPRs, waves), where SGPRs limit waves
 
 
+class Simd(Document):
+    """What the model of all resident waves needs beyond `Timing`. Times are clocks.
+
+    Bandwidths and sizes are those of four SIMDs together.
+    """
+
+    issue: Positive  # between two instructions of one wave; also the clocks in a cycle
+    interlocked: bool  # whether the hardware waits for an ALU result, or the code has to
+    branch_taken: Positive
+    branch_not_taken: Positive
+    barrier: Cycles  # from the last wave's arrival
+    valu_to_memory: Cycles
+    valu_to_scalar: Cycles  # after a VALU instruction that writes an SGPR
+    transcendental: Positive
+    full_rate: Pattern  # VALU opcodes that take one issue slot, whatever their latency
+    matrix_blocks: Positive  # how long a matrix instruction keeps other vector ones from issuing
+    packed_after_matrix: Cycles  # packed FP32 waits this long after the matrix unit falls idle
+    scalar_latency: Cycles
+    lds_latency: Cycles
+    lds_bandwidth: Positive
+    lds_queue: Annotated[int, Field(ge=1, le=64)]  # instructions of one SIMD
+    lds_store_sharers: Positive  # SIMDs that send their data over one path
+    l2_latency: Cycles
+    l2_bytes: Positive
+    memory_latency: Cycles  # these two are for the usual mix of cache levels
+    memory_bandwidth: Positive
+    stream_latency: Cycles  # these two are for accesses that no cache serves
+    stream_bandwidth: Positive
+    bytes_in_flight: Positive
+    latency_drift: Annotated[int, Field(ge=0, le=100)]  # percent, either way
+
+
 class Family(Document):
     version: Literal[1] = 1
     cpus: tuple[str, ...]
@@ -70,6 +102,7 @@ class Family(Document):
     registers: RegisterFiles
     classes: dict[Kind, Timing]
     opcodes: tuple[OpcodeTiming, ...] = ()
+    simd: Simd  # a user's file inherits it from the shipped one
 
 
 @dataclass(frozen=True, eq=False)
