@@ -10,6 +10,7 @@ from wavesched.errors import InputError, InternalError, ToolError, WaveschedErro
 
 if TYPE_CHECKING:
     from wavesched.ir.region import Region
+    from wavesched.jobs.analyze import analyze
     from wavesched.jobs.check import check
     from wavesched.jobs.extract import extract, regions
     from wavesched.jobs.hazards import hazards
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Region": "ir.region",
     "SolveResult": "results.schedule",
+    "analyze": "jobs.analyze",
     "check": "jobs.check",
     "compare": "jobs.solve",
     "extract": "jobs.extract",
@@ -41,6 +43,7 @@ __all__ = [
     "SolveResult",
     "ToolError",
     "WaveschedError",
+    "analyze",
     "check",
     "compare",
     "extract",

@@ -8,6 +8,7 @@ import sys
 import typer
 
 from wavesched.cli import lsr
+from wavesched.cli.analyze import analyze
 from wavesched.cli.hazards import hazards
 from wavesched.cli.optimize import optimize
 from wavesched.cli.options import abort
@@ -23,7 +24,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (solve, compare, pipeline, optimize, verify, hazards, extract, check, schema):
+for command in (
+    analyze,
+    solve,
+    compare,
+    pipeline,
+    optimize,
+    verify,
+    hazards,
+    extract,
+    check,
+    schema,
+):
     app.command()(command)
 app.add_typer(lsr.app, name="lsr")
 
