@@ -83,6 +83,18 @@ def test_dynamic_lds_limits_the_waves(tmp_path):
     assert analyze(path, workgroup_size=256).kernels[0].waves_per_simd == 4
 
 
+def test_a_load_ahead_of_a_loop_is_not_taken_to_be_pending_after_it(tmp_path):
+    path = kernel(tmp_path, USE, before=LOAD)
+    path.write_text(path.read_text().replace("s_endpgm", f"s_waitcnt vmcnt(0)\n{ADD}s_endpgm"))
+    assert analyze(path).kernels[0].outside_loops[0].early_waits == []
+
+
+def test_only_whole_workgroups_fit(tmp_path):
+    path = kernel(tmp_path, ADD, vgprs=72)
+    fitting = [analyze(path, workgroup_size=size).kernels[0] for size in (256, 512, 1024)]
+    assert [one.waves_per_simd for one in fitting] == [7, 6, 4]
+
+
 def test_a_barrier_that_some_waves_skip_means_ping_pong(tmp_path):
     skipped = "s_cbranch_scc1 .Lover\ns_barrier\n.Lover:\n"
     paths = (kernel(tmp_path, "s_barrier\n", before=text) for text in (skipped, "s_barrier\n"))

@@ -97,6 +97,11 @@ def test_a_barrier_binds_only_the_waves_of_one_workgroup(cpu, barrier):
     assert two < 0.85 * one
 
 
+@pytest.mark.parametrize("line", ["s_delay_alu 0", "s_barrier_wait -1"])
+def test_a_run_ends_though_a_loop_takes_no_time_or_signals_no_barrier(line):
+    assert timed([line], "gfx1201", waves=4, threads=256, lag=1).clocks <= 1
+
+
 def test_a_wave_of_higher_priority_does_not_wait_for_the_others():
     def waited(priority):
         lines = [*[ADD] * 200, f"s_setprio {priority}", *[ADD, "s_nop 0"] * 4, "s_setprio 0"]
@@ -138,6 +143,7 @@ def test_a_kernel_is_as_fast_as_its_simd_turns_waves_over():
         ([LOAD, DRAIN, "buffer_inv sc1"], "fence"),
         (["global_load_dword v1, v[2:3], off", "s_cbranch_execz 2", LOAD, DRAIN, ADD], "branch"),
         ([DRAIN, ADD, LOAD], "unneeded"),
+        ([LOAD, DRAIN, ADD, "v_add_f32 v0, v8, v8"], None),
     ],
 )
 def test_the_cause_of_an_early_wait(lines, cause):

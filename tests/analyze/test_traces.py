@@ -127,6 +127,13 @@ def test_a_trace_gives_a_build_its_trips_and_memory_times(tmp_path, is_reordered
     assert loop.clocks == pytest.approx(MEASURED, rel=0.02)
 
 
+def test_a_trace_applies_to_a_loop_body_too(tmp_path):
+    (path := tmp_path / "body.s").write_text("\n".join(text for text, _, _ in CODE[1:-1]))
+    loop = only_loop(analyze(path, cpu="gfx942", trace=write_csv(tmp_path)))
+    assert (loop.trips, loop.measured_clocks) == (50, MEASURED)
+    assert loop.clocks == pytest.approx(MEASURED, rel=0.02)
+
+
 def test_a_trace_of_other_code_is_refused(tmp_path):
     (path := tmp_path / "k.s").write_text("k:\n v_mul_f32 v0, v0, v0\n s_endpgm\n")
     with pytest.raises(InputError, match="too unlike k"):

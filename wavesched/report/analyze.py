@@ -1,6 +1,7 @@
 """The terminal report of `analyze`. It leads with the answer, and fits 80 columns."""
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import PurePath
 from textwrap import fill
 
@@ -99,7 +100,8 @@ def _loop(loop: LoopAnalysis, kernel: KernelAnalysis) -> Iterator[RenderableType
     yield _text(f"  A wave stalls on: {_shares(loop.stalls, loop.clocks)}", indent=4)
     if loop.memory_scale not in (None, 1):
         yield f"  In the trace, memory took {loop.memory_scale:g}x its usual time."
-    for wait in loop.early_waits[:_MOST_WAITS]:
+    costly = (wait for wait in loop.early_waits if wait.clocks >= _NOTICEABLE * loop.clocks)
+    for wait in islice(costly, _MOST_WAITS):
         one = loop.instructions[wait.instruction]
         counter = "loadcnt" if "loadcnt" in one.text else "vmcnt"
         yield _text(

@@ -14,7 +14,7 @@ from wavesched.jobs.analyze.inputs import Loaded, Subject, load, load_trace
 from wavesched.jobs.analyze.kernel import analyze_kernel
 from wavesched.jobs.target import Target, check_keywords
 from wavesched.model.throughput.launch import Launch, residents_of
-from wavesched.model.throughput.measured import transfer
+from wavesched.model.throughput.measured import transfer, transfer_to_body
 from wavesched.results.analyze import AnalyzeResult, FileAnalysis, KernelComparison
 
 MAX_BARRIER_LAG = 16
@@ -147,7 +147,11 @@ def _apply_trace(loaded: Loaded, traces: Loaded, given: Launch) -> None:
         subject.mean_waves = model.mean_waves
         with errors_in(traces.path):
             residents = replace(own, waves=round(model.mean_waves or given.waves or waves))
-            subject.paths = transfer(model.traced, subject.function, subject.machine, residents)
+            if subject.body:
+                paths = transfer_to_body(model.traced, subject.body, subject.machine, residents)
+            else:
+                paths = transfer(model.traced, subject.function, subject.machine, residents)
+        subject.paths = paths
     traced = [subject for subject, _ in pairs]
     if missed := [one for one in loaded.kernels if one not in traced]:
         loaded.warnings.append(f"the trace has nothing on {_names(missed)}")

@@ -36,6 +36,8 @@ def advice_for(kernel: KernelAnalysis) -> str:
             f"{_savings(wave)} give {wave.waves_per_simd} waves per SIMD in place of "
             f"{kernel.waves_per_simd}, for a predicted gain of {wave.speedup:.2f}x."
         )
+    if room < TRUSTED_GAIN and kernel.bound_by == "vmem" and hottest.memory_scale is None:
+        return "Nothing but less memory traffic will help, unless caches serve it; --trace tells."
     if room < TRUSTED_GAIN:
         return f"Nothing but {_LESS_WORK[kernel.bound_by]} will help: this is at its limit."
     for first in hottest.early_waits[:1]:

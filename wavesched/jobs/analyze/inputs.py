@@ -44,6 +44,7 @@ class Subject:
     profile: Profile | None = None
     traced: TracedFunction | None = None
     mean_waves: float | None = None  # per SIMD, in the trace
+    body: LoopPath | None = None  # if the file holds nothing else
 
     @cached_property
     def calls(self) -> dict[str, float]:
@@ -168,9 +169,9 @@ def _loop_body(path: Path, text: str, kind: FileKind, target: Target) -> Subject
         function.name = path.stem
     lines = text.split("\n")
     taken = {op for op in function.ops() if _TAKEN.search("".join(lines[op.line - 1 : op.line]))}
-    paths = {body_path(function, taken): None}
+    body = body_path(function, taken)
     machine = machine.with_wave_size(function.wave_size)
-    return Subject(function, machine, paths, sources_in_assembly(text))
+    return Subject(function, machine, {body: None}, sources_in_assembly(text), body=body)
 
 
 def _triton_launch(path: Path, program: Program, warnings: list[str]) -> Launch:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from wavesched.jobs.analyze.inputs import Subject
 from wavesched.model.throughput.clocks import LoopClocks, time_stream
 from wavesched.model.throughput.drains import CAUSES, early_drains
-from wavesched.model.throughput.launch import Launch, Residents, residents_of
+from wavesched.model.throughput.launch import Launch, Residents, residents_of, waves_together
 from wavesched.model.throughput.lowering import SIMDS, Stream, is_spill, lower
 from wavesched.model.throughput.measured import Measurement
 from wavesched.model.throughput.paths import LoopPath, runs_of
@@ -155,7 +155,7 @@ def _next_wave(
 ) -> NextWave | None:
     """Waves come in whole workgroups. None if they were given, or no more can fit."""
     function, machine, size = kernel.function, kernel.machine, residents.workgroup_size
-    together = -(-size // (machine.wave_size * SIMDS))
+    together = waves_together(size, machine)
     waves = (residents.waves // together + 1) * together
     if launch.waves or not total or waves > machine.workgroup_occupancy(0, [size]):
         return None

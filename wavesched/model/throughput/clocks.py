@@ -12,7 +12,7 @@ from wavesched.ir.opcodes import Kind
 from wavesched.ir.profile import profile_of
 from wavesched.model.native import Table, new_table
 from wavesched.model.throughput import timing
-from wavesched.model.throughput.launch import Launch, Residents, residents_of
+from wavesched.model.throughput.launch import Launch, Residents, residents_of, waves_together
 from wavesched.model.throughput.lowering import COUNTERS, SIMDS, Stream, lower
 from wavesched.model.throughput.paths import LoopPath, assumed_paths
 from wavesched.model.throughput.timing import Shared, Step, Tally, Wave
@@ -119,12 +119,13 @@ def _settings(steps: int, machine: Machine, length: int) -> Table[Shared]:
 
 def _waves(steps: Table[Step], machine: Machine, residents: Residents) -> Table[Wave]:
     """Workgroups start spread over an iteration, with the priority that an iteration leaves."""
-    together = -(-residents.workgroup_size // (machine.wave_size * SIMDS))
+    together = waves_together(residents.workgroup_size, machine)
     waves, index = new_table(Wave, residents.waves), np.arange(residents.waves)
     waves["group"] = groups = index // together
     start = steps["hold"].sum() * groups // (groups[-1] + 1)
-    waves["born"] = waves["free"] = waves["ready"] = start
-    waves["signalled"] = residents.barrier_lag * (2 * (index % together) >= together)
+    waves["born"], waves["free"], waves["ready"] = index - len(index), start, start
+    if (steps["signals"] * steps["share"]).any():
+        waves["signalled"] = residents.barrier_lag * (2 * (index % together) >= together)
     waves["at"] = first = np.argmax(steps["share"] > 0)
     waves["port"] = steps["port"][first]
     if len(priorities := steps["priority"][steps["priority"] > 0]):

@@ -4,7 +4,7 @@ A compiler puts a wait just ahead of the instruction that it protects, so that o
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from wavesched.configs.machine import Machine
@@ -17,6 +17,7 @@ from wavesched.model.throughput.paths import LoopPath
 
 _COPIES = ("v_mov_b", "v_dual_mov_b", "v_pk_mov_b", "v_accvgpr_")
 _PADDING = ("s_wait", "s_nop", "s_delay_alu", "s_clause")
+_SOON = 3  # a wait is not early if one of this many instructions needs all that it waits for
 CAUSES = {
     "spill": "a spilled register is reloaded, and loads return in order",
     "copy": "a loaded value is only copied to another register",
@@ -45,6 +46,8 @@ def early_drains(path: LoopPath, machine: Machine) -> Iterator[Drain]:
     # A first pass finds what the previous iteration leaves pending.
     for is_reported in (False, True) if path.depth else (True,):
         for index, op in enumerate(ops):
+            if op in path.resumes:  # the inner loop has most likely waited for them
+                pending = []
             if op.kind in VMEM and "vm" in machine.timing(op.kind, op.mnemonic).counters:
                 pending = [*pending, index][-limit:]
             elif op.kind is Kind.WAIT and pending:
@@ -58,10 +61,11 @@ def _cause(path: LoopPath, wait: int, pending: Sequence[int]) -> str | None:
     """None if the wait could be neither later nor weaker."""
     ops = path.ops
     after = chain(range(wait + 1, len(ops)), range(wait if path.depth else 0))
-    user = next((ops[at] for at in after if not ops[at].mnemonic.startswith(_PADDING)), None)
+    work = (ops[at] for at in after if not ops[at].mnemonic.startswith(_PADDING))
+    soon = list(islice(work, _SOON))
     accesses = [ops[at] for at in pending]
     youngest = accesses[-1]
-    if user is None or user.mnemonic == "s_endpgm":
+    if not soon or (user := soon[0]).mnemonic == "s_endpgm":
         return None
     if _fills(youngest, user.uses):
         if is_spill(youngest):
@@ -81,10 +85,12 @@ def _cause(path: LoopPath, wait: int, pending: Sequence[int]) -> str | None:
         return "flat"
     if user.kind is Kind.BARRIER or any("atomic" in op.mnemonic for op in (user, youngest)):
         return "fence"
+    if any(_fills(youngest, op.uses) for op in soon):
+        return None
     needed = [at for at in pending if _fills(ops[at], user.uses + user.defs)]
     start = (needed or pending)[-1]
     between = ops[start:wait] if start < wait else [*ops[start:], *ops[:wait]]
-    if any(op.kind is Kind.BRANCH for op in between):
+    if any(op.kind is Kind.BRANCH for op in (*between, user)):
         return "branch"
     return "store" if needed and youngest.kind is Kind.VMEM_WRITE else "unneeded"
 

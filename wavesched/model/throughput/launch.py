@@ -9,6 +9,7 @@ from wavesched.formats.resources import occupancy_of, required_workgroup_size
 from wavesched.ir.code import Function, Op
 from wavesched.ir.loops import loop_tree
 from wavesched.ir.opcodes import MEMORY, Kind
+from wavesched.model.throughput.lowering import SIMDS
 
 USUAL_WORKGROUP_SIZE = 256
 
@@ -37,14 +38,20 @@ def residents_of(function: Function, machine: Machine, launch: Launch) -> Reside
         )
 
     size = launch.workgroup_size or required_workgroup_size(function)
-    waves = occupancy(size)
     if size is None:
         size = count_in(function.metadata, ".max_flat_workgroup_size") or MAX_WORKGROUP_SIZE
-        # The largest size is what a kernel gets by saying nothing.
-        if size >= MAX_WORKGROUP_SIZE and occupancy(USUAL_WORKGROUP_SIZE) == waves:
+        # A kernel gets the largest size by saying nothing, so only a need for it counts.
+        if size >= MAX_WORKGROUP_SIZE and occupancy(USUAL_WORKGROUP_SIZE) >= occupancy(None):
             size = USUAL_WORKGROUP_SIZE
+    size = min(size, MAX_WORKGROUP_SIZE)
+    fitting, together = occupancy(size), waves_together(size, machine)
     lag = barrier_lag_of(function) if launch.barrier_lag is None else launch.barrier_lag
-    return Residents(launch.waves or waves, min(size, MAX_WORKGROUP_SIZE), lag)
+    return Residents(launch.waves or fitting // together * together or fitting, size, lag)
+
+
+def waves_together(workgroup_size: int, machine: Machine) -> int:
+    """The waves of one workgroup that share a SIMD."""
+    return -(-workgroup_size // (machine.wave_size * SIMDS))
 
 
 def barrier_lag_of(function: Function) -> int:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
 import numpy as np
@@ -64,11 +64,33 @@ def transfer(
         found[path] = None
         votes = Counter(loop_of[origin_of[op]] for op in path.ops if origin_of.get(op) in loop_of)
         for model, _ in votes.most_common(1):
-            clocks = own[model].by_instruction or ()
-            is_same = [op.mnemonic for op in path.ops] == [op.mnemonic for op in model.ops]
-            scale = memory_scale(model, clocks, machine, residents)
-            found[path] = Measurement(own[model].clocks, clocks if is_same else None, scale)
+            found[path] = _inherited(path, model, own[model], machine, residents)
     return found
+
+
+def transfer_to_body(
+    traced: TracedFunction, body: LoopPath, machine: Machine, residents: Residents
+) -> dict[LoopPath, Measurement | None]:
+    """As `transfer`, for a loop's body alone. It takes after the traced loop most like it."""
+    work, own = Counter(op.mnemonic for op in body.ops), measure(traced)
+
+    def likeness(path: LoopPath) -> float:
+        theirs = Counter(op.mnemonic for op in path.ops)
+        return (work & theirs).total() / (work | theirs).total() if path.depth else 0
+
+    if likeness(model := max(own, key=likeness)) < _ALIKE:
+        raise InputError(f"no traced loop is enough like {body.name} to apply")
+    path = replace(body, trips=model.trips, trips_known=True, weight=model.weight)
+    return {path: _inherited(path, model, own[model], machine, residents)}
+
+
+def _inherited(
+    path: LoopPath, model: LoopPath, measured: Measurement, machine: Machine, residents: Residents
+) -> Measurement:
+    clocks = measured.by_instruction or ()
+    is_same = [op.mnemonic for op in path.ops] == [op.mnemonic for op in model.ops]
+    scale = memory_scale(model, clocks, machine, residents)
+    return Measurement(measured.clocks, clocks if is_same else None, scale)
 
 
 def memory_scale(

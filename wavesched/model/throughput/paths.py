@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from wavesched.ir.calls import call_targets
 from wavesched.ir.code import Block, Function, Op
-from wavesched.ir.loops import ASSUMED_TRIPS, Loop, find_loops, loop_tree
+from wavesched.ir.loops import ASSUMED_TRIPS, Loop, LoopTree, find_loops, loop_tree
 from wavesched.ir.opcodes import Kind
 from wavesched.ir.profile import MAX_WEIGHT, Profile
 
@@ -24,12 +24,14 @@ class LoopPath:
     ops: Sequence[Op]
     shares: Sequence[float]  # the part of the iterations in which each instruction runs
     jumps: Mapping[Op, float]  # the part of its runs in which a branch is taken
+    resumes: Collection[Op] = ()  # the instructions that follow an inner loop
     hits: int = 0  # the iterations of all waves in a trace
 
 
 def assumed_paths(profile: Profile) -> list[LoopPath]:
     """Without measurements every arm of a branch runs, but for those that lead to a trap."""
     blocks, paths = profile.function.blocks, []
+    resumes = _after_inner_loops(blocks, profile.tree)
     for loop in profile.warm_loops:
         jumps = {}
         for index in loop.blocks:
@@ -39,7 +41,8 @@ def assumed_paths(profile: Profile) -> list[LoopPath]:
                 jumps[branch] = float(not (stays and falls_on))
         ops, own = profile.body(loop), profile.loops[loop]
         figures = (loop.depth, own.trips, own.is_counted, own.weight)
-        paths.append(LoopPath(blocks[loop.header].name, *figures, ops, [1.0] * len(ops), jumps))
+        shares = [1.0] * len(ops)
+        paths.append(LoopPath(blocks[loop.header].name, *figures, ops, shares, jumps, resumes))
     return paths
 
 
@@ -63,7 +66,7 @@ def measured_paths(function: Function, hits: Sequence[int]) -> list[LoopPath]:
         for index, block in enumerate(function.blocks)
     ]
     tree = loop_tree(Function(function.name, used))
-    sources = function.predecessors()
+    sources, resumes = function.predecessors(), _after_inner_loops(used, tree)
 
     def entries(loop: Loop) -> int:
         inside = (source for source in sources[loop.header] if source in loop.all_blocks)
@@ -85,7 +88,8 @@ def measured_paths(function: Function, hits: Sequence[int]) -> list[LoopPath]:
         }
         trips = iterations / entries(loop) if loop.depth else 1
         figures = (loop.depth, trips, True, iterations / waves)
-        paths.append(LoopPath(used[loop.header].name, *figures, ops, shares, jumps, iterations))
+        name = used[loop.header].name
+        paths.append(LoopPath(name, *figures, ops, shares, jumps, resumes, iterations))
     return paths
 
 
@@ -142,6 +146,16 @@ def runs_of(entry: str, calls: Mapping[str, Mapping[str, float]]) -> dict[str, f
         for callee, count in calls[name].items():
             received[callee] = received.get(callee, 0) + runs[name] * count
     return runs
+
+
+def _after_inner_loops(blocks: Sequence[Block], tree: LoopTree) -> set[Op]:
+    return {
+        op
+        for index, block in enumerate(blocks)
+        for successor in block.successors
+        if tree.innermost[index].depth > tree.innermost[successor].depth
+        for op in blocks[successor].ops[:1]
+    }
 
 
 def _branch_of(block: Block) -> Op | None:

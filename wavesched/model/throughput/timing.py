@@ -45,7 +45,7 @@ class Step:
 class Wave:
     group: int  # its workgroup
     priority: int
-    born: int
+    born: int  # its place among all waves so far
     iteration: int
     at: int  # its next step
     port: int  # of that step
@@ -70,6 +70,7 @@ class Shared:
     room: int  # bytes that may be in flight
     drift: int  # percent
     burst: int  # how much unused time on the path to DRAM can be made up for later
+    births: int
     opens: Annotated[Ints, PORTS]
     closed_by: Annotated[Ints, PORTS]
     lds_accesses: int
@@ -121,7 +122,8 @@ def run(
                 wave.iteration += 1
                 unfinished -= wave.iteration == shared.warm_up + shared.measured
             if wave.iteration % LIFE == 0 and wave.at == _rebirth(wave, count):
-                wave.born = now
+                shared.births += 1
+                wave.born = shared.births
             share = steps[wave.at].share
             if (wave.iteration * share + ALWAYS // 2) % ALWAYS + share >= ALWAYS:
                 break
