@@ -50,5 +50,6 @@ def test_compare_ships_the_region_and_the_machine_files(cluster):
     Path("rules.toml").write_text('extends = "gfx942"\n')
     Path("machine.toml").write_text('hazards = "rules.toml"\n')
     answer = run_json("compare", "region.json", "--machine", "machine.toml", "--cluster", cluster)
-    assert answer["files"] == [{"file": "region.json", "status": "done", "error": None}]
+    (row,) = answer["files"]
+    assert row == {"file": "region.json", "status": "done", "error": None, "cut_short": False}
     assert [region["cycles"] for region in answer["regions"]] == [6]

@@ -6,6 +6,7 @@ from support import run_manual
 from wavesched import InputError, compare, pipeline, regions, solve
 from wavesched.ir.opcodes import Kind
 from wavesched.jobs.inputs import load_kernel
+from wavesched.llvm.kernel import Wanted
 
 MARKER = "========== SCHEDULING DAG =========="
 TWO_STORES = f"""--- |
@@ -17,7 +18,7 @@ body: |
   bb.7:
     %0:vgpr_32 = V_MOV_B32_e32 0, implicit $exec
     DS_WRITE_B32_gfx9 %0, %0, 0, 0, implicit $exec :: (store (s32) into %ir.a, addrspace 3)
-    DS_WRITE_B32_gfx9 %0, %0, 4, 0, implicit $exec :: (store (s32) into %ir.b, addrspace 3)
+    DS_WRITE_B32_gfx9 undef %1:vgpr_32, %0, 4, 0, implicit $exec :: (store (s32) into %ir.b, addrspace 3)
     S_ENDPGM 0
 ...
 ---
@@ -66,7 +67,7 @@ def test_the_manuals_commands_work(compile_for, tmp_path):
 
 
 def test_what_only_the_newer_llvm_knows_is_in_no_region(dump):
-    kernel = load_kernel(dump, {})
+    kernel = load_kernel(dump, {}, Wanted())
     unknown = {op.opcode for op in kernel.functions[0].ops() if op.kind is Kind.UNKNOWN}
     scheduled = {one.opcode for region in regions(dump) for one in region.instructions}
     assert (kernel.machine.cpu, "ASYNCMARK" in unknown) == ("gfx950", True)
@@ -90,7 +91,7 @@ def test_the_dag_decides_memory_order(written, text, ordered):
 
 def test_a_stale_dag_is_not_trusted(written):
     file = written(TWO_STORES.replace("node 1 - DS_WRITE_B32", "node 1 - DS_WRITE_B64"))
-    assert "does not match" in load_kernel(file, {}).warnings[0]
+    assert "does not match" in load_kernel(file, {}, Wanted()).warnings[0]
     assert len(regions(file)[0].edges) == 1
 
 

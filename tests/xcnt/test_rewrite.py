@@ -16,6 +16,7 @@ from wavesched.report.xcnt import xcnt_report
 from wavesched.toolchain.mir_repairs import restartable
 from wavesched.toolchain.module import Module
 from wavesched.transforms.xcnt import accesses
+from wavesched.verify.gate import Ruling
 
 GFX1250 = load_machine("gfx1250")
 
@@ -173,7 +174,9 @@ def test_other_cpus_and_bad_options_need_no_llc():
 
 
 def test_a_rewrite_that_runs_differently_is_not_given_out(llc, monkeypatch):
-    monkeypatch.setattr("wavesched.verify.gate.Gate.execute", lambda *_: ("different", ["a word"]))
+    monkeypatch.setattr(
+        "wavesched.verify.gate.Gate.execute", lambda *_: Ruling("different", ["a word"])
+    )
     kernel, _ = rewritten(llc, row_kernel(8))
     assert kernel.after == kernel.before
     assert "the rewrite was rejected: a word" in details(kernel)

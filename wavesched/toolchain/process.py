@@ -59,7 +59,8 @@ def run(
     try:
         done = TOOLS.run(command, data, seconds, patience)
     except subprocess.TimeoutExpired:
-        raise ToolError(f"{tool} did not finish within the time limit") from None
+        limit = "the time limit" if isinstance(seconds, Deadline) else f"{seconds:.3g} s"
+        raise ToolError(f"{tool} did not finish within {limit}") from None
     except HungError:
         raise ToolError(
             f"{tool} seems to hang, and was stopped after {patience:.0f} s; "
