@@ -18,7 +18,7 @@ body: |
   bb.7:
     %0:vgpr_32 = V_MOV_B32_e32 0, implicit $exec
     DS_WRITE_B32_gfx9 %0, %0, 0, 0, implicit $exec :: (store (s32) into %ir.a, addrspace 3)
-    DS_WRITE_B32_gfx9 undef %1:vgpr_32, %0, 4, 0, implicit $exec :: (store (s32) into %ir.b, addrspace 3)
+    DS_WRITE_B32_gfx9 undef %1:vgpr_32, %0, 4, 0 :: (store (s32) into %ir.b, addrspace 3)
     S_ENDPGM 0
 ...
 ---

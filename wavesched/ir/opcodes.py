@@ -53,6 +53,7 @@ READS_MEMORY = frozenset(
 )
 WRITES_MEMORY = frozenset({Kind.VMEM_WRITE, Kind.VMEM_ATOMIC, Kind.DS_WRITE, Kind.DS_ATOMIC})
 EMITS_NOTHING = frozenset({Kind.FENCE, Kind.SCHED_BARRIER, Kind.META, Kind.NOTE})
+ISSUE_HINTS = ("s_clause", "s_delay_alu")  # they follow from the order, and take no issue slot
 IMMOVABLE = frozenset({Kind.BRANCH, Kind.CALL, Kind.BOUNDARY, Kind.UNKNOWN})
 
 _VMEM = "(global|buffer|tbuffer|flat|scratch|image|cluster)"

@@ -13,10 +13,9 @@ from collections.abc import Collection, Iterable, Iterator
 from wavesched.configs.machine import Machine
 from wavesched.ir.code import Block, Function, Op, RegUnit, reg_units_of
 from wavesched.ir.liveness import liveness_of
-from wavesched.ir.opcodes import DS, IMMOVABLE, MEMORY, WRITES_MEMORY, Kind
+from wavesched.ir.opcodes import DS, IMMOVABLE, ISSUE_HINTS, MEMORY, WRITES_MEMORY, Kind
 
 _GLOBAL, _LDS = ("global memory", 0), ("LDS", 0)
-_ADDED_LAST = ("s_clause", "s_delay_alu")
 _ORDERED_LOAD = re.compile(r"\b(glc|dlc|sc0|sc1|scope:\w+)")  # volatile or atomic
 _PLACE_MATTERS = re.compile(r"s_get_?pc|@\w*(rel|abs)\d")
 _ADDS_AN_OFFSET = re.compile(r"@\w*rel\d")  # right only at one distance from its `s_getpc`
@@ -89,7 +88,7 @@ def _working_ops(block: Block) -> Iterator[tuple[int, Op]]:
     """Each instruction that computes something, after how many that do not."""
     padding = 0
     for op in block.ops:
-        if op.kind in (Kind.WAIT, Kind.NOP) or op.mnemonic in _ADDED_LAST:
+        if op.kind in (Kind.WAIT, Kind.NOP) or op.mnemonic in ISSUE_HINTS:
             padding += 1
         else:
             yield padding, op

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from wavesched.ir.profile import runs_of
 from wavesched.jobs.analyze.inputs import Subject
 from wavesched.model.throughput.clocks import LoopClocks, time_stream
 from wavesched.model.throughput.drains import CAUSES, early_drains
 from wavesched.model.throughput.launch import Launch, Residents, residents_of, waves_together
 from wavesched.model.throughput.lowering import SIMDS, Stream, is_spill, lower
 from wavesched.model.throughput.measured import Measurement
-from wavesched.model.throughput.paths import LoopPath, runs_of
+from wavesched.model.throughput.paths import LoopPath
 from wavesched.results.analyze import (
     EarlyWait,
     InstructionCost,
@@ -43,7 +44,7 @@ def analyze_kernel(
     function, machine = kernel.function, kernel.machine
     residents = residents_of(function, machine, launch)
     subjects = {**callees, function.name: kernel}
-    runs = runs_of(function.name, {name: one.calls for name, one in subjects.items()})
+    runs = runs_of({function.name: 1}, {name: one.calls for name, one in subjects.items()})
     parts = [
         _Part(subjects[name], path, lower(path, machine), count * path.weight, measured)
         for name, count in runs.items()

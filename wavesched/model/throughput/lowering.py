@@ -11,7 +11,7 @@ import numpy as np
 from wavesched.configs.machine import Machine
 from wavesched.formats.waits import WaitCounter, counter_limit, stated_waits
 from wavesched.ir.code import Op, RegUnit, reg_units_of
-from wavesched.ir.opcodes import DS, MEMORY, VECTOR_ALU, VMEM, Kind
+from wavesched.ir.opcodes import DS, ISSUE_HINTS, MEMORY, VECTOR_ALU, VMEM, Kind
 from wavesched.ir.operands import Integer
 from wavesched.model.hazards.matcher import rules_for
 from wavesched.model.hazards.stream import nop_states
@@ -25,7 +25,6 @@ COUNTERS: tuple[WaitCounter, ...] = ("vm", "vs", "lgkm", "km", "async")
 _SAME_COUNTER: dict[WaitCounter, WaitCounter] = {"sample": "vm", "bvh": "vm", "tensor": "async"}
 _VECTOR_PORTS = [timing.VECTOR, timing.TRANSCENDENTAL, timing.PACKED, timing.MATRIX]
 _MEMORY_PORTS = [timing.LDS, timing.VMEM]
-_HINTS = ("s_clause", "s_delay_alu")  # these take no issue slot
 _PACKED_FP32 = re.compile(r"v_pk_\w+_[fb]32")
 _NON_TEMPORAL = re.compile(r"\b(nt|slc|th:th_\w+_nt)\b", re.IGNORECASE)
 _DWORDS = re.compile(r"(?:dword|_)x(\d+)|format_(?:d16_)?(xyz?w?)")
@@ -93,7 +92,7 @@ def _forms(op: Op, machine: Machine) -> list[tuple[Any, ...]]:
         return [(_await_barrier,)]
     if name == "s_setprio" and (operands := op.operations[0].operands if op.operations else ()):
         return [(_set_priority, operands[0].value & 3 if isinstance(operands[0], Integer) else 0)]
-    return [] if name in _HINTS else [(_scalar, kind, name)]
+    return [] if name in ISSUE_HINTS else [(_scalar, kind, name)]
 
 
 def streams(op: Op) -> bool:

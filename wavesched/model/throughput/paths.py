@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from wavesched.ir.calls import call_targets
 from wavesched.ir.code import Block, Function, Op
-from wavesched.ir.loops import ASSUMED_TRIPS, Loop, LoopTree, find_loops, loop_tree
+from wavesched.ir.loops import ASSUMED_TRIPS, Loop, LoopTree, loop_tree
 from wavesched.ir.opcodes import Kind
-from wavesched.ir.profile import MAX_WEIGHT, Profile
+from wavesched.ir.profile import Profile
 
 Edge = tuple[int, int]
 
@@ -133,19 +133,6 @@ def calls_of(function: Function, paths: Iterable[LoopPath]) -> dict[str, float]:
             if op in targets:
                 calls[targets[op]] = calls.get(targets[op], 0) + path.weight * share
     return calls
-
-
-def runs_of(entry: str, calls: Mapping[str, Mapping[str, float]]) -> dict[str, float]:
-    """How often each function runs in one run of `entry`. Recursive calls are left out."""
-    names = list(dict.fromkeys([entry, *calls]))
-    place = {name: index for index, name in enumerate(names)}
-    order = find_loops([[place[to] for to in calls[name] if to in place] for name in names]).order
-    runs, received = {}, {entry: 1.0}
-    for name in (names[node] for node in order[order.index(0) :]):
-        runs[name] = min(received.get(name, 0), MAX_WEIGHT)
-        for callee, count in calls[name].items():
-            received[callee] = received.get(callee, 0) + runs[name] * count
-    return runs
 
 
 def _after_inner_loops(blocks: Sequence[Block], tree: LoopTree) -> set[Op]:

@@ -16,10 +16,11 @@ from wavesched.formats.asm.reader import read_program
 from wavesched.formats.waits import wait_counts
 from wavesched.ir.code import Function, Op
 from wavesched.ir.cold import never_returning
-from wavesched.ir.loops import Loop, find_loops
-from wavesched.ir.opcodes import COUNTERS, VECTOR_ALU, Kind
+from wavesched.ir.graphs import reachable
+from wavesched.ir.loops import Loop
+from wavesched.ir.opcodes import COUNTERS, ISSUE_HINTS, VECTOR_ALU, Kind
 from wavesched.ir.opcodes import Counter as WaitCounter
-from wavesched.ir.profile import MAX_WEIGHT, Profile, profile_of
+from wavesched.ir.profile import Profile, profile_of, runs_of
 from wavesched.ir.region import Instruction, Region
 from wavesched.model.hazards.matcher import rules_for
 from wavesched.model.hazards.stream import nop_states
@@ -30,7 +31,6 @@ from wavesched.model.timing.tables import tables_of, with_memory_scaled
 from wavesched.results.score import FunctionScore, KernelScore, LoopScore
 
 _CLAUSED = (Kind.VMEM_READ, Kind.SMEM)
-_HINTS = ("s_clause", "s_delay_alu")  # these take no issue slot
 _WEIGHED = (
     "cycles",
     "cycles_with_fast_memory",
@@ -78,7 +78,7 @@ def score_function(
     stalls: Counter[str] = Counter()
     for loop in loops:
         stalls.update({cause: round(n * loop.weight) for cause, n in loop.stalls.items()})
-    ops = [op for op in function.ops() if op.mnemonic not in _HINTS]
+    ops = [op for op in function.ops() if op.mnemonic not in ISSUE_HINTS]
     runs = [len(list(run)) for kind, run in groupby(op.kind for op in ops) if kind in _CLAUSED]
     return KernelScore(
         **dict(own),
@@ -122,22 +122,14 @@ def total_score(scores: Sequence[KernelScore]) -> KernelScore:
 
 
 def _runs_of(functions: dict[str, FunctionScore]) -> dict[str, float]:
-    """A function that nothing here calls runs once. Recursive calls are left out."""
-    names = list(functions)
-    index = {name: place for place, name in enumerate(names)}
-    callees = [[index[c] for c in functions[name].calls if c in index] for name in names]
-    called = {callee for caller, own in enumerate(callees) for callee in own if callee != caller}
-    entries = [place for place in range(len(names)) if place not in called]
-    # Node 0 of the call graph stands for the host.
-    graph = [[place + 1 for place in own] for own in (entries, *callees)]
-    runs: dict[str, float] = {}
-    received: dict[str, float] = {}
-    for name in (names[node - 1] for node in find_loops(graph).order if node):
-        is_wanted = functions[name].returns or not any(one.returns for one in functions.values())
-        runs[name] = min(received.get(name, float(is_wanted)), MAX_WEIGHT)
-        for callee, calls in functions[name].calls.items():
-            received[callee] = received.get(callee, 0) + runs[name] * calls
-    return runs
+    """A function that nothing here leads to runs once, unless it can only trap."""
+    calls = {name: function.calls for name, function in functions.items()}
+    called = {callee for name, own in calls.items() for callee in own if callee != name}
+    roots = [name for name in calls if name not in called]
+    reached = set(reachable(roots, lambda name: calls.get(name, ())))
+    all_trap = not any(function.returns for function in functions.values())
+    entries = [*roots, *(name for name in calls if name not in reached)]
+    return runs_of({name: float(functions[name].returns or all_trap) for name in entries}, calls)
 
 
 def _score_profile(profile: Profile, machine: Machine) -> tuple[FunctionScore, list[LoopScore]]:
@@ -168,7 +160,9 @@ def _score_profile(profile: Profile, machine: Machine) -> tuple[FunctionScore, l
 def finished_problem(profile: Profile, loop: Loop, machine: Machine) -> Problem:
     """A loop's finished code, or that outside loops, as the simulator reads it."""
     ops = [
-        op for op in profile.body(loop) if op.kind is not Kind.BRANCH and op.mnemonic not in _HINTS
+        op
+        for op in profile.body(loop)
+        if op.kind is not Kind.BRANCH and op.mnemonic not in ISSUE_HINTS
     ]
     instructions = [_as_written(op, machine) for op in ops]
     return Problem.finished(Region.of_ops(ops, instructions, loop=loop.depth > 0), machine)
