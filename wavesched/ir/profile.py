@@ -14,7 +14,7 @@ from functools import cached_property
 from wavesched.ir.calls import call_targets
 from wavesched.ir.code import Function, Op
 from wavesched.ir.cold import cold_blocks, never_returning
-from wavesched.ir.loops import ASSUMED_TRIPS, Loop, LoopTree, loop_tree
+from wavesched.ir.loops import ASSUMED_TRIPS, Loop, LoopTree, find_loops, loop_tree
 from wavesched.ir.payload import Payload, payload_of
 from wavesched.ir.trips import counted_trips
 
@@ -169,3 +169,19 @@ def _align(mine: Sequence[Payload], theirs: Sequence[Payload]) -> list[tuple[int
         if stop - start == other_stop - other_start
         for offset in range(stop - start)
     ]
+
+
+def runs_of(
+    entries: Mapping[str, float], calls: Mapping[str, Mapping[str, float]]
+) -> dict[str, float]:
+    """How often each function runs, given how often `entries` do. Recursive calls are left out."""
+    names = list(calls)
+    node = {name: number for number, name in enumerate(names, 1)}  # node 0 stands for the host
+    graph = [[node[to] for to in own if to in node] for own in (entries, *calls.values())]
+    order = find_loops(graph).order
+    runs, received = dict.fromkeys(names, 0.0), dict(entries)
+    for name in (names[number - 1] for number in order[order.index(0) + 1 :]):
+        runs[name] = min(received.get(name, 0), MAX_WEIGHT)
+        for callee, count in calls[name].items():
+            received[callee] = received.get(callee, 0) + runs[name] * count
+    return runs
