@@ -27,6 +27,7 @@ ESCAPED = "nothing"
 LLVM_FAULTS = {
     "-disable-machine-sink": "MachineSink moves an LDS load out of a loop, past a barrier",
     "-amdgpu-dpp-combine=0": "a DPP instruction is commuted, so another source is permuted",
+    "-mattr=-dot1-insts,-dot8-insts": "a shift of a product is combined into v_dot4",
 }
 
 
