@@ -1,6 +1,6 @@
-"""Times `wavesched compare` on a module of many copies of the example GEMM, with and without -g.
+"""Times a command on a module of many copies of the example GEMM, with and without -g.
 
-python benchmarks/copies.py [COPIES...]
+python benchmarks/copies.py compare|optimize [OPTIONS...]
 
 It needs clang 22. Times are CPU seconds, child processes included.
 """
@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-import wavesched
+from timing import run_timed
 
 SOURCE = Path(__file__).parent.parent / "examples" / "gemm.hip"
 CLANG = "clang-22 -x hip --offload-arch=gfx942 --offload-device-only -nogpulib -nogpuinc -O3"
@@ -25,18 +25,18 @@ def module_of(copies, flags, path):
     subprocess.run(command, input=text[:start] + "".join(kernels), text=True, check=True)
 
 
-def main(*counts):
-    wavesched.solve(SOURCE.with_suffix(".ll"), effort=0)  # loads the solver
+def main(command, *options):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "copies.ll"
         for flags in [], ["-g"]:
-            for copies in map(int, counts or (6, 18, 60)):
+            for copies in 6, 18, 60:
                 module_of(copies, flags, path)
                 before = sum(os.times()[:4])
-                regions = wavesched.compare(path).regions
+                _, _, megabytes = run_timed(command, path, *options)
                 seconds = sum(os.times()[:4]) - before
                 print(
-                    f"{copies:3} copies {''.join(flags):2} {len(regions)} regions {seconds:.1f} s"
+                    f"{copies:3} copies {''.join(flags):2} {seconds:.1f} s {megabytes} MB",
+                    flush=True,
                 )
 
 
