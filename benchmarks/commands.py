@@ -32,8 +32,8 @@ def jobs(kernel, folder):
         (["check", kernel, result], lambda: wavesched.check(kernel, result)),
         (["pipeline", kernel], lambda: wavesched.pipeline(kernel)),
         (
-            ["optimize", kernel, "-o", assembly, "--time-limit", 5],
-            lambda: wavesched.optimize(kernel, time_limit=5),
+            ["optimize", kernel, "-o", assembly],
+            lambda: wavesched.optimize(kernel),
         ),
         (["hazards", assembly], lambda: check_file(assembly)),
         (["lsr", "rank", kernel], lambda: lsr_rank(kernel)),

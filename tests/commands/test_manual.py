@@ -22,7 +22,7 @@ def blocks(page, language):
 def script_of(page):
     lines = (line for block in blocks(page, "sh") for line in block.splitlines())
     commands = [line for line in lines if line.startswith("wavesched ") and "--cluster" not in line]
-    return re.sub(r"--time-limit \d+", "--time-limit 2", "\n".join(commands))
+    return re.sub(r"wavesched (optimize|compare) ", r"\g<0>--effort 0.05 ", "\n".join(commands))
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,10 @@ class OffsetLimits:
         for original, reduced in zip(prepared, read_functions(by_llvm), strict=True):
             name, ranges = original.name, Ranges(original)
             self._llvms[name], self._limits[name] = list(self._accesses(reduced)), []
-            for (_, offset), llvms in zip(_offsets(original), self._llvms[name], strict=True):
+            offsets = [offset for _, offset in _offsets(original)]
+            if len(offsets) != len(self._llvms[name]):  # LLVM deleted one, so they do not pair up
+                self._llvms[name] = [BufferOffset(offset, 0, 0) for offset in offsets]
+            for offset, llvms in zip(offsets, self._llvms[name], strict=True):
                 limit = max(ranges.of(offset, 32).low, llvms.least_immediate)
                 self._limits[name].append(limit)
                 self._by_offset[name, offset] = min(
@@ -65,7 +68,9 @@ class OffsetLimits:
         """What is unsafe in a rewrite of the module, if anything."""
         for function in read_functions(text) if self._applies else ():
             llvms, limits = self._llvms[function.name], self._limits[function.name]
-            for ours, theirs, limit in zip(self._accesses(function), llvms, limits, strict=True):
+            if len(accesses := list(self._accesses(function))) != len(llvms):
+                return "a buffer access was deleted, so the others cannot be checked"
+            for ours, theirs, limit in zip(accesses, llvms, limits, strict=True):
                 is_split_alike = ours[1:] == theirs[1:]
                 if ours.most_immediate > limit and not is_split_alike:
                     return _may_be_negative(ours.offset)
