@@ -123,7 +123,7 @@ def test_ctrl_c_gives_the_best_so_far(tmp_path):
     edges += [{"from": k, "to": k + 2, "wait_states": 4} for k in range(0, 298, 3)]
     hard, answer = tmp_path / "hard.json", tmp_path / "answer.json"
     hard.write_text(json.dumps({"cpu": "gfx942", "instructions": nodes, "edges": edges}))
-    command = [sys.executable, "-m", "wavesched", "solve", hard, "--json", "--time-limit", "100"]
+    command = [sys.executable, "-m", "wavesched", "solve", hard, "--json", "--effort", "1000"]
     with (
         answer.open("w") as output,
         subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE, text=True) as process,
