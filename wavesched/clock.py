@@ -20,6 +20,31 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+class _Stopwatch:
+    """The time that limits are measured in."""
+
+    def __init__(self) -> None:
+        self._state = (0.0, math.inf)  # the seconds left out so far, and when it was stopped
+
+    def now(self) -> float:
+        left_out, stopped_at = self._state
+        return min(time.monotonic(), stopped_at) - left_out
+
+    @contextmanager
+    def stopped(self) -> Iterator[None]:
+        """No time limit is charged for what happens within. One thread at a time may use this."""
+        left_out, since = self._state[0], time.monotonic()
+        self._state = left_out, since
+        try:
+            yield
+        finally:
+            self._state = left_out + time.monotonic() - since, math.inf
+
+
+_watch = _Stopwatch()
+stopped = _watch.stopped
+
+
 @dataclass(frozen=True)
 class Deadline:
     """A moment to stop at. Those that are derived from it share its flags."""
@@ -31,7 +56,7 @@ class Deadline:
 
     @classmethod
     def after(cls, seconds: float) -> "Deadline":
-        return cls(time.monotonic() + seconds)
+        return cls(_watch.now() + seconds)
 
     @classmethod
     def of(cls, limit: "float | Deadline | None") -> "Deadline":
@@ -45,7 +70,7 @@ class Deadline:
 
     @property
     def left(self) -> float:
-        return 0.0 if self.cancelled.is_set() else max(0.0, self.end - time.monotonic())
+        return 0.0 if self.cancelled.is_set() else max(0.0, self.end - _watch.now())
 
     @property
     def passed(self) -> bool:
@@ -65,7 +90,7 @@ class Deadline:
 
     def within(self, seconds: float) -> "Deadline":
         """The earlier of this deadline and `seconds` from now."""
-        return replace(self, end=min(self.end, time.monotonic() + seconds))
+        return replace(self, end=min(self.end, _watch.now() + seconds))
 
     def share(self, fraction: float) -> "Deadline":
         return self.within(self.left * fraction)

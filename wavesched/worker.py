@@ -3,7 +3,6 @@
 That also keeps the solver's libraries and threads out of a program that only wants the result.
 """
 
-import hashlib
 import json
 import math
 import os
@@ -13,22 +12,12 @@ import signal
 import subprocess
 import sys
 from collections.abc import Mapping
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 from wavesched.children import TOOLS, Children
 from wavesched.errors import InternalError, ToolError, WaveschedError
 
 _COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import serve; serve()")
-
-
-@cache
-def installed_version() -> str:
-    """A digest of the package's own files, since installs from git share a version number."""
-    files = sorted(Path(__file__).parent.rglob("*"))
-    sources = (file.read_bytes() for file in files if file.suffix in (".py", ".toml", ".txt"))
-    return hashlib.sha256(b"".join(sources)).hexdigest()[:12]
 
 
 def call_in_worker(

@@ -13,11 +13,11 @@ from wavesched.jobs.inputs import Input, Source, load_input
 from wavesched.jobs.results import breaks_hard_limits, heuristic_results, infeasible, result_of
 from wavesched.jobs.target import Selection
 from wavesched.llvm.kernel import Wanted
+from wavesched.model.entry_point import announcing_compiles
 from wavesched.model.problem import Problem, UnsatisfiableError
 from wavesched.results.schedule import RegionResult, SolveResult
 from wavesched.solver.rounds import run_rounds
 from wavesched.solver.search import Search
-from wavesched.solver.warm_up import warm_up
 from wavesched.toolchain.process import patient_until
 
 Progress = Callable[[str], None]
@@ -68,8 +68,8 @@ def started(
     """The deadline of a job that searches. Compiling the solver is not charged to it."""
     if not 0 <= effort < float("inf"):
         raise InputError(f"effort: expected a number of 0 or more, not {effort}")
-    deadline = Deadline.of(time_limit).extended(warm_up(progress))
-    with patient_until(deadline):
+    deadline = Deadline.of(time_limit)
+    with patient_until(deadline), announcing_compiles(progress):
         yield deadline
 
 

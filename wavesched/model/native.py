@@ -1,16 +1,15 @@
 """How hot loops are compiled: Numba, cached on disk, and free of the GIL."""
 
-import hashlib
-import re
 from collections.abc import Callable, Iterator
 from functools import cache
-from pathlib import Path
+from types import FunctionType
 from typing import Any, Protocol, Self, TypeVar, cast, get_type_hints, overload
 
-import numba
 import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
+
+from wavesched.model.entry_point import EntryPoint
 
 Ints = NDArray[np.int64]
 Words = NDArray[np.uint64]
@@ -18,7 +17,6 @@ Compiled = TypeVar("Compiled", bound=Callable[..., Any])
 Row = TypeVar("Row", covariant=True)
 
 _BARE = {"no_cfunc_wrapper": True, "_nrt": False, "error_model": "numpy"}
-_PACKAGE = Path(__file__).parent.parent
 
 
 class Table(Protocol[Row]):
@@ -60,10 +58,7 @@ def _layout(row: type) -> np.dtype[Any]:
 
 def compiled(function: Compiled) -> Compiled:
     """For code that Python calls. It may not allocate: counting references would dominate."""
-    dispatcher = numba.njit(cache=True, nogil=True, **_BARE)(function)
-    # Numba only notices edits to a function's own file, so its stamp is widened.
-    dispatcher._cache._cache_file._source_stamp = _stamp(Path(function.__code__.co_filename))
-    return cast(Compiled, dispatcher)
+    return cast(Compiled, EntryPoint(cast(FunctionType, function), {"nogil": True, **_BARE}))
 
 
 def inner(function: Compiled) -> Compiled:
@@ -71,33 +66,20 @@ def inner(function: Compiled) -> Compiled:
 
     It is inlined, since a call copies every array descriptor of every tuple that it passes.
     """
-    return cast(Compiled, register_jitable(forceinline=True, **_BARE)(function))
+    return _jitable(function, forceinline=True, **_BARE)
 
 
 def outlined(function: Compiled) -> Compiled:
     """As `inner`, for long loops that several callers share, so that they are compiled once."""
-    return cast(Compiled, register_jitable(**_BARE)(function))
+    return _jitable(function, **_BARE)
+
+
+def _jitable(function: Compiled, **options: object) -> Compiled:
+    vars(function)["options"] = options  # so that they are part of each caller's fingerprint
+    return cast(Compiled, register_jitable(**options)(function))
 
 
 @inner
 def unsigned(index: int) -> int:
     """Tells the compiler that an index is not negative, so that it need not test for that."""
     return index & 0x7FFFFFFF
-
-
-def is_cached(function: Callable[..., Any]) -> bool:
-    return bool(cast(Any, function)._cache._cache_file._load_index())
-
-
-@cache
-def _stamp(path: Path) -> str:
-    """A hash of a file, and of the files whose compiled code or constants it builds in."""
-    source = path.read_text(encoding="utf-8")
-    imported = re.findall(r"^from wavesched\.([\w.]+) import", source, re.MULTILINE)
-    paths = (_PACKAGE / f"{module.replace('.', '/')}.py" for module in imported)
-    inlined = [p for p in paths if p.exists() and p != Path(__file__) and _is_native(p)]
-    return hashlib.sha256((source + "".join(map(_stamp, inlined))).encode()).hexdigest()
-
-
-def _is_native(path: Path) -> bool:
-    return b"from wavesched.model.native import" in path.read_bytes()

@@ -10,9 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from wavesched.cache import installed_version
 from wavesched.errors import WaveschedError
 from wavesched.files import read_bytes
-from wavesched.worker import call_in_worker, installed_version
+from wavesched.worker import call_in_worker
 
 # Beyond its time limit, the worker may have to compile the solver and finish its last candidate.
 SPARE_SECONDS = 600.0

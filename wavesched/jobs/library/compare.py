@@ -11,7 +11,6 @@ from wavesched.jobs.library.runner import Job, Row, Runner
 from wavesched.jobs.solve import compare
 from wavesched.jobs.target import Selection
 from wavesched.results.schedule import SolveResult
-from wavesched.solver.warm_up import warm_up
 
 
 class LibraryComparison(SolveResult):
@@ -33,7 +32,7 @@ def compare_library(
     files = find_files(paths, (*IR_SUFFIXES, ".mir"), (".json",), (".txt",))
     options = {"time_limit": time_limit, "effort": effort, "rounds": rounds, **selection}
     settings = machine_files(selection.get("cpu"), selection.get("machine_file"))
-    job = Job(_compare_file, SolveResult, options, time_limit, settings, warm_up)
+    job = Job(_compare_file, SolveResult, options, time_limit, settings)
     rows, results = (runner or Runner()).run(job, files)
     cpus = {result.cpu for result in results}
     return LibraryComparison(

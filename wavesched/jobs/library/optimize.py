@@ -17,7 +17,6 @@ from wavesched.jobs.optimize import optimize
 from wavesched.lsr.orders import load_order, order_file
 from wavesched.results.optimize import OptimizeResult
 from wavesched.results.record import Record
-from wavesched.solver.warm_up import warm_up
 from wavesched.toolchain.llc import find_llc
 
 
@@ -70,7 +69,7 @@ def optimize_library(
             optimized.result.output = str(output)
 
     options |= {"time_limit": time_limit, "suffix": suffix}
-    job = Job(_optimize_file, Optimized, options, time_limit, settings, warm_up)
+    job = Job(_optimize_file, Optimized, options, time_limit, settings)
     rows, results = runner.run(job, files, keep)
     kernels = [optimized.result for optimized in results]
     speedup = geometric_mean([kernel.speedup for kernel in kernels] or [1])

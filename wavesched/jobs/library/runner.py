@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
+from wavesched.cache import installed_version
 from wavesched.errors import InputError, InternalError, WaveschedError, one_line
 from wavesched.files import make_directory, read_bytes, write_whole
-from wavesched.jobs.library.task import Prepare, Progress, Task
+from wavesched.jobs.library.task import Progress, Task
 from wavesched.jobs.library.workers import cluster_workers, local_workers
 from wavesched.results.record import Record
 from wavesched.toolchain.process import PATIENCE_SECONDS
-from wavesched.worker import installed_version
 
 Result = TypeVar("Result", bound=Record)
 POLL_SECONDS = 0.2  # how soon Ctrl-C is noticed
@@ -39,7 +39,6 @@ class Job(Generic[Result]):
     options: Mapping[str, Any]
     seconds: float | None  # the time limit that the options set for each file, if any
     also_reads: Sequence[Path] = ()
-    prepare: Prepare | None = None
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ class Runner:
         contents = {**shared, path: read_bytes(path)}
         patience = math.inf if job.seconds is None else job.seconds + self.overtime
         version = installed_version()
-        return Task(job.work, path, job.options, contents, patience, job.prepare, version)
+        return Task(job.work, path, job.options, contents, patience, version)
 
     def _stored(self, task: Task, result_type: type[Result]) -> Result | None:
         if self.results:
@@ -112,8 +111,6 @@ class Runner:
     def _finishing(self, tasks: list[Task], rows: list[Row]) -> Iterator[tuple[Task, Future[str]]]:
         if not tasks:
             return
-        if not self.cluster and tasks[0].prepare:
-            tasks[0].prepare(self.progress)
         # The largest go first, so that no core is left alone with one at the end.
         queue = sorted(tasks, key=lambda task: -len(task.contents[task.path]))
         with cluster_workers(self.cluster) if self.cluster else local_workers(len(queue)) as submit:

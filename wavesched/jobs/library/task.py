@@ -3,23 +3,20 @@
 import hashlib
 import json
 import os
-import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from wavesched.cache import installed_version
 from wavesched.children import Children
 from wavesched.clock import CORES_VARIABLE
 from wavesched.errors import ToolError
 from wavesched.files import SHIPPED
 from wavesched.results.record import Record
-from wavesched.worker import call_in_worker, installed_version
+from wavesched.worker import call_in_worker
 
 Progress = Callable[[str], None]
-Prepare = Callable[[Progress], object]  # slow set-up that a machine needs only once
-
-_preparing = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -31,7 +28,6 @@ class Task:
     options: Mapping[str, Any]
     contents: Mapping[Path, bytes]
     patience: float  # seconds, after which it is taken to hang
-    prepare: Prepare | None
     version: str
 
     @property
@@ -46,9 +42,6 @@ def attempt(task: Task, cores: int = 1, children: Children | None = None) -> str
     """The task's result as JSON. It gets a process of its own, which may crash or hang freely."""
     if task.version != installed_version():
         raise ToolError("the cluster's worker has another version of wavesched")
-    if task.prepare:
-        with _preparing:
-            task.prepare(lambda _: None)
     arguments = {"task": task, "cores": cores}
     return call_in_worker(f"{__name__}:perform", arguments, task.patience, children or Children())
 
