@@ -22,7 +22,7 @@ class KernelFault(Record):
 
 
 class UntestedCode(Record):
-    """A block that is not in the baseline, and that did not run to its end."""
+    """A block of which some part did not run."""
 
     function: str
     block: str
@@ -43,7 +43,8 @@ class KernelVerdict(Record):
     verdict: Verdict
     coverage: float = 0.0  # the share of its instructions that ran, without paths to a trap
     faults: list[KernelFault] = Field([])
-    untested: list[UntestedCode] = Field([])
+    unrun: list[UntestedCode] = Field([])
+    untested: list[UntestedCode] = Field([])  # those of `unrun` that the baseline does not have
     notes: list[str] = Field([])
     launches: list[LaunchSummary] = Field([])
     instructions_run: int = 0  # of this code, over all waves and runs

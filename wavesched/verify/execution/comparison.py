@@ -43,6 +43,7 @@ class Comparison:
             self._allow_for_shortcuts()
         coverage = Coverage(self.kernel.code)
         result.coverage = round(coverage.share(self.visited), 4)
+        result.unrun = coverage.untested(self.visited, None)
         result.untested = coverage.untested(self.visited, baseline)
         result.notes = list(dict.fromkeys(result.notes))
         for fault in self.suite.faults:

@@ -1,6 +1,6 @@
 """Which parts of a kernel some runs have tested."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -46,7 +46,7 @@ class Coverage:
     @cached_property
     def goals(self) -> dict[Goal, int]:
         """All that a search should reach, and how much each counts."""
-        goals: dict[Goal, int] = {s: len(s.ops) for s in self.segments if _does_work(s.ops)}
+        goals: dict[Goal, int] = {s: len(s.ops) for s in self.missed(())}
         ops = (op for segment in self.segments for op in segment.ops)
         goals |= {op: _ACCESS_WEIGHT for op in ops if _is_range_checked(op)}
         for _, loop in self.loops:
@@ -80,8 +80,12 @@ class Coverage:
         ran = sum(len(segment.ops) for segment in self.segments if segment.number in visited)
         return ran / total if total else 1.0
 
-    def untested(self, visited: set[int], baseline: Program) -> list[UntestedCode]:
-        """The changed blocks of which some part did not run."""
+    def missed(self, visited: Container[int]) -> list[Segment]:
+        """The work that did not run, but for that on the way to a trap."""
+        return [s for s in self.segments if s.number not in visited and _does_work(s.ops)]
+
+    def untested(self, visited: set[int], baseline: Program | None) -> list[UntestedCode]:
+        """The blocks of which some part did not run, but for those that `baseline` has too."""
         missed: dict[tuple[Function, int], list[Op]] = {}
         for segment in self.code.segments:
             if segment.number not in visited and _does_work(segment.ops):
