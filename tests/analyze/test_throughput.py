@@ -9,8 +9,8 @@ from wavesched.formats.asm.reader import read_program
 from wavesched.model.throughput.clocks import kernel_clocks, time_loop
 from wavesched.model.throughput.drains import early_drains
 from wavesched.model.throughput.launch import Launch, Residents
-from wavesched.model.throughput.lowering import bytes_per_lane
 from wavesched.model.throughput.paths import body_path
+from wavesched.model.throughput.steps import bytes_per_lane
 
 ADD = "v_add_f32 v0, v1, v2"
 MFMA = "v_mfma_f32_16x16x16_f16 a[0:3], v[4:5], v[6:7], a[0:3]"

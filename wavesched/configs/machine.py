@@ -34,11 +34,16 @@ Pattern = Annotated[str, AfterValidator(_compilable)]
 class Timing(Document):
     """How one class or opcode behaves. An opcode's entry overrides its class field by field."""
 
-    latency: Cycles = 1
+    latency: Cycles = 1  # for a memory access, `Simd` gives it unless a file states it here
+    hold: Positive = 1  # cycles for which a slow VALU instruction keeps the VALU and its wave
     busy: Positive = 1  # cycles before the next instruction of the class may issue
-    lds_cycles: Cycles = 0  # time in the LDS pipe, which delays results but not issue
+    lds_cycles: Cycles = 0  # if not 0, the time in the LDS pipe, in place of what `Simd` gives
     counters: tuple[Counter, ...] = ()
     in_order: bool = True  # if not, waiting on its counter means waiting for everything
+
+    @property
+    def has_latency(self) -> bool:
+        return "latency" in self.model_fields_set
 
 
 class OpcodeTiming(Timing):
@@ -57,7 +62,7 @@ class RegisterFiles(Document):
 
 
 class Simd(Document):
-    """What the model of all resident waves needs beyond `Timing`. Times are clocks.
+    """The units, pipes and queues that waves share. Times are clocks.
 
     Bandwidths and sizes are those of four SIMDs together.
     """
@@ -70,7 +75,6 @@ class Simd(Document):
     valu_to_memory: Cycles
     valu_to_scalar: Cycles  # after a VALU instruction that writes an SGPR
     transcendental: Positive
-    full_rate: Pattern  # VALU opcodes that take one issue slot, whatever their latency
     matrix_blocks: Positive  # how long a matrix instruction keeps other vector ones from issuing
     packed_after_matrix: Cycles  # packed FP32 waits this long after the matrix unit falls idle
     scalar_latency: Cycles

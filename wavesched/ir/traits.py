@@ -17,6 +17,10 @@ FLAGS = (
 )  # fmt: skip
 HAND_WRITTEN = "hand_written"  # between a compiler's ;;#ASMSTART and ;;#ASMEND
 
+# These two change how long a vector memory access takes.
+NON_TEMPORAL = "non_temporal"
+SPILL = "spill"
+
 # These two carry a value, as in "hwreg=1".
 HWREG = "hwreg="  # the hardware register of s_getreg or s_setreg
 SOURCES = "sources="  # how many of `uses` are operands, where MIR adds more to track liveness

@@ -22,9 +22,9 @@ from wavesched.ir.profile import Profile, profiles_of
 from wavesched.ir.program import Program
 from wavesched.jobs.target import Target
 from wavesched.model.throughput.launch import Launch
-from wavesched.model.throughput.lowering import SIMDS
 from wavesched.model.throughput.measured import Measurement, measure
 from wavesched.model.throughput.paths import LoopPath, assumed_paths, body_path, calls_of
+from wavesched.model.throughput.steps import SIMDS
 
 Paths = Mapping[LoopPath, Measurement | None]
 

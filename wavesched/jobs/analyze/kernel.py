@@ -9,9 +9,10 @@ from wavesched.jobs.analyze.inputs import Subject
 from wavesched.model.throughput.clocks import LoopClocks, time_stream
 from wavesched.model.throughput.drains import CAUSES, early_drains
 from wavesched.model.throughput.launch import Launch, Residents, residents_of, waves_together
-from wavesched.model.throughput.lowering import SIMDS, Stream, is_spill, lower
+from wavesched.model.throughput.lowering import Stream, lower
 from wavesched.model.throughput.measured import Measurement
 from wavesched.model.throughput.paths import LoopPath
+from wavesched.model.throughput.steps import SIMDS, is_spill
 from wavesched.results.analyze import (
     EarlyWait,
     InstructionCost,

@@ -16,6 +16,7 @@ from wavesched.ir.traits import opcode_traits
 from wavesched.model.hazards.matcher import rules_for
 from wavesched.model.hazards.stream import nop_states
 from wavesched.model.regions.memory import is_invariant
+from wavesched.model.throughput.steps import access_traits
 
 _EXPANDED_CYCLES = {"si_pc_add_rel_offset": 3}
 _NOISE = re.compile(
@@ -60,7 +61,7 @@ def spell_out(instruction: Instruction, op: Op, whole: dict[str, Register]) -> N
     for name, registers in ("defs", op.defs), ("uses", op.uses), ("clobbers", op.clobbers):
         if registers:
             setattr(instruction, name, tuple(spell(register, whole) for register in registers))
-    if traits := op.traits - opcode_traits(op.opcode):
+    if traits := (op.traits | access_traits(op)) - opcode_traits(op.opcode):
         instruction.traits = tuple(sorted(traits))
     if op.kind is not kind_of(op.mnemonic):
         instruction.kind = op.kind

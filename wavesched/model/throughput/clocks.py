@@ -13,8 +13,9 @@ from wavesched.ir.profile import profile_of
 from wavesched.model.native import Table, new_table
 from wavesched.model.throughput import timing
 from wavesched.model.throughput.launch import Launch, Residents, residents_of, waves_together
-from wavesched.model.throughput.lowering import COUNTERS, SIMDS, Stream, lower
+from wavesched.model.throughput.lowering import Stream, lower
 from wavesched.model.throughput.paths import LoopPath, assumed_paths
+from wavesched.model.throughput.steps import COUNTERS, SIMDS
 from wavesched.model.throughput.timing import Shared, Step, Tally, Wave
 
 Floats = NDArray[np.float64]

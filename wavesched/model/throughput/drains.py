@@ -12,8 +12,8 @@ from wavesched.formats.waits import stated_waits
 from wavesched.ir.code import Op, Register
 from wavesched.ir.opcodes import DS, VMEM, Kind
 from wavesched.ir.traits import HAND_WRITTEN
-from wavesched.model.throughput.lowering import is_spill
 from wavesched.model.throughput.paths import LoopPath
+from wavesched.model.throughput.steps import is_spill
 
 _COPIES = ("v_mov_b", "v_dual_mov_b", "v_pk_mov_b", "v_accvgpr_")
 _PADDING = ("s_wait", "s_nop", "s_delay_alu", "s_clause")

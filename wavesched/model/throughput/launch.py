@@ -9,7 +9,7 @@ from wavesched.formats.resources import occupancy_of, required_workgroup_size
 from wavesched.ir.code import Function, Op
 from wavesched.ir.loops import loop_tree
 from wavesched.ir.opcodes import MEMORY, Kind
-from wavesched.model.throughput.lowering import SIMDS
+from wavesched.model.throughput.steps import SIMDS
 
 USUAL_WORKGROUP_SIZE = 256
 
