@@ -15,6 +15,7 @@ from wavesched.ir.opcodes import (
     Kind,
 )
 from wavesched.ir.region import Instruction, Region
+from wavesched.model.throughput.steps import forms_of, step_of
 
 ORDERS_MEMORY = frozenset({Kind.WAIT, Kind.FENCE, Kind.BARRIER, Kind.INLINE_ASM})
 
@@ -87,6 +88,9 @@ def _cost(
     timing = machine.timing(timed_as, mnemonic)
     if issue_cycles is None:
         issue_cycles = int(kind not in EMITS_NOTHING)
+    if latency is None and kind in MEMORY:
+        step = step_of(forms_of(Op("", mnemonic, kind), machine)[0], machine)
+        latency = int(step.latency + step.service) // machine.family.simd.issue
     if latency is None:
         latency = timing.latency + issue_cycles - 1 if issue_cycles else 0
     busy = timing.busy if busy is None else busy
