@@ -4,7 +4,7 @@ from wavesched.clock import Deadline
 from wavesched.configs.machine import load_machine
 from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.jobs.optimize.baseline import owners_baseline
-from wavesched.jobs.optimize.functions import ModuleContests
+from wavesched.jobs.optimize.from_ir import IrContests
 from wavesched.jobs.optimize.output import Emitter
 from wavesched.jobs.optimize.plan import llc_plan, run_plan
 from wavesched.transforms.contest import Context
@@ -17,7 +17,8 @@ def module_contests(llc, path, cpu=None, effort=EFFORT):
     module = load_module(path, cpu)
     module, gate = owners_baseline(module, llc, load_machine(module.target_id))
     context = Context(Restarter(llc, module), Deadline.of(None), effort=effort)
-    return ModuleContests(module, gate, context, llc_plan(None, "best"), Emitter(llc))
+    plan = llc_plan(None, "best")
+    return IrContests(gate=gate, context=context, plan=plan, module=module, emitter=Emitter(llc))
 
 
 def held(contests, name):

@@ -22,7 +22,7 @@ def entered(contest, old, new):
     head, found, tail = baseline.assembly.rpartition(old)
     assert found
     candidate = contest.admit("edit", "pre-ra", baseline, baseline.recipe, head + new + tail)
-    candidate.score.instructions_run = 0
+    contest.standing = lambda one: one is baseline
     contest.entries.append(candidate)
     return candidate
 

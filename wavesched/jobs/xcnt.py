@@ -52,15 +52,16 @@ def rewrite_xcnt(
     start = [] if mir is None else [f"-start-after={Point.SCHEDULED}"]
     baseline = llc.compile(module, *start, mir=mir)
     stopped = llc.compile(module, *start, f"-stop-after={Point.SGPRS_ALLOCATED}", mir=mir)
-    context = Context(Restarter(llc, module), Deadline.of(None))
+    restarter = Restarter(llc, module)
+    context = Context(restarter, Deadline.of(None))
     gate = Gate(baseline, machine, find_assembler(llc).assemble)
 
-    if context.restarter.masks_for(stopped):
+    if restarter.masks_for(stopped):
         raise ToolError("llc cannot finish a module with calls from MIR; use `optimize`")
 
     kernels, rewritten, passed = [], {}, {}
     for kernel in gate.program.kernels:
-        restart = context.restarter.accept(module, kernel.name, Point.SGPRS_ALLOCATED, stopped)
+        restart = restarter.accept(module, kernel.name, Point.SGPRS_ALLOCATED, stopped)
         contest = Contest(kernel.name, module, gate, Hints(), context)
         search = BaseSearch(contest, contest.baseline, restart, window, kill_distance)
         outcome, made = search.run(method, deadline, gated=True)

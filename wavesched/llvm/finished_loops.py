@@ -6,7 +6,7 @@ from wavesched.configs.machine import Machine
 from wavesched.ir.code import Function
 from wavesched.ir.profile import profile_of
 from wavesched.ir.program import Program
-from wavesched.model.timing.score import score_function
+from wavesched.model.timing.score import loop_scores
 from wavesched.results.score import LoopScore
 
 
@@ -27,9 +27,8 @@ class FinishedLoops:
     def _by_block(self, mir: Function) -> dict[int, LoopScore]:
         if (finished := self.finished.by_name.get(mir.name)) is None:
             return {}
-        loops = {
-            loop.id: loop for loop in score_function(finished, self.machine).loops if loop.depth
-        }
-        profile = profile_of(mir, like=profile_of(finished))
+        own = profile_of(finished)
+        loops = {loop.id: loop for loop in loop_scores(own, self.machine) if loop.depth}
+        profile = profile_of(mir, like=own)
         ids = (profile.of_block(block).id for block in range(len(mir.blocks)))
         return {block: loops[name] for block, name in enumerate(ids) if name in loops}

@@ -12,7 +12,8 @@ NOT_SELECTED = "it was not selected"
 
 class Step(Record):
     name: str
-    cycles: float  # once it is applied
+    clocks: float  # once it is applied
+    cycles: float
     function: str = ""
 
 
@@ -20,24 +21,26 @@ class FilledSlots(Record):
     mode: str
     filled_before: int
     filled_after: int
-    cycles_if_not_kept: float  # of the fastest candidate, whatever it fills
+    clocks_if_not_kept: float  # of the fastest candidate, whatever it fills
+    cycles_if_not_kept: float
 
 
 class Measurement(Record):
     """What the user's harness made of one candidate."""
 
     steps: list[str]  # none for LLVM's own code
-    cycles: float  # our estimate
+    clocks: float  # our estimate
+    cycles: float
     time: float
     unit: str  # as the harness printed it
     kept: bool
 
 
 class FunctionOutcome(Record):
-    """The result of one function's contest. Cycles are the function's own."""
+    """The result of one function's contest. Figures are the function's own."""
 
     name: str
-    speedup: float = 1
+    speedup: float = 1  # in clocks
     verdict: Verdict = "same"  # of executing it beside LLVM's code, if it has changed
     coverage: float | None = None  # the share of its instructions that ran then
     steps: list[Step] = []  # empty if it keeps LLVM's code
@@ -48,21 +51,21 @@ class FunctionOutcome(Record):
 
 
 class OptimizeResult(Record):
-    file: str
+    file: str = ""
     cpu: str
-    output: str | None
+    output: str | None = None
     before: KernelScore
     after: KernelScore
     speedup: float
     functions: list[FunctionOutcome] = []
-    steps: list[Step]  # those of all functions, with the cycles of the whole module
+    steps: list[Step]  # those of all functions, with the figures of the whole module
     llvm_option: Step | None  # if one option serves every function that has changed
     order_survived: bool | None
     pipelines: FilledSlots | None
     xcnt: XcntReport | None
     timings: list[Measurement] = []  # with `--measure`; LLVM's comes first
     candidates: int
-    seconds: float
+    seconds: float = 0
     cut_short: bool = False  # by a time limit or Ctrl-C
     skipped: list[str] = []  # what was not finished then
     warnings: list[str]

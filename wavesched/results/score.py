@@ -13,7 +13,9 @@ class LoopScore(Record):
     trips: float = 1  # iterations each time that it is entered
     trips_known: bool = False
     weight: float = 1  # iterations in one run of the function
-    cycles: int
+    clocks: float | None = None  # one wave's, beside the other waves
+    limit: float | None = None  # the clocks that its busiest unit needs
+    cycles: int  # one wave's, alone
     instructions: int  # those that do work: no waits, no-ops or branches
     unit_bound: int  # the busiest unit's time, which no number of waves can hide
     stalls: dict[str, int]
@@ -30,8 +32,18 @@ class Allocation(Record):
 
 
 class FunctionScore(Allocation):
-    """Cycles are one wave's, with each loop counted as often as it runs."""
+    """Each loop counts as often as it runs.
 
+    Clocks are the SIMD's for each wave that it runs, with all waves resident. Cycles are those of
+    one wave alone.
+    """
+
+    clocks: float
+    clocks_with_fast_memory: float  # the times of vector memory halved
+    clocks_with_slow_memory: float  # and doubled
+    limit: float  # no order of these instructions takes fewer clocks
+    bound_by: str  # the unit that sets most of the limit
+    waves_per_simd: int  # of the launch
     cycles: float
     cycles_with_fast_memory: float  # memory latencies halved
     cycles_with_slow_memory: float  # and doubled

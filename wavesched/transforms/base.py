@@ -26,4 +26,4 @@ class Transform(Protocol):
     def apply(
         self, parent: Candidate, contest: "Contest", deadline: Deadline
     ) -> Iterator[Candidate]:
-        """Candidates made from `parent` with `contest.build`."""
+        """Candidates made from `parent` with `contest.build` or `contest.admit_finished`."""

@@ -1,21 +1,45 @@
 """One finished version of a function, and how it was made."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
+from wavesched.errors import ToolError
 from wavesched.ir.code import Function
 from wavesched.ir.program import Program
-from wavesched.model.cost import objective
+from wavesched.model.groups.hints import Hints
+from wavesched.model.throughput.estimate import Estimate
+from wavesched.model.timing.score import score_estimate
 from wavesched.results.score import KernelScore
 from wavesched.toolchain.module import Module
 from wavesched.transforms.restart import Restart
 
 # The earliest thing that a transform changes. At "post-ra", the allocation stays as it is.
-Stage = Literal["ir", "pre-ra", "post-ra"]
+# At "finished", the assembly itself is edited, and no compiler runs.
+Stage = Literal["ir", "pre-ra", "post-ra", "finished"]
 # What LLVM finishes to get a candidate: IR, or MIR from the middle of a compile.
 Recipe = Module | Restart
 
-INSTRUCTION_PRICE = 0.5  # in cycles; instructions take their time even where waves hide every stall
+
+@dataclass(frozen=True, eq=False)
+class Code:
+    """Finished code and its figures. Candidates that come out the same share one."""
+
+    assembly: str  # a module that holds the function, and the baseline's callees
+    program: Program
+    function: Function
+    estimate: Estimate
+    hints: Hints
+
+    @cached_property
+    def score(self) -> KernelScore:
+        return score_estimate(self.estimate)
+
+    @cached_property
+    def filled_slots(self) -> int:
+        if not any(self.hints.requests()):
+            return 0
+        return self.hints.filled_in(self.assembly).get(self.function.name, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +47,41 @@ class Candidate:
     step: str  # what made it from its parent
     stage: Stage
     parent: "Candidate | None"
-    recipe: Recipe
-    assembly: str  # a module that holds the function, and the baseline's callees
-    program: Program
-    function: Function
-    score: KernelScore
-    filled_slots: int  # of its group pipelines
+    compiled_from: Recipe | None  # None if it was edited as finished code, or came that way
+    code: Code
+
+    @property
+    def assembly(self) -> str:
+        return self.code.assembly
+
+    @property
+    def program(self) -> Program:
+        return self.code.program
+
+    @property
+    def function(self) -> Function:
+        return self.code.function
+
+    @property
+    def estimate(self) -> Estimate:
+        """Its clocks, which are what ranks it."""
+        return self.code.estimate
+
+    @property
+    def score(self) -> KernelScore:
+        """Every figure that a report shows. It takes far longer than `estimate`."""
+        return self.code.score
+
+    @property
+    def filled_slots(self) -> int:
+        """Of its group pipelines."""
+        return self.code.filled_slots
+
+    @property
+    def recipe(self) -> Recipe:
+        if self.compiled_from is None:
+            raise ToolError("finished code cannot be compiled again")
+        return self.compiled_from
 
     @property
     def module(self) -> Module:
@@ -44,12 +97,16 @@ class Candidate:
         """LLVM's own compile of the IR that this candidate comes from."""
         return next(one for one in reversed(self.lineage) if one.stage == "ir")
 
+    @property
+    def last_compiled(self) -> "Candidate":
+        """This candidate before any edit of its finished code."""
+        return self.parent.last_compiled if self.parent and self.stage == "finished" else self
 
-def is_dearer(new: KernelScore, old: KernelScore) -> bool:
-    return new.occupancy < old.occupancy or new.scratch_bytes > old.scratch_bytes
-
-
-def cost_of(candidate: Candidate) -> float:
-    score = candidate.score
-    cost = objective(score.cycles, score.cycles_with_slow_memory, score.nops_run)
-    return cost + INSTRUCTION_PRICE * score.instructions_run
+    def is_dearer_than(self, other: "Candidate") -> bool:
+        """Whether it has fewer waves or more scratch."""
+        new, old = self.function.resources, other.function.resources
+        return (
+            new.occupancy < old.occupancy
+            or new.scratch_bytes > old.scratch_bytes
+            or self.estimate.residents.waves < other.estimate.residents.waves
+        )

@@ -4,31 +4,33 @@ Candidates are entered in the order in which they were asked for, and ties go to
 So the outcome does not depend on which thread finishes first.
 """
 
+import math
 import threading
 from bisect import insort
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from wavesched.clock import Deadline, core_count
 from wavesched.errors import InputError, ToolError
 from wavesched.formats.asm.reader import read_program
-from wavesched.formats.asm.splice import launched_like, spliced
-from wavesched.formats.logs.dag import Independence
 from wavesched.ir.cold import never_returning
-from wavesched.ir.profile import profile_of
 from wavesched.model.groups.hints import Hints
-from wavesched.model.timing.score import score_function
+from wavesched.model.throughput.estimate import Estimate, Workload
+from wavesched.model.throughput.launch import Launch, Residents
+from wavesched.model.throughput.paths import LoopPath
 from wavesched.results.xcnt import KernelOutcome
 from wavesched.toolchain.module import Module
 from wavesched.transforms.base import Transform
-from wavesched.transforms.candidate import Candidate, Recipe, Stage, cost_of, is_dearer
-from wavesched.transforms.counted_order import CountedOrder
+from wavesched.transforms.candidate import Candidate, Code, Recipe, Stage
+from wavesched.transforms.compiler import Compiler
 from wavesched.transforms.padding import pad_assembly, restore_waits
+from wavesched.transforms.ranking import cost_of, is_worth_making
 from wavesched.transforms.remarks import Remarks, described, is_our_bug
-from wavesched.transforms.restart import Point, Restart, Restarter
+from wavesched.transforms.restart import Restarter
 from wavesched.verify.gate import Gate, Ruling
 
 MENDED = "waits and no-ops that LLVM left out"
@@ -43,11 +45,12 @@ Pipelines = Literal["keep", "enforce", "ignore"]
 class Context:
     """What all the contests of one module share: its compiler, and what the user asks for."""
 
-    restarter: Restarter
+    restarter: Restarter | None  # None if there is only finished code
     deadline: Deadline
     pipelines: Pipelines = "keep"
     min_occupancy: int | None = None
     effort: float = 1
+    launch: Launch = field(default_factory=Launch)
     # Contests run side by side, and so do the transforms of each. This bounds the product.
     turns: threading.Semaphore = field(
         default_factory=lambda: threading.Semaphore(2 * core_count())
@@ -60,36 +63,61 @@ class Standing(NamedTuple):
     gives_up_something: bool  # waves, scratch or group slots
     misses_waves: bool
     enforced_slots: int  # negated
-    is_slower: bool  # at any memory latency
+    is_not_worth_making: bool
     cost: float
 
 
 class Contest:
-    """`module` holds the function `name` and what it needs. `gate` holds its owner's build."""
+    """`gate` holds the owner's build. `module` is its IR, if there is any."""
 
     def __init__(
-        self, name: str, module: Module, gate: Gate, hints: Hints, context: Context
+        self,
+        name: str,
+        module: Module | None,
+        gate: Gate,
+        hints: Hints,
+        context: Context,
+        workload: Workload | None = None,
     ) -> None:
         self.name, self.gate, self.hints, self.context = name, gate, hints, context
-        self.machine = machine = gate.machine
-        self.llc, self.deadline = context.restarter.llc, context.deadline.extended(GRACE_SECONDS)
-        self.remarks = Remarks()
+        self.machine, self.remarks = gate.machine, Remarks()
         # A further check of the winners, which gives a reason to pass one over.
         self.objection: Callable[[Candidate], str | None] = lambda _: None
-        # What transforms have worked out: aliasing by source, and each xcnt rewrite's report.
-        self.independence: dict[Candidate, Independence] = {}
         self.xcnt_outcomes: dict[Candidate, KernelOutcome] = {}
+        self.workload = workload or Workload(
+            gate.program.function(name),
+            gate.machine,
+            context.launch,
+            never_returning(gate.program.functions),
+        )
+        self.profile = self.workload.baseline.profile
 
-        self._no_return = never_returning(self.gate.program.functions)
-        self.profile = profile_of(self.gate.program.function(name), no_return=self._no_return)
-        self._counted_order = CountedOrder(self.llc, module, name, machine)
-        self._scored: dict[str, Candidate] = {}
-        self._scoring = threading.Lock()
+        own = Code(
+            gate.assembly, gate.program, gate.program.function(name), self.workload.baseline, hints
+        )
+        self._codes = {gate.assembly: own}
+        self._reading = threading.Lock()
         self._mended: dict[str, str] = {}
         self._rulings: dict[str, Ruling] = {}
-        self.baseline = self.admit("LLVM", "ir", None, module, gate.assembly)
+        self.baseline = Candidate("baseline", "ir" if module else "finished", None, module, own)
         self.entries = [self.baseline]
+        # LLVM's plain compile of the IR. Another compiler may have made the baseline.
+        self.start = self.baseline
         self.size = sum(len(block.ops) for block in self.baseline.function.blocks)
+
+    @cached_property
+    def compiler(self) -> Compiler:
+        if self.context.restarter is None:
+            raise ToolError("there is no IR to compile")
+        deadline = self.context.deadline.extended(GRACE_SECONDS)
+        return Compiler(self.context.restarter, self.baseline, self.workload.no_return, deadline)
+
+    def paths_of(self, candidate: Candidate) -> Sequence[LoopPath]:
+        """What its loops run, with the trips of the baseline or of a trace."""
+        return candidate.estimate.paths
+
+    def residents_of(self, candidate: Candidate) -> Residents:
+        return candidate.estimate.residents
 
     def run(
         self, jobs: Iterable[tuple[Transform, Candidate]], deadline: Deadline
@@ -120,69 +148,50 @@ class Contest:
             remarks.skipped.append(transform.name)
         return made, remarks
 
-    def stop(self, recipe: Recipe, point: Point) -> Restart:
-        """The function's MIR at `point`, or an `UnrestartableError` that says why not."""
-        if isinstance(recipe, Module):
-            return self.context.restarter.stop(recipe, self.name, point, self.deadline)
-        return recipe if recipe.point is point else recipe.advance(point, self.deadline)
-
     def build(self, step: str, stage: Stage, parent: Candidate, recipe: Recipe) -> Candidate:
-        """Have LLVM finish a recipe, and score the function among the baseline's others."""
-        if not self._counted_order.is_kept_by(recipe, self.deadline):
-            raise ToolError("dropped, as it reorders accesses that a hand-written wait counts")
-        finishing = recipe
-        if isinstance(recipe, Module) and set(parent.function.callees) - self._no_return:
-            # A plain compile would trust its own callees to leave registers alone.
-            finishing = self.stop(recipe, Point.SCHEDULED)
-        if isinstance(finishing, Module):
-            assembly = self.llc.compile(finishing, seconds=self.deadline)
-        else:
-            finished, is_allocated = (
-                finishing.finish(self.deadline),
-                finishing.point is Point.ALLOCATED,
-            )
-            assembly = launched_like(parent.assembly, finished, self.name, is_allocated)
-        assembly = spliced(self.baseline.assembly, {self.name: assembly})
-        return self.admit(step, stage, parent, recipe, assembly)
+        """Have LLVM finish a recipe."""
+        return self.admit(step, stage, parent, recipe, self.compiler.finish(recipe, parent))
+
+    def admit_finished(self, step: str, parent: Candidate, assembly: str) -> Candidate:
+        """An edit of the parent's assembly. The gate demands proof that it computes the same."""
+        return self.admit(step, "finished", parent, None, assembly)
 
     def admit(
-        self, step: str, stage: Stage, parent: Candidate | None, recipe: Recipe, assembly: str
+        self, step: str, stage: Stage, parent: Candidate, recipe: Recipe | None, assembly: str
     ) -> Candidate:
-        """Score assembly that is already finished."""
-        with self._scoring:  # scoring holds the GIL anyway, and equal code often comes in pairs
-            if known := self._scored.get(assembly):
-                return replace(known, step=step, stage=stage, parent=parent, recipe=recipe)
-            program = (
-                read_program(assembly, self.machine.target_id) if parent else self.gate.program
-            )
-            function = program.function(self.name)
-            score = score_function(function, self.machine, self.profile, self._no_return)
-            slots = self.hints.filled_in(assembly).get(self.name, 0)
-            self._scored[assembly] = made = Candidate(
-                step, stage, parent, recipe, assembly, program, function, score, slots
-            )
-            return made
+        with self._reading:  # it holds the GIL anyway, and equal code often comes in pairs
+            if assembly not in self._codes:
+                program = read_program(assembly, self.machine.target_id)
+                function = program.function(self.name)
+                estimate = self.workload.estimate(function)
+                self._codes[assembly] = Code(assembly, program, function, estimate, self.hints)
+        return Candidate(step, stage, parent, recipe, self._codes[assembly])
 
     @property
     def waves_wanted(self) -> int:
-        return max(self.baseline.score.occupancy, self.context.min_occupancy or 0)
+        return max(self.baseline.function.resources.occupancy, self.context.min_occupancy or 0)
 
     def fits(self, candidate: Candidate) -> bool:
         """Whether it has the waves that are wanted, and no more scratch than the baseline."""
-        before, after = self.baseline.score, candidate.score
-        return after.occupancy >= self.waves_wanted and after.scratch_bytes <= before.scratch_bytes
+        has_waves = candidate.function.resources.occupancy >= self.waves_wanted
+        return has_waves and not candidate.is_dearer_than(self.baseline)
+
+    def keeps_slots(self, candidate: Candidate) -> bool:
+        is_free = self.context.pipelines == "ignore"
+        return is_free or candidate.filled_slots >= self.baseline.filled_slots
 
     def standing(self, candidate: Candidate) -> Standing:
-        old, new, pipelines = self.baseline.score, candidate.score, self.context.pipelines
-        lost_slots = candidate.filled_slots < self.baseline.filled_slots and pipelines != "ignore"
-        is_slower = (
-            new.cycles > old.cycles
-            or new.cycles_with_fast_memory > old.cycles_with_fast_memory
-            or new.cycles_with_slow_memory > old.cycles_with_slow_memory
-        )
-        slots = candidate.filled_slots if pipelines == "enforce" else 0
-        is_worse = is_dearer(new, old) or lost_slots
-        return Standing(is_worse, not self.fits(candidate), -slots, is_slower, cost_of(candidate))
+        baseline = self.baseline
+        if candidate.is_dearer_than(baseline) or not self.keeps_slots(candidate):
+            return Standing(True, True, 0, True, 0)  # it cannot win, so it need not be timed
+        new, old = candidate.estimate, baseline.estimate
+        slots = candidate.filled_slots if self.context.pipelines == "enforce" else 0
+        is_worthless = new is not old and not is_worth_making(new, old)
+        return Standing(False, not self.fits(candidate), -slots, is_worthless, self._cost(new))
+
+    def _cost(self, estimate: Estimate) -> float:
+        """A change that is worth making beats the baseline."""
+        return math.inf if estimate is self.baseline.estimate else cost_of(estimate)
 
     def best(
         self, count: int, key: Callable[[Candidate], Any] | None = None, *, gated: bool = False
@@ -228,9 +237,9 @@ class Contest:
                 mended = self._with_what_it_lacks(candidate)
                 self._mended |= {text: mended, mended: mended}
             if self._mended[text] != text:
-                return self.admit(
-                    MENDED, "post-ra", candidate, candidate.recipe, self._mended[text]
-                )
+                recipe = candidate.compiled_from
+                stage: Stage = "post-ra" if recipe else "finished"
+                return self.admit(MENDED, stage, candidate, recipe, self._mended[text])
         except Exception as error:
             self._mended[text] = text
             self.remarks.add_failure(MENDED, error)

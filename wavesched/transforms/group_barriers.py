@@ -21,5 +21,5 @@ class GroupBarriers:
 
     def apply(self, parent: Candidate, contest: Contest, deadline: Deadline) -> Iterator[Candidate]:
         module = self.site.filled_with(parent.module, self.groups)
-        assembly = contest.llc.compile(module, seconds=deadline)
+        assembly = contest.compiler.llc.compile(module, seconds=deadline)
         yield contest.admit(self.name, self.stage, parent, module, assembly)

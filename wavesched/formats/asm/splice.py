@@ -43,14 +43,14 @@ _CFI_SECTIONS = re.compile(r"^\t\.cfi_sections .*\n", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class _Place:
+class Place:
     number: str  # as in the function's labels, such as .LBB3_1
     code: slice
     metadata: slice  # empty where the function is no kernel
 
 
 def function_names(assembly: str) -> list[str]:
-    return list(_places(assembly))
+    return list(places_of(assembly))
 
 
 def spliced(host: str, donors: Mapping[str, str]) -> str:
@@ -65,10 +65,10 @@ def spliced(host: str, donors: Mapping[str, str]) -> str:
         return next(iter(donors.values()))
     files = {path: number for number, path in _FILE.findall(host)}
     host = _FILE.sub("", _with_stated_flags(host))
-    places, edits = _places(host), []
+    places, edits = places_of(host), []
     for name, donor in donors.items():
         donor = _with_stated_flags(donor)
-        old, new = places[name], _places(donor)[name]
+        old, new = places[name], places_of(donor)[name]
         code = _with_asm_labels_of(host[old.code], donor[new.code])
         code = _relabelled(code, new.number, old.number)
         code = _with_file_numbers(code, donor, files)
@@ -87,7 +87,7 @@ def launched_like(original: str, restarted: str, name: str, same_allocation: boo
 
     Both must come from one instruction selection, which is what decides those settings.
     """
-    old, new = _places(original)[name], _places(restarted)[name]
+    old, new = places_of(original)[name], places_of(restarted)[name]
     settings = {
         line[1]: line[0]
         for line in _LAUNCH_LINE.finditer(original[old.code])
@@ -101,7 +101,7 @@ def launched_like(original: str, restarted: str, name: str, same_allocation: boo
     return _replaced(restarted, [(new.code, code), (new.metadata, entry)])
 
 
-def _places(assembly: str) -> dict[str, _Place]:
+def places_of(assembly: str) -> dict[str, Place]:
     entries = {
         unquoted(symbol[1]).removesuffix(".kd"): slice(*entry.span())
         for entry in _METADATA_ENTRY.finditer(assembly, assembly.rfind("\namdhsa.kernels:"))
@@ -111,7 +111,7 @@ def _places(assembly: str) -> dict[str, _Place]:
     for end in _END.finditer(assembly):
         start = assembly.rfind(f"\t.type\t{end[1]},@function\n", 0, end.start())
         name = end[1].strip('"')
-        places[name] = _Place(end[2], slice(start, end.end()), entries.get(name, slice(0, 0)))
+        places[name] = Place(end[2], slice(start, end.end()), entries.get(name, slice(0, 0)))
     return places
 
 

@@ -5,7 +5,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Unpack
 
-from wavesched.configs.machine import MAX_WORKGROUP_SIZE
 from wavesched.errors import InputError, unknown
 from wavesched.files import errors_in
 from wavesched.ir.opcodes import DS, Kind
@@ -13,11 +12,10 @@ from wavesched.jobs.analyze.advice import advice_for, comparison_advice
 from wavesched.jobs.analyze.inputs import Loaded, Subject, load, load_trace
 from wavesched.jobs.analyze.kernel import analyze_kernel
 from wavesched.jobs.target import Target, check_keywords
-from wavesched.model.throughput.launch import Launch, residents_of
+from wavesched.model.throughput.launch import Launch, check_launch, residents_of
 from wavesched.model.throughput.measured import transfer, transfer_to_body
 from wavesched.results.analyze import AnalyzeResult, FileAnalysis, KernelComparison
 
-MAX_BARRIER_LAG = 16
 _STEADY = (
     0.8  # the mean over the most waves of a trace, from which its occupancy counts as constant
 )
@@ -82,23 +80,8 @@ def _analyze_file(loaded: Loaded, name: str | None, given: Launch) -> FileAnalys
 def _launch_of(subject: Subject, given: Launch) -> Launch:
     """The user's options, over what the file says."""
     stated = {key: value for key, value in asdict(given).items() if value is not None}
-    launch, family = replace(subject.launch, **stated), subject.machine.family
-    ranges = {
-        "--waves": (launch.waves, 1, family.registers.max_waves),
-        "--workgroup-size": (launch.workgroup_size, 1, MAX_WORKGROUP_SIZE),
-        "--lds-bytes": (
-            launch.lds_bytes,
-            0,
-            family.lds_bytes - subject.function.resources.lds_bytes,
-        ),
-        "--barrier-lag": (launch.barrier_lag, 0, MAX_BARRIER_LAG),
-    }
-    for option, (value, least, most) in ranges.items():
-        if value is not None and not least <= value <= max(least, most):
-            raise InputError(
-                f"{option} {value}: expected {least} to {max(least, most)} "
-                f"for {subject.function.name} on {subject.machine.cpu}"
-            )
+    launch = replace(subject.launch, **stated)
+    check_launch(launch, subject.function, subject.machine)
     return launch
 
 

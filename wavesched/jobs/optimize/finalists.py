@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
 
 from wavesched.results.optimize import FunctionOutcome, Step
-from wavesched.results.score import KernelScore
 from wavesched.results.xcnt import KernelOutcome
 from wavesched.transforms.candidate import Candidate
 from wavesched.transforms.contest import Contest
@@ -20,7 +18,7 @@ class Finalist:
     outcome: FunctionOutcome
     candidate: Candidate | None = None  # None if the function had no contest
     xcnt: KernelOutcome | None = None
-    cycles_if_not_kept: float = 0  # of the fastest candidate, whatever slots it fills
+    fastest: Candidate | None = None  # whatever slots it fills
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class FunctionResult:
         return result
 
     def at(self, place: int | None) -> Finalist:
-        """The finalist of this rank, or the last. None stands for LLVM's own code."""
+        """The finalist of this rank, or the last. None stands for the baseline."""
         if place is not None:
             return self.finalists[min(place, len(self.finalists) - 1)]
         best = self.finalists[0]
@@ -54,7 +52,7 @@ class FunctionResult:
             candidates=best.outcome.candidates,
         )
         baseline = best.candidate and best.candidate.lineage[0]
-        return Finalist(outcome, baseline, None, best.cycles_if_not_kept)
+        return Finalist(outcome, baseline, None, best.fastest)
 
 
 def result_of(contest: Contest, winners: Sequence[Candidate]) -> FunctionResult:
@@ -68,11 +66,11 @@ def result_of(contest: Contest, winners: Sequence[Candidate]) -> FunctionResult:
 
 
 def _finalist(contest: Contest, winner: Candidate) -> Finalist:
-    name, recipe = contest.name, winner.recipe
+    name, recipe = contest.name, winner.compiled_from
     outcome = FunctionOutcome(
         name=name,
-        speedup=speedup_of(contest.baseline.score, winner.score),
-        steps=[Step(name=c.step, cycles=c.score.cycles, function=name) for c in winner.lineage[1:]],
+        speedup=speedup_of(contest.baseline.estimate.clocks(), winner.estimate.clocks()),
+        steps=[_step(one) for one in winner.lineage[1:]],
         llvm_option=_plain_option(contest, winner),
         candidates=len(contest.entries),
     )
@@ -82,23 +80,33 @@ def _finalist(contest: Contest, winner: Candidate) -> Finalist:
     if isinstance(recipe, Restart):
         outcome.order_survived = order_survived(recipe.mir, winner.assembly, contest.machine)
     rewrites = (contest.xcnt_outcomes.get(one) for one in reversed(winner.lineage))
-    fastest = min(c.score.cycles for c in [winner, *filter(contest.fits, contest.entries)])
+    rivals = [
+        one
+        for one in contest.entries
+        if contest.fits(one) and one.filled_slots < winner.filled_slots
+    ]
+    fastest = min([winner, *rivals], key=lambda one: one.estimate.clocks())
     return Finalist(outcome, winner, next(filter(None, rewrites), None), fastest)
+
+
+def _step(candidate: Candidate) -> Step:
+    score, function = candidate.score, candidate.function.name
+    return Step(name=candidate.step, clocks=score.clocks, cycles=score.cycles, function=function)
 
 
 def _plain_option(contest: Contest, winner: Candidate) -> Step | None:
     """The best of LLVM's own options, if it gives half of the gain or more and lacks no wait."""
     baseline, names = contest.baseline, {option.name for option in LLVM_OPTIONS}
-    half_of_gain = (baseline.score.cycles - winner.score.cycles) / 2
-    for entry in takewhile(
-        lambda c: c is not baseline, sorted(contest.entries, key=contest.standing)
-    ):
-        gain = baseline.score.cycles - entry.score.cycles
+    half_of_gain = (baseline.estimate.clocks() - winner.estimate.clocks()) / 2
+    for entry in sorted(contest.entries, key=contest.standing):
+        if entry is baseline:
+            break
+        gain = baseline.estimate.clocks() - entry.estimate.clocks()
         is_enough = entry.step in names and gain >= half_of_gain > 0
         if is_enough and not contest.gate.code_faults(entry.program, contest.name):
-            return Step(name=entry.step, cycles=entry.score.cycles, function=contest.name)
+            return _step(entry)
     return None
 
 
-def speedup_of(before: KernelScore, after: KernelScore) -> float:
-    return round(before.cycles / after.cycles, 4) if after.cycles else 1
+def speedup_of(before: float, after: float) -> float:
+    return round(before / after, 4) if after else 1

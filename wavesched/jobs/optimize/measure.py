@@ -14,8 +14,7 @@ from pathlib import Path
 from wavesched.errors import InputError, InternalError, ToolError
 from wavesched.files import write_whole
 from wavesched.jobs.optimize.finalists import FunctionResult
-from wavesched.jobs.optimize.functions import ModuleContests
-from wavesched.jobs.optimize.output import Build
+from wavesched.jobs.optimize.functions import Build, ModuleContests
 from wavesched.results.optimize import Measurement
 from wavesched.toolchain.process import run
 
@@ -34,9 +33,10 @@ _TIME = re.compile(
 class Harness:
     words: tuple[str, ...]
     seconds: float  # for each run
+    suffix: str  # of the files that it is given
 
     @classmethod
-    def of(cls, command: str, seconds: float) -> "Harness":
+    def of(cls, command: str, seconds: float, suffix: str = ".s") -> "Harness":
         """Words are split and quoted as in a shell, but nothing is expanded."""
         try:
             words = shlex.split(command)
@@ -48,7 +48,7 @@ class Harness:
             raise InputError(f"--measure: {words[0]} is not a program that can be run")
         if not seconds > 0:
             raise InputError("--measure-limit: expected a positive number of seconds")
-        return cls((*words, *[PLACEHOLDER] * (PLACEHOLDER not in words)), seconds)
+        return cls((*words, *[PLACEHOLDER] * (PLACEHOLDER not in words)), seconds, suffix)
 
     def time(self, file: Path, what: str) -> tuple[float, str]:
         """The time and unit on its last line of output, or how long it ran if it is silent."""
@@ -76,13 +76,13 @@ def measured(
         with suppress(InternalError):  # runners-up that do not fit together are not timed
             build = contests.build(results, place)
             builds.setdefault(build.assembly, (place, build))
-    emitter = contests.emitter
-    contents = [emitter.content(build, contests.gate) for _, build in builds.values()]
-    times, unit = _time_each(contents, emitter.suffix, harness, contests.progress)
+    contents = [contests.content(build) for _, build in builds.values()]
+    times, unit = _time_each(contents, harness, contests.progress)
     fastest = times.index(min(times))
     return [place for place, _ in builds.values()][fastest], [
         Measurement(
             steps=[one.step for pick in build.picks.values() for one in pick.lineage[1:]],
+            clocks=contests.score(build).clocks,
             cycles=contests.score(build).cycles,
             time=times[number],
             unit=unit,
@@ -93,7 +93,7 @@ def measured(
 
 
 def _time_each(
-    contents: Sequence[str | bytes], suffix: str, harness: Harness, progress: Callable[[str], None]
+    contents: Sequence[str | bytes], harness: Harness, progress: Callable[[str], None]
 ) -> tuple[list[float], str]:
     """The time of each file's content, and their unit. LLVM's code comes first."""
     times, units = [], {}
@@ -101,7 +101,7 @@ def _time_each(
         for number, content in enumerate(contents):
             what = f"candidate {number}" if number else "LLVM's code"
             progress(f"measuring {what}")
-            file = Path(folder, (f"candidate{number}" if number else "llvm") + suffix)
+            file = Path(folder, (f"candidate{number}" if number else "llvm") + harness.suffix)
             write_whole(file, content)
             taken, unit = harness.time(file, what)
             times.append(taken)

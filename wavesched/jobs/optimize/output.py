@@ -1,18 +1,18 @@
 """A finished module as the kind of file that the user asked for."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from wavesched.errors import InputError, ToolError
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.mir.documents import Document, documents_of
+from wavesched.jobs.optimize.functions import Build
 from wavesched.toolchain.linker import CODE_OBJECT_SUFFIXES, Linker, find_linker
 from wavesched.toolchain.llc import Llc
 from wavesched.toolchain.module import Module
-from wavesched.transforms.candidate import Candidate, Recipe
+from wavesched.transforms.candidate import Recipe
 from wavesched.transforms.restart import Point, Restart
 from wavesched.verify.gate import Gate
 from wavesched.verify.values import is_same_code
@@ -32,15 +32,6 @@ _NAMES_IN_IR = re.compile(
 
 
 @dataclass(frozen=True)
-class Build:
-    """The assembly of `module`, in which these functions are not LLVM's own."""
-
-    module: Module
-    assembly: str
-    picks: Mapping[str, Candidate] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
 class Emitter:
     llc: Llc
     suffix: str = ".s"
@@ -56,25 +47,25 @@ class Emitter:
             raise InputError(f"{output}: this names a code object, but --emit asks for MIR")
         return cls(llc, suffix, find_linker(llc))
 
-    def content(self, build: Build, gate: Gate) -> str | bytes:
+    def content(self, module: Module, build: Build, gate: Gate) -> str | bytes:
         """Raises a `ToolError` if the build cannot be had in this form."""
         if self.linker:
-            return self.linker.code_object(build.module, build.assembly)
-        return self._checked_mir(build, gate) if self.suffix == ".mir" else build.assembly
+            return self.linker.code_object(module, build.assembly)
+        return self._checked_mir(module, build, gate) if self.suffix == ".mir" else build.assembly
 
-    def objection(self, build: Build, gate: Gate) -> str | None:
+    def objection(self, module: Module, build: Build, gate: Gate) -> str | None:
         """Why one function's candidate cannot be written. Linking needs the whole module."""
         try:
             if self.suffix == ".mir":
-                self._checked_mir(build, gate)
+                self._checked_mir(module, build, gate)
         except ToolError as error:
             return str(error)
         return None
 
-    def _checked_mir(self, build: Build, gate: Gate) -> str:
+    def _checked_mir(self, module: Module, build: Build, gate: Gate) -> str:
         """MIR that its first line finishes to the very code that has passed the gate."""
-        mir = self._mir(build)
-        finished = self.llc.compile(build.module, _FINISH, mir=mir)
+        mir = self._mir(module, build)
+        finished = self.llc.compile(module, _FINISH, mir=mir)
         checked = Gate(build.assembly, gate.machine, gate.assemble)
         program = read_program(finished, gate.machine.target_id)
         faults = checked.object_faults(finished) or [
@@ -86,11 +77,11 @@ class Emitter:
             raise ToolError(
                 f"llc would not finish MIR to the checked code ({faults[0]}); ask for assembly"
             )
-        command = self.llc.arguments(build.module.with_options(_FINISH))
+        command = self.llc.arguments(module.with_options(_FINISH))
         return f"# Finish with: llc {' '.join(command)}\n{mir}"
 
-    def _mir(self, build: Build) -> str:
-        documents = documents_of(self._allocated(build.module))
+    def _mir(self, module: Module, build: Build) -> str:
+        documents = documents_of(self._allocated(module))
         for name, pick in build.picks.items():
             own = self._allocated(pick.recipe)
             if len(documents) == 2:  # the IR and this function

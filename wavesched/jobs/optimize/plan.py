@@ -6,13 +6,15 @@ from itertools import product
 from typing import Literal
 
 from wavesched.clock import Deadline
+from wavesched.configs.machine import Machine
 from wavesched.lsr.orders import Order
 from wavesched.results.xcnt import Method
 from wavesched.transforms.base import Transform
-from wavesched.transforms.candidate import Candidate, cost_of
+from wavesched.transforms.candidate import Candidate
 from wavesched.transforms.contest import Contest
 from wavesched.transforms.llvm_options import POST_RA_OPTIONS, STRATEGIES, OtherAttributes
 from wavesched.transforms.lsr.transform import StrengthReduction
+from wavesched.transforms.ranking import cost_of
 from wavesched.transforms.reorder.transform import (
     OrderAfterAllocation,
     OrderBeforeAllocation,
@@ -50,6 +52,11 @@ def llc_plan(lsr_order: Order | None, xcnt: Method | Literal["off"]) -> list[Rou
     ]
 
 
+def finished_plan(machine: Machine) -> list[Round]:
+    """Empty if no transform of finished code covers the CPU."""
+    return []
+
+
 def triton_plan() -> list[Round]:
     """Triton's LLVM can restart only before allocation. Our order comes first, as it gains most."""
     return [
@@ -69,19 +76,21 @@ def run_plan(
     if obstacle and contest.baseline.function.is_kernel:
         contest.remarks.warnings.append(f"LLVM's registers are kept, as {obstacle}")
     for turn in plan:
-        transforms = [one for one in turn.transforms if one.stage == "post-ra" or not obstacle]
+        transforms = [
+            one for one in turn.transforms if one.stage in ("post-ra", "finished") or not obstacle
+        ]
         if transforms:
             progress(turn.activity)
             contest.run(product(transforms, turn.parents(contest)), deadline.share(turn.time_share))
 
 
 def _baseline(contest: Contest) -> list[Candidate]:
-    return [contest.baseline]
+    return [contest.start]
 
 
 def _sources(contest: Contest) -> list[Candidate]:
     """The user's own IR, and the rewrites of it whose loops have the least to do."""
-    baseline = contest.baseline
+    baseline = contest.start
     distinct = {one.assembly: one for one in reversed(contest.entries) if one.stage == "ir"}
     lighter = [one for one in distinct.values() if _work(one) < _work(baseline)]
     best = distinct[min(contest.entries, key=contest.standing).source.assembly]
@@ -91,12 +100,12 @@ def _sources(contest: Contest) -> list[Candidate]:
 
 
 def _work(candidate: Candidate) -> float:
-    return candidate.score.instructions_run
+    return candidate.estimate.issued.instructions
 
 
 def _two_leaders(contest: Contest) -> list[Candidate]:
     """The best, and the fastest that fits: reordering can mend slots, but not occupancy."""
-    fastest = contest.best(2, lambda one: (not contest.fits(one), cost_of(one)))
+    fastest = contest.best(2, lambda one: (not contest.fits(one), cost_of(one.estimate)))
     distinct = {one.assembly: one for one in [*contest.best(1), *fastest]}
     return list(distinct.values())[:2]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from wavesched.jobs.optimize.finalists import Finalist, FunctionResult, speedup_of
 from wavesched.results.optimize import FilledSlots, FunctionOutcome, Step
-from wavesched.results.score import KernelScore
+from wavesched.results.score import FunctionScore, KernelScore
 from wavesched.results.xcnt import Method, XcntReport
 
 
@@ -37,7 +37,7 @@ def module_fields(
         return list(dict.fromkeys(lines))
 
     return {
-        "speedup": speedup_of(before, after),
+        "speedup": speedup_of(before.clocks, after.clocks),
         "functions": outcomes,
         "steps": _module_steps([step for one in changed for step in one.steps], before),
         "llvm_option": _common_option(changed, before),
@@ -50,13 +50,15 @@ def module_fields(
 
 
 def _module_steps(steps: Sequence[Step], before: KernelScore) -> list[Step]:
-    """The same steps, each with the cycles of the whole module once it is applied."""
-    cycles = {name: function.cycles for name, function in before.functions.items()}
-    total, applied = before.cycles, []
+    """The same steps, each with the figures of the whole module once it is applied."""
+    latest: dict[str, Step | FunctionScore] = dict(before.functions)
+    clocks, cycles, applied = before.clocks, before.cycles, []
     for step in steps:
-        total += before.functions[step.function].runs * (step.cycles - cycles[step.function])
-        cycles[step.function] = step.cycles
-        applied.append(step.model_copy(update={"cycles": total}))
+        runs, previous = before.functions[step.function].runs, latest[step.function]
+        clocks += runs * (step.clocks - previous.clocks)
+        cycles += runs * (step.cycles - previous.cycles)
+        latest[step.function] = step
+        applied.append(step.model_copy(update={"clocks": round(clocks, 1), "cycles": cycles}))
     return applied
 
 
@@ -73,13 +75,15 @@ def _filled_slots(
     filled_after = sum(winner.filled_slots for _, winner in pairs)
     if not filled_before + filled_after:
         return None
-    price = sum(
-        after.functions[one.outcome.name].runs * (winner.score.cycles - one.cycles_if_not_kept)
-        for one, winner in pairs
-    )
+    clocks, cycles = after.clocks, after.cycles
+    for one, winner in pairs:
+        runs, fastest = after.functions[one.outcome.name].runs, (one.fastest or winner).score
+        clocks -= runs * (winner.score.clocks - fastest.clocks)
+        cycles -= runs * (winner.score.cycles - fastest.cycles)
     return FilledSlots(
         mode=mode,
         filled_before=filled_before,
         filled_after=filled_after,
-        cycles_if_not_kept=after.cycles - price,
+        clocks_if_not_kept=round(clocks, 1),
+        cycles_if_not_kept=cycles,
     )

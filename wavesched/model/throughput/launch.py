@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wavesched.configs.machine import MAX_WORKGROUP_SIZE, Machine
+from wavesched.errors import InputError
 from wavesched.formats.metadata import count_in
 from wavesched.formats.resources import occupancy_of, required_workgroup_size
 from wavesched.ir.code import Function, Op
@@ -12,6 +13,7 @@ from wavesched.ir.opcodes import MEMORY, Kind
 from wavesched.model.throughput.steps import SIMDS
 
 USUAL_WORKGROUP_SIZE = 256
+MAX_BARRIER_LAG = 16
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,23 @@ class Residents:
     waves: int
     workgroup_size: int = USUAL_WORKGROUP_SIZE
     barrier_lag: int = 0  # half of each workgroup runs this many barriers behind the other half
+
+
+def check_launch(launch: Launch, function: Function, machine: Machine) -> None:
+    """Raise an `InputError` that names the option, if no GPU could launch the function so."""
+    family = machine.with_wave_size(function.wave_size).family
+    ranges = {
+        "--waves": (launch.waves, 1, family.registers.max_waves),
+        "--workgroup-size": (launch.workgroup_size, 1, MAX_WORKGROUP_SIZE),
+        "--lds-bytes": (launch.lds_bytes, 0, family.lds_bytes - function.resources.lds_bytes),
+        "--barrier-lag": (launch.barrier_lag, 0, MAX_BARRIER_LAG),
+    }
+    for option, (value, least, most) in ranges.items():
+        if value is not None and not least <= value <= max(least, most):
+            raise InputError(
+                f"{option} {value}: expected {least} to {max(least, most)} "
+                f"for {function.name} on {machine.cpu}"
+            )
 
 
 def residents_of(function: Function, machine: Machine, launch: Launch) -> Residents:

@@ -20,18 +20,23 @@ from wavesched.ir.graphs import reachable
 from wavesched.ir.loops import Loop
 from wavesched.ir.opcodes import COUNTERS, ISSUE_HINTS, VECTOR_ALU, Kind
 from wavesched.ir.opcodes import Counter as WaitCounter
-from wavesched.ir.profile import Profile, profile_of, runs_of
+from wavesched.ir.profile import Profile, runs_of
 from wavesched.ir.region import Instruction, Region
 from wavesched.model.hazards.matcher import rules_for
 from wavesched.model.hazards.stream import nop_states
 from wavesched.model.native import columns
 from wavesched.model.problem import Problem
+from wavesched.model.throughput.estimate import FAST_MEMORY, SLOW_MEMORY, Estimate, Workload
 from wavesched.model.timing import simulator
 from wavesched.model.timing.tables import tables_of, with_memory_scaled
 from wavesched.results.score import FunctionScore, KernelScore, LoopScore
 
 _CLAUSED = (Kind.VMEM_READ, Kind.SMEM)
 _WEIGHED = (
+    "clocks",
+    "clocks_with_fast_memory",
+    "clocks_with_slow_memory",
+    "limit",
     "cycles",
     "cycles_with_fast_memory",
     "cycles_with_slow_memory",
@@ -60,19 +65,20 @@ def score_functions(
 def score_function(
     function: Function,
     machine: Machine,
-    like: Function | Profile | None = None,
+    like: Function | None = None,
     no_return: Collection[str] = (),
 ) -> KernelScore:
-    """One function without its callees. It inherits the trip counts of the baseline, `like`.
+    """One function without its callees. It inherits the trip counts of the baseline, `like`."""
+    workload = Workload(like or function, machine, no_return=no_return)
+    return score_estimate(workload.estimate(function))
 
-    If the two differ in a loop of unknown trips, it is never rated faster than the baseline.
-    """
-    machine = machine.with_wave_size(function.wave_size)
-    baseline = profile_of(like, no_return=no_return) if isinstance(like, Function) else like
-    profile = profile_of(function, baseline, no_return)
-    own, loops = _score_profile(profile, machine)
-    if baseline and not profile.is_comparable:
-        floor, _ = _score_profile(baseline, machine)
+
+def score_estimate(estimate: Estimate) -> KernelScore:
+    """The clocks of a function with all its waves, beside the cycles of one wave alone."""
+    function = estimate.profile.function
+    own, loops = _score_alone(estimate)
+    if estimate.floor:
+        floor, _ = _score_alone(estimate.floor)
         for figure in _WEIGHED:
             setattr(own, figure, max(getattr(own, figure), getattr(floor, figure)))
     stalls: Counter[str] = Counter()
@@ -108,8 +114,11 @@ def total_score(scores: Sequence[KernelScore]) -> KernelScore:
         for figure in _WEIGHED
     }
     figures |= {count: sum(getattr(score, count) for score in counted) for count in _COUNTS}
+    slowest = max(functions, key=lambda name: runs[name] * functions[name].clocks)
     return KernelScore(
         **figures,
+        bound_by=functions[slowest].bound_by,
+        waves_per_simd=min(score.waves_per_simd for score in scores),
         vgprs=max(score.vgprs for score in scores),
         occupancy=min(score.occupancy for score in scores),
         scratch_bytes=max(score.scratch_bytes for score in scores),
@@ -132,9 +141,20 @@ def _runs_of(functions: dict[str, FunctionScore]) -> dict[str, float]:
     return runs_of({name: float(functions[name].returns or all_trap) for name in entries}, calls)
 
 
-def _score_profile(profile: Profile, machine: Machine) -> tuple[FunctionScore, list[LoopScore]]:
+def loop_scores(profile: Profile, machine: Machine) -> list[LoopScore]:
+    """One wave's figures alone, without any clocks."""
+    machine = machine.with_wave_size(profile.function.wave_size)
+    return [_score_loop(profile, loop, machine)[0] for loop in profile.warm_loops]
+
+
+def _score_alone(estimate: Estimate) -> tuple[FunctionScore, list[LoopScore]]:
+    profile, machine = estimate.profile, estimate.machine
     scored = [_score_loop(profile, loop, machine) for loop in profile.warm_loops]
     loops, fast, slow = zip(*scored, strict=True)
+    timed = {one.path.name: one for one in estimate.loops()}
+    for loop in loops:
+        if one := timed.get(loop.header):
+            loop.clocks, loop.limit = round(one.clocks, 1), round(max(one.units.values()), 1)
     resources = profile.function.resources
     waves = resources.occupancy or machine.family.registers.max_waves
 
@@ -142,6 +162,12 @@ def _score_profile(profile: Profile, machine: Machine) -> tuple[FunctionScore, l
         return float(sum(loop.weight * n for loop, n in zip(loops, figures, strict=True)))
 
     total = FunctionScore(
+        clocks=round(estimate.clocks(), 1),
+        clocks_with_fast_memory=round(estimate.clocks(FAST_MEMORY), 1),
+        clocks_with_slow_memory=round(estimate.clocks(SLOW_MEMORY), 1),
+        limit=round(estimate.limit, 1),
+        bound_by=estimate.bound_by,
+        waves_per_simd=estimate.residents.waves,
         cycles=weighed(loop.cycles for loop in loops),
         cycles_with_fast_memory=weighed(fast),
         cycles_with_slow_memory=weighed(slow),

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from wavesched.ir.code import Resources
+from wavesched.model.timing.score import loop_scores
 from wavesched.model.values import occupancy_budget
-from wavesched.results.score import KernelScore
 from wavesched.transforms.candidate import Candidate
 from wavesched.transforms.contest import Contest
 from wavesched.transforms.reorder.search import BodyOrder, Caps
@@ -20,7 +21,7 @@ class CapLadder:
 
     contest: Contest
     orders: list[BodyOrder]
-    start: KernelScore
+    start: Resources
 
     def __post_init__(self) -> None:
         machine = self.contest.machine
@@ -54,14 +55,14 @@ class CapLadder:
     def tighten(self, made: Candidate) -> bool:
         """Lower the caps of whatever allocation has spoilt. False if all is well."""
         self.attempt += 1
-        if slowed := self.slowed(made.score):
+        if slowed := self.slowed(made):
             for order in slowed:
                 self._lower(order, round(order.vgprs * (1 - SPILL_STEP * self.attempt)) - 1)
             return True
         if self.contest.fits(made) or not self.orders:
             return False
         peak = max(order.vgprs for order in self.orders)
-        over = made.score.vgprs - self.budget.get("vector", self.budget["vgpr"])
+        over = made.function.resources.vgprs - self.budget.get("vector", self.budget["vgpr"])
         if over > 0 and sum(order.best.problem.size for order in self.orders) > SLOW_TO_RETRY:
             over += over + 2  # a large kernel gets few attempts, so its steps must not fall short
         step = (over + self.attempt) // 2 if over > 0 else peak * SPILL_STEP * self.attempt + 1
@@ -75,9 +76,10 @@ class CapLadder:
         caps = self.caps[order]
         self.caps[order] = caps | {"vgpr": max(0, min(caps["vgpr"], vgprs))}
 
-    def slowed(self, score: KernelScore) -> list[BodyOrder]:
+    def slowed(self, made: Candidate) -> list[BodyOrder]:
         """The bodies near their cap to which allocation has added copies or reloads."""
-        finished = {loop.id: loop.cycles for loop in score.loops}
+        loops = loop_scores(made.estimate.profile, made.estimate.machine)
+        finished = {loop.id: loop.cycles for loop in loops}
         return [
             order
             for order in self.orders

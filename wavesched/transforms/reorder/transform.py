@@ -9,9 +9,10 @@ from wavesched.formats.edits import edited
 from wavesched.formats.logs.dag import DUMP_OPTIONS, Independence, independence_in
 from wavesched.formats.mir.reader import opcode_census, read_mir
 from wavesched.toolchain.debug_info import without_debug_info
-from wavesched.transforms.candidate import Candidate, Stage, cost_of
+from wavesched.transforms.candidate import Candidate, Stage
 from wavesched.transforms.contest import Contest
 from wavesched.transforms.llvm_options import NO_POST_RA_SCHEDULER
+from wavesched.transforms.ranking import cost_of
 from wavesched.transforms.reorder.caps import CapLadder
 from wavesched.transforms.reorder.entry_waits import loop_entry_waits
 from wavesched.transforms.reorder.search import Reordering
@@ -33,10 +34,10 @@ class OrderBeforeAllocation:
     stage: Stage = "pre-ra"
 
     def apply(self, parent: Candidate, contest: Contest, deadline: Deadline) -> Iterator[Candidate]:
-        original = contest.stop(parent.recipe, Point.SCHEDULED)
+        original = contest.compiler.stop(parent.recipe, Point.SCHEDULED)
         editor = _Editor(contest, parent, original)
         reordering, written = editor.reordering(), {original.mir}
-        ladder, made = CapLadder(contest, reordering.orders, parent.score), parent
+        ladder, made = CapLadder(contest, reordering.orders, parent.function.resources), parent
         attempts = min(MOST_ATTEMPTS, 2 + MOST_COMPILED // contest.size)
         for work in [FIRST_SEARCH, *[REPAIR] * (attempts - 1)]:
             reordering.search(work, contest.context.effort, deadline.share(0.4), ladder.caps)
@@ -45,10 +46,10 @@ class OrderBeforeAllocation:
                 recipe = editor.edited(text)
                 alone = recipe.with_options(NO_POST_RA_SCHEDULER)
                 yield (made := contest.build(self.name, self.stage, parent, alone))
-                if ladder.slowed(made.score):  # perhaps by loads pending on entry, not by spills
+                if ladder.slowed(made):  # perhaps by loads pending on entry, not by spills
                     for waiting in WaitBeforeLoops().apply(made, contest, deadline):
                         yield waiting
-                        made = min(made, waiting, key=cost_of)
+                        made = min(made, waiting, key=lambda one: cost_of(one.estimate))
                 # LLVM's later scheduler is what lines up VOPD pairs.
                 if contest.machine.generation >= 11 and contest.fits(made):
                     step = f"{self.name}, then LLVM's after it"
@@ -63,7 +64,7 @@ class OrderAfterAllocation:
     stage: Stage = "post-ra"
 
     def apply(self, parent: Candidate, contest: Contest, deadline: Deadline) -> Iterator[Candidate]:
-        editor = _Editor(contest, parent, contest.stop(parent.recipe, Point.ALLOCATED))
+        editor = _Editor(contest, parent, contest.compiler.stop(parent.recipe, Point.ALLOCATED))
         reordering = editor.reordering()
         reordering.search(LAST_SEARCH, contest.context.effort, deadline)
         made = contest.build(self.name, self.stage, parent, editor.edited(reordering.text()))
@@ -111,17 +112,17 @@ class _Editor:
 
     @property
     def independence(self) -> Independence:
-        contest, source = self.contest, self.parent.source
-        if source not in contest.independence:
-            contest.independence[source] = self._read_independence(source)
-        return contest.independence[source]
+        known, source = self.contest.compiler.independence, self.parent.source
+        if source not in known:
+            known[source] = self._read_independence(source)
+        return known[source]
 
     def _read_independence(self, source: Candidate) -> Independence:
         """What the embedded LLVM knows of aliasing holds only if it selects what llc selects."""
         contest, options = self.contest, (f"-stop-after={Point.SCHEDULED}", "-misched=converge")
-        module = without_debug_info(source.module)
-        dump = contest.llc.dump(module, *options, *DUMP_OPTIONS, seconds=contest.deadline)
-        scheduled = contest.llc.compile(module, *options, seconds=contest.deadline)
+        module, compiler = without_debug_info(source.module), contest.compiler
+        dump = compiler.llc.dump(module, *options, *DUMP_OPTIONS, seconds=compiler.deadline)
+        scheduled = compiler.llc.compile(module, *options, seconds=compiler.deadline)
         if opcode_census(dump.text) != opcode_census(scheduled):
             raise ToolError(
                 "not written back: llc and the embedded LLVM select different instructions"

@@ -21,7 +21,7 @@ from wavesched.results.xcnt import (
     Method,
     XcntFigures,
 )
-from wavesched.transforms.candidate import Candidate, is_dearer
+from wavesched.transforms.candidate import Candidate
 from wavesched.transforms.contest import Contest
 from wavesched.transforms.restart import Restart
 from wavesched.transforms.xcnt.accesses import BaseAccess
@@ -131,7 +131,7 @@ class BaseSearch:
 
     def _attempt(self, policy: Policy, deadline: Deadline, greedily: bool = False) -> Trial:
         """A plan under `policy` that costs no occupancy or scratch, or else the original."""
-        problem, before = self.timeline.problem, self.original.candidate.score
+        problem, before = self.timeline.problem, self.original.candidate
         for _ in range(_ATTEMPTS):
             if deadline.passed:
                 self.obstacle = "time ran out"
@@ -140,7 +140,7 @@ class BaseSearch:
                 plan = greedy_plan(problem, policy)
             else:
                 plan = best_plan(problem, policy, deadline.share(0.5))
-            if (trial := self._judged(plan)) and not is_dearer(trial.candidate.score, before):
+            if (trial := self._judged(plan)) and not trial.candidate.is_dearer_than(before):
                 return trial
             if not plan.addresses and not plan.holds_operands:
                 break

@@ -18,7 +18,7 @@ class FreeAddressRegisters:
     stage: Stage = "pre-ra"
 
     def apply(self, parent: Candidate, contest: Contest, deadline: Deadline) -> Iterator[Candidate]:
-        start = contest.stop(parent.recipe, Point.SGPRS_ALLOCATED)
+        start = contest.compiler.stop(parent.recipe, Point.SGPRS_ALLOCATED)
         outcome, made = BaseSearch(contest, parent, start).run(self.method, deadline)
         contest.xcnt_outcomes[made or parent] = outcome
         if made:

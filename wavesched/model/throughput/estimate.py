@@ -1,0 +1,131 @@
+"""The clocks of a whole function, and of other versions of it under the same conditions."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from wavesched.configs.machine import Machine
+from wavesched.ir.code import Function, Op
+from wavesched.ir.opcodes import ISSUE_HINTS, Kind
+from wavesched.ir.profile import Profile, profile_of
+from wavesched.model.hazards.matcher import rules_for
+from wavesched.model.hazards.stream import nop_states
+from wavesched.model.throughput.clocks import LoopClocks, time_stream
+from wavesched.model.throughput.launch import Launch, Residents, residents_of
+from wavesched.model.throughput.lowering import Stream, lower
+from wavesched.model.throughput.paths import LoopPath, assumed_paths
+
+FAST_MEMORY, SLOW_MEMORY = 0.5, 2
+
+
+class Issued(NamedTuple):
+    """What a wave issues, apart from branches and the waits for its results."""
+
+    instructions: float
+    nops: float  # in wait states
+    xcnt_waits: float
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """Figures are the SIMD's clocks for each wave that it runs, without callees.
+
+    Each is worked out when it is first asked for.
+    """
+
+    profile: Profile
+    paths: Sequence[LoopPath]
+    residents: Residents
+    machine: Machine
+    floor: "Estimate | None" = None  # a baseline that this cannot be shown to beat
+    _timed: dict[float, list[LoopClocks]] = field(default_factory=dict)
+
+    def loops(self, memory_scale: float = 1) -> list[LoopClocks]:
+        if memory_scale not in self._timed:
+            self._timed[memory_scale] = [
+                time_stream(stream, path, self.machine, self.residents, memory_scale)
+                for path, stream in zip(self.paths, self._streams, strict=True)
+            ]
+        return self._timed[memory_scale]
+
+    def clocks(self, memory_scale: float = 1) -> float:
+        total = sum(loop.path.weight * loop.clocks for loop in self.loops(memory_scale))
+        least = self.floor.clocks(memory_scale) if self.floor else 0
+        return max(total / self.residents.waves, least)
+
+    @property
+    def limit(self) -> float:
+        """No order of these instructions takes fewer clocks."""
+        return max(sum(self._limits.values()), self.floor.limit if self.floor else 0)
+
+    @property
+    def bound_by(self) -> str:
+        return max(self._limits, key=self._limits.__getitem__, default="issue")
+
+    @cached_property
+    def issued(self) -> Issued:
+        """In one run of the function."""
+        runs = [
+            (op, path.weight * share)
+            for path in self.paths
+            for op, share in zip(path.ops, path.shares, strict=True)
+        ]
+        return self._count(runs)
+
+    @cached_property
+    def written(self) -> Issued:
+        """With each instruction counted once."""
+        return self._count([(op, 1) for op in self.profile.function.ops()])
+
+    def _count(self, runs: Sequence[tuple[Op, float]]) -> Issued:
+        longest = rules_for(self.machine).rule_set.longest_nop
+        instructions = nops = xcnt_waits = 0.0
+        for op, times in runs:
+            if op.kind is Kind.NOP:
+                nops += times * nop_states(op, longest)
+            elif op.mnemonic == "s_wait_xcnt":
+                xcnt_waits += times
+            elif op.kind not in (Kind.WAIT, Kind.BRANCH) and op.mnemonic not in ISSUE_HINTS:
+                instructions += times
+        return Issued(instructions, nops, xcnt_waits)
+
+    @cached_property
+    def _streams(self) -> list[Stream]:
+        return [lower(path, self.machine) for path in self.paths]
+
+    @cached_property
+    def _limits(self) -> dict[str, float]:
+        """By unit, the limits of the loops in which it is the busiest."""
+        limits: Counter[str] = Counter()
+        for loop in self.loops():
+            unit = max(loop.units, key=loop.units.__getitem__)
+            limits.update({unit: loop.path.weight * loop.units[unit] / self.residents.waves})
+        return dict(limits)
+
+
+@dataclass(frozen=True, eq=False)
+class Workload:
+    """How a function runs. Its other versions inherit that, so that all are weighed alike."""
+
+    function: Function
+    machine: Machine
+    launch: Launch = field(default_factory=Launch)
+    no_return: Collection[str] = ()
+
+    @cached_property
+    def baseline(self) -> Estimate:
+        return self._estimate(profile_of(self.function, no_return=self.no_return))
+
+    def estimate(self, version: Function) -> Estimate:
+        if version is self.function:
+            return self.baseline
+        return self._estimate(profile_of(version, self.baseline.profile, self.no_return))
+
+    def _estimate(self, profile: Profile) -> Estimate:
+        machine = self.machine.with_wave_size(profile.function.wave_size)
+        paths = [path for path in assumed_paths(profile) if path.ops]
+        residents = residents_of(profile.function, machine, self.launch)
+        floor = None if profile.is_comparable else self.baseline
+        return Estimate(profile, paths, residents, machine, floor)
