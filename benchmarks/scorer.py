@@ -1,10 +1,12 @@
 """Loads an outside scorer: a Python file whose `score(cpu, assembly, memory_scale)` gives a record.
 
-The record needs `cycles`, `occupancy` and `scratch_bytes`. `clocks`, `mca_cycles`, `floor`,
-`nop_wait_states` and `loop_instructions` are reported if it has them.
+The record needs `clocks`, `clocks_floor`, `waves_per_simd`, `cycles`, `occupancy` and
+`scratch_bytes`.
 """
 
+import hashlib
 import importlib.util
+import json
 import sys
 from types import SimpleNamespace
 
@@ -22,8 +24,29 @@ def load_scorer(path):
     return module
 
 
+def remembering(score, source, folder):
+    """`score`, with its answers kept in `folder` for as long as its `source` file is the same."""
+    folder.mkdir(parents=True, exist_ok=True)
+    version = source.read_text()
+
+    def remembered(cpu, assembly, memory_scale=1):
+        question = json.dumps([version, cpu, assembly, float(memory_scale)])
+        file = folder / f"{hashlib.sha256(question.encode()).hexdigest()}.json"
+        if not file.exists():
+            file.write_text(json.dumps(vars(score(cpu, assembly, memory_scale))))
+        return SimpleNamespace(**json.loads(file.read_text()))
+
+    return remembered
+
+
 def _own_score(cpu, assembly, memory_scale=1):
     score = score_assembly(assembly, load_machine(cpu))
     cycles = {0.5: score.cycles_with_fast_memory, 2: score.cycles_with_slow_memory}
-    own = {"cycles": cycles.get(memory_scale, score.cycles), "nop_wait_states": score.nops}
+    clocks = {0.5: score.clocks_with_fast_memory, 2: score.clocks_with_slow_memory}
+    own = {
+        "cycles": cycles.get(memory_scale, score.cycles),
+        "clocks": clocks.get(memory_scale, score.clocks),
+        "clocks_floor": score.limit,
+        "nop_wait_states": score.nops,
+    }
     return SimpleNamespace(**dict(score) | own)

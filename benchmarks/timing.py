@@ -5,10 +5,23 @@ import subprocess
 import sys
 import tempfile
 import time
+from typing import NamedTuple
+
+
+class Run(NamedTuple):
+    output: str
+    seconds: float
+    cpu_seconds: float  # with its children
+    megabytes: int  # the peak of its largest process
 
 
 def run_timed(*arguments):
-    """Its output, its seconds, and the peak megabytes of its largest process."""
+    """Its output, its seconds and its megabytes."""
+    run = run_measured(*arguments)
+    return run.output, run.seconds, run.megabytes
+
+
+def run_measured(*arguments):
     command = [sys.executable, "-m", "wavesched", *map(str, arguments)]
     with tempfile.TemporaryFile("w+") as output:
         started = time.perf_counter()
@@ -18,4 +31,4 @@ def run_timed(*arguments):
         if os.waitstatus_to_exitcode(status) not in (0, 1):
             sys.exit(f"failed: {' '.join(command)}")
         output.seek(0)
-        return output.read(), seconds, usage.ru_maxrss >> 10
+        return Run(output.read(), seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss >> 10)

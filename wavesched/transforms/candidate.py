@@ -7,7 +7,8 @@ from typing import Literal
 from wavesched.errors import ToolError
 from wavesched.ir.code import Function
 from wavesched.ir.program import Program
-from wavesched.model.groups.hints import Hints
+from wavesched.model.groups.finished import read_hinted_assembly
+from wavesched.model.groups.hints import Delivery, Hints
 from wavesched.model.throughput.estimate import Estimate
 from wavesched.model.timing.score import score_estimate
 from wavesched.results.score import KernelScore
@@ -37,9 +38,15 @@ class Code:
 
     @cached_property
     def filled_slots(self) -> int:
+        return sum(delivery.filled() for delivery in self.deliveries)
+
+    @cached_property
+    def deliveries(self) -> list[Delivery]:
+        """The regions in which the IR asks for a group pipeline."""
         if not any(self.hints.requests()):
-            return 0
-        return self.hints.filled_in(self.assembly).get(self.function.name, 0)
+            return []
+        name, functions = self.function.name, read_hinted_assembly(self.assembly)
+        return [one for own in functions if own.name == name for one in self.hints.deliveries(own)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,6 +17,7 @@ from typing import Any, Literal, NamedTuple
 from wavesched.clock import Deadline, core_count
 from wavesched.errors import InputError, ToolError
 from wavesched.formats.asm.reader import read_program
+from wavesched.ir.code import Op
 from wavesched.ir.cold import never_returning
 from wavesched.model.groups.hints import Hints
 from wavesched.model.throughput.estimate import Estimate, Workload
@@ -118,6 +119,20 @@ class Contest:
 
     def residents_of(self, candidate: Candidate) -> Residents:
         return candidate.estimate.residents
+
+    def pipelines_of(self, candidate: Candidate) -> list[list[list[Op]]]:
+        """For each pipeline that must be kept, the instructions that fill each of its groups.
+
+        An order fills as many slots if the groups still follow one another within their region.
+        """
+        if self.context.pipelines == "ignore":
+            return []
+        by_line = {op.line: op for op in candidate.function.ops()}
+        return [
+            [[by_line[delivery.ops[node].line] for node in group] for group in groups if group]
+            for delivery in candidate.code.deliveries
+            for groups in delivery.assignments.values()
+        ]
 
     def run(
         self, jobs: Iterable[tuple[Transform, Candidate]], deadline: Deadline

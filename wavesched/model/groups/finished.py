@@ -10,7 +10,8 @@ from wavesched.ir.opcodes import Kind
 _HINT_COMMENT = re.compile(r"; (sched_barrier|sched_group_barrier|iglp_opt) (mask\(.*)")
 _INLINE_ASM = re.compile(r";;#ASMSTART.*?;;#ASMEND", re.DOTALL)
 _NEVER_SCHEDULED = re.compile(
-    r"^\s*s_(clause|delay_alu|set_vgpr_msb)\b.*|^.*; \d+-byte Folded (Spill|Reload).*", re.MULTILINE
+    r"^[ \t]*s_(clause|delay_alu|set_vgpr_msb)\b.*|^.*; \d+-byte Folded (Spill|Reload).*",
+    re.MULTILINE,
 )
 _MOVES = re.compile(r"[sv]_(mov|accvgpr|pk_mov|readlane|writelane)")
 
@@ -22,7 +23,10 @@ def read_hinted_assembly(assembly: str) -> list[Function]:
         numbers = (int(number, 0) for number in re.findall(r"\((-?\w+)\)", comment[2]))
         return f"{comment[1]} {', '.join(map(str, numbers))}"
 
-    text = _NEVER_SCHEDULED.sub("", _INLINE_ASM.sub("", assembly))
+    text = _INLINE_ASM.sub(
+        lambda asm: "\n" * asm[0].count("\n"), assembly
+    )  # lines keep their numbers
+    text = _NEVER_SCHEDULED.sub("", text)
     text = _HINT_COMMENT.sub(as_instruction, text)
     text = text.replace(" :: v_dual_", "\nv_").replace("\tv_dual_", "\tv_")
     return [
