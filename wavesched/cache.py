@@ -15,6 +15,7 @@ from pathlib import Path
 
 DIRECTORY_VARIABLE = "WAVESCHED_CACHE_DIR"
 
+_WARNING = "wavesched: warning: cannot use the cache"
 _warnings: list[str] = []
 
 
@@ -82,10 +83,21 @@ def _private_temporary_directory() -> Path:
 def warn(place: Path, error: Exception, outcome: str = "work will be repeated") -> None:
     """Says that the cache cannot be used. Only the first trouble of a process is printed."""
     cause = getattr(error, "strerror", None) or " ".join(str(error).split())
-    _warnings.append(f"cannot use the cache {place}: {cause}; {outcome}")
+    _say_once(f"{_WARNING} {place}: {cause}; {outcome}")
+
+
+def relay_warning(log: str) -> None:
+    """Repeats the warning, if any, that a child process of ours printed to its own log."""
+    for line in log.splitlines():
+        if line.startswith(_WARNING):
+            _say_once(line)
+
+
+def _say_once(line: str) -> None:
+    _warnings.append(line)
     if len(_warnings) == 1:
         with suppress(OSError):  # the log may be on the same full disk
-            print(f"wavesched: warning: {_warnings[0]}", file=sys.stderr)
+            print(line, file=sys.stderr)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from subprocess import PIPE, CompletedProcess, Popen, TimeoutExpired
 from tempfile import TemporaryFile
+from typing import IO
 
 from wavesched.clock import Deadline
 
@@ -40,11 +41,11 @@ class Children:
         Being in a group of its own keeps Ctrl-C from killing a compile that an answer needs.
         """
         with ExitStack() as stack:
-            source = stack.enter_context(TemporaryFile())
+            source = stack.enter_context(_nameless_file())
             source.write(data)
             source.seek(0)
             # LLVM logs a few bytes at a time, and through a pipe each of those would wake us.
-            log = stack.enter_context(TemporaryFile())
+            log = stack.enter_context(_nameless_file())
             guard = stack.enter_context(Popen(_GUARD, stdin=PIPE, process_group=0))
             child = stack.enter_context(
                 Popen(command, stdin=source, stdout=PIPE, stderr=log, process_group=guard.pid)
@@ -66,6 +67,13 @@ class Children:
         self._stopped = True
         for group in list(self._groups):
             _kill(group)
+
+
+def _nameless_file() -> IO[bytes]:
+    """In memory where that is possible, so that a full or read-only disk does not matter."""
+    with suppress(AttributeError, OSError):
+        return os.fdopen(os.memfd_create("wavesched"), "w+b")
+    return TemporaryFile()
 
 
 def _output_of(child: Popen[bytes], deadline: Deadline, patience: float) -> bytes:

@@ -14,6 +14,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
+from wavesched.cache import relay_warning
 from wavesched.children import TOOLS, Children
 from wavesched.errors import InternalError, ToolError, WaveschedError
 
@@ -31,10 +32,11 @@ def call_in_worker(
         done = children.run(_COMMAND, pickle.dumps((function, arguments)), seconds)
     except subprocess.TimeoutExpired:
         raise ToolError(f"no answer within {seconds:.3g} s") from None
+    relay_warning(log := done.stderr.decode(errors="replace"))
     if done.returncode < 0:
         raise ToolError(f"its process died: {signal.strsignal(-done.returncode)}")
     if done.returncode:
-        last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        last_line = log.strip().rpartition("\n")[2]
         raise InternalError(last_line or f"exit status {done.returncode}")
     reply: str | WaveschedError = pickle.loads(done.stdout)
     if isinstance(reply, WaveschedError):

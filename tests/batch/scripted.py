@@ -17,7 +17,7 @@ class Echo(Record):
     cores: int
 
 
-def follow(path, suffix="", also=None):
+def follow(path, suffix="", also=None, llc=None):
     print("what a job prints is no part of its reply")
     action, _, gate = (text := read_text(path)).partition(" ")
     if action == "crash":

@@ -9,20 +9,26 @@ import pytest
 from batch.scripted import job, statuses, waiting_at, written
 from support import EXAMPLES, eventually, has_ended, run_json
 
+from wavesched.errors import ToolError
+from wavesched.jobs.library import workers
 from wavesched.jobs.library.runner import Runner
+
+
+def local_cluster(folder, worker_count):
+    return pytest.importorskip("distributed").LocalCluster(
+        n_workers=worker_count,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        local_directory=folder / "dask",
+    )
 
 
 @pytest.fixture
 def cluster(tmp_path, monkeypatch):
     """Its workers stay in another directory, so they cannot open our relative paths."""
-    with pytest.importorskip("distributed").LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        local_directory=tmp_path / "dask",
-    ) as started:
+    with local_cluster(tmp_path, 2) as started:
         monkeypatch.chdir(tmp_path)
         yield started.scheduler_address
 
@@ -43,6 +49,18 @@ def test_a_killed_workers_file_goes_to_another(cluster, tmp_path):
     assert statuses(rows) == ["done", "failed", "failed", "done", "done"]
     assert [result.text for result in results] == [f"wait {gate}", "b", "c"]
     assert len(waiting_at(gate)) == 2
+
+
+def test_a_cluster_without_workers_says_so(tmp_path, monkeypatch):
+    monkeypatch.setattr(workers, "WORKERLESS_SECONDS", 0.3)
+    files, said = written(tmp_path, "a"), []
+    with local_cluster(tmp_path, 0) as empty:
+        address = empty.scheduler_address
+        with pytest.raises(ToolError, match=f"no workers; start one with: dask worker {address}"):
+            Runner(tmp_path / "results", address, said.append).run(job(), files)
+        (row,), _ = Runner(cluster=address).run(job(), files)
+    assert "no workers" in said[0]
+    assert (row.status, "no workers" in row.error) == ("failed", True)
 
 
 def test_compare_ships_the_region_and_the_machine_files(cluster):

@@ -6,6 +6,7 @@ import pytest
 from batch.scripted import job, statuses, waiting_at, written
 from support import eventually, has_ended
 
+from wavesched import cache
 from wavesched.errors import InputError, ToolError
 from wavesched.jobs.library import runner as runner_module
 from wavesched.jobs.library.discovery import find_files, mirrored
@@ -57,6 +58,30 @@ def test_a_result_is_reused_only_while_nothing_changes(tmp_path, monkeypatch):
     monkeypatch.setattr(runner_module, "installed_version", lambda: "another")
     (row,), _ = runner.run(job(also=setting), [file])
     assert "another version" in row.error
+
+
+def test_a_result_is_not_reused_with_another_compiler(tmp_path):
+    runner, files, llc = Runner(tmp_path / "results"), written(tmp_path, "a"), tmp_path / "llc"
+    (banner := tmp_path / "banner").write_text("LLVM version 22.1.0")
+
+    def status_with(script):
+        llc.write_text(f"#!/bin/sh\n{script}\n")
+        llc.chmod(0o755)
+        return statuses(runner.run(job(llc=llc), files)[0])[0]
+
+    assert [status_with(f"cat {banner}") for _ in range(2)] == ["done", "reused"]
+    banner.write_text("LLVM version 22.1.8")
+    assert status_with(f"cat {banner}") == "done"
+    assert status_with(f"cat {banner} # rebuilt") == "done"
+
+
+def test_results_that_cannot_be_stored_are_still_given(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(cache, "_warnings", [])
+    files = written(tmp_path, "a", "b")
+    rows, results = Runner(files[0] / "results").run(job(), files)
+    assert (statuses(rows), [result.text for result in results]) == (["done"] * 2, ["a", "b"])
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "cannot use the cache" in line
 
 
 def test_an_interrupted_run_keeps_what_it_finished_and_resumes(tmp_path):

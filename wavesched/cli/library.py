@@ -1,7 +1,6 @@
 """What the commands that take many files share."""
 
 import logging
-import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from wavesched import cache
 from wavesched.clock import Deadline
 
 if TYPE_CHECKING:
@@ -41,12 +41,14 @@ class Library:
         return len(self.paths) == 1 and not (self.cluster or self.results)
 
     def runner(self, deadline: Deadline, progress: Callable[[str], None]) -> "Runner":
+        from wavesched.files import make_directory
         from wavesched.jobs.library.runner import Runner
 
         if self.cluster:  # Dask logs a lost scheduler with tracebacks; the rows say it in a line
             logging.disable(logging.ERROR)
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        results = self.results or cache / "wavesched" / "results"
+        if self.results:
+            make_directory(self.results)
+        results = self.results or cache.directory("results")
         return Runner(results, self.cluster, progress, deadline.cancelled)
 
 

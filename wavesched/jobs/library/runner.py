@@ -4,21 +4,20 @@ import math
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from contextlib import suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
-from wavesched.cache import installed_version
-from wavesched.errors import InputError, InternalError, WaveschedError, one_line
-from wavesched.files import make_directory, read_bytes, write_whole
-from wavesched.jobs.library.task import Progress, Task
-from wavesched.jobs.library.workers import cluster_workers, local_workers
+from wavesched.cache import Store, installed_version
+from wavesched.errors import InputError, InternalError, ToolError, WaveschedError, one_line
+from wavesched.files import read_bytes
+from wavesched.jobs.library.task import Progress, Task, named_compilers
+from wavesched.jobs.library.workers import POLL_SECONDS, Workers, cluster_workers, local_workers
 from wavesched.results.record import Record
 from wavesched.toolchain.process import PATIENCE_SECONDS
 
 Result = TypeVar("Result", bound=Record)
-POLL_SECONDS = 0.2  # how soon Ctrl-C is noticed
 
 
 class Row(Record):
@@ -60,8 +59,22 @@ class Runner:
 
         `keep` is called with each result as soon as it is known.
         """
-        if self.results:
-            make_directory(self.results)
+        with self._workers() as workers:
+            return self._run(job, files, keep, workers)
+
+    def _workers(self) -> AbstractContextManager[Workers]:
+        if self.cluster:
+            return cluster_workers(self.cluster, self.progress, self.cancelled)
+        return local_workers()
+
+    def _run(
+        self,
+        job: Job[Result],
+        files: Sequence[Path],
+        keep: Callable[[Path, Result], None],
+        workers: Workers,
+    ) -> tuple[list[Row], list[Result]]:
+        toolchains = workers.toolchains(named_compilers(job.options)) if self.results else []
         shared = {path: read_bytes(path) for path in job.also_reads}
         rows = {path: Row(file=str(path)) for path in files}
         results: dict[Path, Result] = {}
@@ -76,57 +89,62 @@ class Runner:
         tasks = []
         for path in files:
             try:
-                task = self._task(job, path, shared)
+                task = self._task(job, path, shared, toolchains)
                 if stored := self._stored(task, job.result_type):
                     accept(path, stored, "reused")
                 else:
                     tasks.append(task)
             except InputError as error:
                 fail(path, error)
-        for task, future in self._finishing(tasks, list(rows.values())):
-            try:
-                reply = future.result()
-                result = job.result_type.model_validate_json(reply)
-                is_whole = not getattr(result, "cut_short", False)
-                if self.results and is_whole:
-                    write_whole(_place(self.results, task), reply)
-                accept(task.path, result, "done")
-                rows[task.path].cut_short = not is_whole
-            except Exception as error:  # Dask relays whatever went wrong on its workers
-                fail(task.path, error)
+        try:
+            for task, future in self._finishing(tasks, list(rows.values()), workers):
+                try:
+                    reply = future.result()
+                    result = job.result_type.model_validate_json(reply)
+                    is_whole = not getattr(result, "cut_short", False)
+                    accept(task.path, result, "done")
+                    rows[task.path].cut_short = not is_whole
+                    if self.results and is_whole:
+                        Store(self.results).write(_entry(task), reply.encode())
+                except Exception as error:  # Dask relays whatever went wrong on its workers
+                    fail(task.path, error)
+        except ToolError as error:
+            for path in (path for path, row in rows.items() if row.status == "interrupted"):
+                fail(path, error)
         return list(rows.values()), [results[path] for path in files if path in results]
 
-    def _task(self, job: Job[Result], path: Path, shared: Mapping[Path, bytes]) -> Task:
+    def _task(
+        self, job: Job[Result], path: Path, shared: Mapping[Path, bytes], toolchains: list[str]
+    ) -> Task:
         contents = {**shared, path: read_bytes(path)}
         patience = math.inf if job.seconds is None else job.seconds + self.overtime
         version = installed_version()
-        return Task(job.work, path, job.options, contents, patience, version)
+        return Task(job.work, path, job.options, contents, patience, version, toolchains)
 
     def _stored(self, task: Task, result_type: type[Result]) -> Result | None:
-        if self.results:
-            with suppress(OSError, ValueError):  # absent or damaged, so it is worked out again
-                return result_type.model_validate_json(_place(self.results, task).read_bytes())
-        return None
+        stored = Store(self.results).read(_entry(task)) if self.results else None
+        return result_type.model_validate_json(stored) if stored else None
 
-    def _finishing(self, tasks: list[Task], rows: list[Row]) -> Iterator[tuple[Task, Future[str]]]:
-        if not tasks:
-            return
+    def _finishing(
+        self, tasks: list[Task], rows: list[Row], workers: Workers
+    ) -> Iterator[tuple[Task, Future[str]]]:
         # The largest go first, so that no core is left alone with one at the end.
         queue = sorted(tasks, key=lambda task: -len(task.contents[task.path]))
-        with cluster_workers(self.cluster) if self.cluster else local_workers(len(queue)) as submit:
-            running = {submit(task): task for task in queue}
-            while running and not self.cancelled.is_set():
-                failed = sum(row.status == "failed" for row in rows)
-                ended = f"{len(rows) - len(running)} of {len(rows)} files finished"
-                self.progress(ended + f", {failed} failed" * bool(failed))
-                finished: set[Future[str]] = set()
-                while not finished and not self.cancelled.is_set():
-                    finished, _ = wait(running, POLL_SECONDS, FIRST_COMPLETED)
-                yield from ((running.pop(future), future) for future in finished)
+        running = dict(zip(workers.submit(queue), queue, strict=True))
+        while running and not self.cancelled.is_set():
+            failed = sum(row.status == "failed" for row in rows)
+            ended = f"{len(rows) - len(running)} of {len(rows)} files finished"
+            self.progress(ended + f", {failed} failed" * bool(failed))
+            finished: set[Future[str]] = set()
+            while not finished and not self.cancelled.is_set():
+                finished, _ = wait(running, POLL_SECONDS, FIRST_COMPLETED)
+                if not finished:
+                    workers.check()
+            yield from ((running.pop(future), future) for future in finished)
 
 
-def _place(directory: Path, task: Task) -> Path:
-    return directory / f"{task.path.stem[:40]}-{task.key[:20]}.result"
+def _entry(task: Task) -> str:
+    return f"{task.path.stem[:40]}-{task.key[:20]}.result"
 
 
 def _cause(path: Path, error: Exception) -> str:
