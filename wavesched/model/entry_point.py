@@ -55,6 +55,7 @@ class EntryPoint:
 
     @property
     def dispatcher(self) -> Any:
+        EntryPoint._folders[self._function] = self._folder
         return self._cached if EntryPoint._is_cache_usable else self._uncached
 
     def _first_call(self, *arguments: Any) -> Any:
@@ -94,7 +95,6 @@ class EntryPoint:
     @cached_property
     def _cached(self) -> Any:
         dispatcher = numba.njit(**self._options)(self._function)
-        EntryPoint._folders[self._function] = self._folder
         # The setting is for the whole process, whose other users of Numba must not notice it.
         usual = numba.config.CACHE_LOCATOR_CLASSES
         numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.{Locator.__name__}"
