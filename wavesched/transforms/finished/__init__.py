@@ -1,0 +1,1 @@
+"""Small rewrites of finished code, which give the rescheduler more freedom."""
