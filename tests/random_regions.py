@@ -1,7 +1,9 @@
 """Small random regions with a switch per kind of constraint, and their optimum by brute force."""
 
 import random
+from functools import cache
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
@@ -25,7 +27,10 @@ FEATURES = (
     "bundles",
     "loop",
     "hazards",
+    "ports",
+    "queues",
 )
+SMALL_QUEUES = Path(__file__).parent / "model" / "small_queues.toml"
 CPUS = ("gfx900", "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1250")
 MASKS = ("valu", "salu", "mfma", "alu", "ds", "vmem|ds_read", "valu|mfma")
 # Opcode, then the files of its results and of its operands.
@@ -42,18 +47,42 @@ REAL = [
     ("s_load_dword", "s", "s"),
     ("ds_read_b128", "w", "v"),
 ]
+# Each leaves an issue gap, holds the wave for long, or uses a pipe.
+PORTED = [
+    "v_add_f32",
+    "v_add_f32",
+    "v_pk_add_f32",
+    "v_exp_f32",
+    "v_mul_lo_u32",
+    "v_mfma_f32_16x16x16_f16",
+    "s_mov_b32",
+    "s_barrier",
+    "ds_read_b32",
+    "ds_write_b128",
+    "global_load_dword",
+]
+PIPED = ["ds_read_b128", "ds_write_b32", "global_load_dwordx4", "global_store_dwordx2"]
 
 
 def random_problem(seed, most=7, always=()):
     """The features are drawn from the seed too. Bundles that cannot stay whole are drawn again."""
     rng = random.Random(seed)
     features = {name for name in FEATURES if rng.random() < 0.45} | set(always)
+    config = SMALL_QUEUES if "queues" in features else None
     while True:
         data = random_region(rng, rng.randint(2, most), features)
         try:
-            return Problem.of(validate(Region, data), load_machine(data["cpu"]))
+            return Problem.of(validate(Region, data), _machine(data["cpu"], config))
         except UnsatisfiableError:
             continue
+
+
+_machine = cache(load_machine)
+
+
+def config_of(problem):
+    """The machine file that `solve` needs for a random problem."""
+    return None if problem.machine is load_machine(problem.region.cpu) else SMALL_QUEUES
 
 
 def random_region(rng, size, features):
@@ -91,6 +120,10 @@ def _instruction(rng, features):
         return {"class": rng.choice(["wait", "fence"]), "waits": counts}
     if "hazards" in features:
         return _real(rng)
+    if "queues" in features and rng.random() < 0.6:
+        return {"opcode": rng.choice(PIPED)}
+    if "ports" in features and rng.random() < 0.8:
+        return {"opcode": rng.choice(PORTED)}
     if features & {"memory", "waits"} and rng.random() < 0.45:
         load = rng.choice(
             [{"opcode": "ds_read_b128"}, {"opcode": "ds_write_b64"}, {"class": "ds_read"}]

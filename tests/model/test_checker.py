@@ -38,7 +38,7 @@ MUTATIONS = {
     "wait states": (region(*PAIR, edges=[edge("a", "b", wait_states=2)]), "a0 b2", "2 wait states"),
     "unit": (region("a:mfma", "b:mfma"), "a0 b3", "holds the mfma unit"),
     "register": (region(WRITE, READ), "b0 a1", "b gets v from the entry, not from a"),
-    "counter": (region(LOAD, READ), "a0 b125", "needs a wait after a"),
+    "counter": (region(LOAD, READ), "a0 b108", "needs a wait after a"),
     "hazard": (
         region(WRITE, op("b", "v_mov_b32_dpp", ["v1"], ["v0"])),
         "a0 b1",

@@ -21,7 +21,7 @@ def test_independent_work_fills_a_latency():
 
 def test_a_load_is_followed_by_a_wait_that_takes_a_slot():
     result = best_of(region(load("l", "v0"), use("u", "v0")))
-    assert cycles_by_id(result) == {"l": 0, "u": 126}
+    assert cycles_by_id(result) == {"l": 0, "u": 8 + 100 + 1}  # its service, its latency and the wait
     assert result.waits == 1
     assert [(s.cause, s.on) for s in result.schedule[1].stalls] == [("vmcnt", "l")]
 
@@ -44,7 +44,7 @@ def test_wide_lds_reads_queue_in_the_pipe():
         for k in range(3)
     ]
     result = best_of(region(*reads, {"id": "u", "class": "valu", "uses": ["v[0:11]"]}))
-    assert cycles_by_id(result)["u"] == 3 * 4 - 1 + 16 + 1
+    assert cycles_by_id(result)["u"] == 2 * 8 + 13 + 1
 
 
 def test_stalls_are_not_wait_states():
@@ -65,11 +65,9 @@ def test_a_loop_costs_its_repeating_interval():
     assert best_of(prefetch).cycles == 22  # the load, its latency, a wait and the use
 
 
-def test_a_barrier_costs_one_cycle():
-    assert (
-        best_of(region({"id": "b", "opcode": "s_barrier"}, "x:valu", edges=[edge("b", "x")])).cycles
-        == 2
-    )
+def test_a_barrier_holds_the_wave_until_it_opens():
+    typed = region({"id": "b", "opcode": "s_barrier"}, "x:valu", edges=[edge("b", "x")])
+    assert cycles_by_id(best_of(typed))["x"] == 6 + 1
 
 
 @pytest.mark.parametrize(("mask", "cycles"), [("none", 12), ("salu", 11), ("valu", 12)])
@@ -97,8 +95,8 @@ def wide_loads(**fields):
 
 def test_the_occupancy_target_comes_before_cycles():
     free, capped = best_of(wide_loads()), best_of(wide_loads(occupancy=8))
-    assert (free.cycles, free.occupancy) == (129, 4)
-    assert (capped.status, capped.cycles, capped.occupancy) == ("optimal", 254, 8)
+    assert (free.cycles, free.occupancy) == (118, 4)
+    assert (capped.status, capped.cycles, capped.occupancy) == ("optimal", 220, 8)
 
 
 def test_a_hard_limit_that_cannot_hold_is_named():

@@ -3,10 +3,11 @@
 import math
 import os
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from random_regions import brute_force, legal_orders, random_problem
+from random_regions import brute_force, config_of, legal_orders, random_problem
 
 from wavesched import solve
 from wavesched.clock import Budget, Deadline
@@ -18,7 +19,6 @@ from wavesched.solver.incumbent import Incumbent
 from wavesched.solver.local_search import LocalSearch
 from wavesched.solver.proof import Effort, Prover
 from wavesched.solver.symmetry import symmetric_nodes_of
-from wavesched.solver.windows import Windows
 from wavesched.verify.schedule import check_schedule
 
 SEEDS = int(os.environ.get("WAVESCHED_TEST_SEEDS", "240"))
@@ -27,12 +27,12 @@ BATCHES = [[*range(first, SEEDS, 4), *ODD_SEEDS] for first in range(4)]
 
 
 @pytest.mark.parametrize("seeds", BATCHES)
-@pytest.mark.parametrize("always", [(), ("hazards",), ("groups",)])
+@pytest.mark.parametrize("always", [(), ("hazards",), ("groups",), ("ports", "queues")])
 def test_solve_proves_the_optimum(seeds, always):
     for seed in seeds:
         problem = random_problem(seed, 9 if seed % 5 == 0 else 7, always)
         optimum = brute_force(problem)
-        (result,) = solve(problem.region).regions
+        (result,) = solve(problem.region, machine_file=config_of(problem)).regions
         found = result.over_cap, -(result.filled_slots or 0), result.cycles
         assert (result.status, found) == ("optimal", optimum[:3]), seed
         assert Incumbent.of(problem).lower_bounds[:3] <= optimum[:3], seed
@@ -43,7 +43,7 @@ def test_solve_proves_the_optimum(seeds, always):
 def test_solve_then_uses_the_fewest_registers(seeds):
     for seed in seeds:
         problem = random_problem(seed, always=["registers"])
-        (result,) = solve(problem.region).regions
+        (result,) = solve(problem.region, machine_file=config_of(problem)).regions
         order = [problem.region.index[issue.id] for issue in result.schedule]
         assert Incumbent.of(problem).offer(order) == brute_force(problem), seed
 
@@ -76,8 +76,13 @@ def test_implied_and_dominance_rules_leave_the_models_optimum_alone(seeds):
     for seed in seeds:
         problem = random_problem(seed)
         best = Incumbent.of(problem)
-        ceiling, slots = best.rank.cycles, np.array([cost.issue_cycles for cost in problem.costs])
-        bare = optimum(problem, Windows(0 * slots, slots, best.windows.distance), 0, [])
+        ceiling, slots = best.rank.cycles, np.array([cost.hold for cost in problem.costs])
+        bare = optimum(
+            problem,
+            replace(best.windows, head=0 * slots, tail=slots + best.tables.branch_cycles),
+            0,
+            [],
+        )
         implied = optimum(problem, best.windows, 0, [])
         assert (
             bare

@@ -11,7 +11,8 @@ from wavesched.model.groups.slots import filled_slots, new_row
 from wavesched.model.native import Ints, Words, columns, compiled, inner
 from wavesched.model.pressure import Pressure, excess, new_pressure, trace
 from wavesched.model.problem import Problem
-from wavesched.model.timing.simulator import Wave, new_wave, simulate
+from wavesched.model.timing.costs import PIPE_NAMES
+from wavesched.model.timing.simulator import BY_PORT, BY_QUEUE, Wave, new_wave, simulate
 from wavesched.model.timing.tables import SGPR, VECTOR, Tables
 from wavesched.results.schedule import Figures, Issue, Stall
 
@@ -104,10 +105,17 @@ def _stalls(problem: Problem, wave: Wave) -> list[list[Stall]]:
         for cycles, counter, load in waits
     ]
     rest = columns(wave.padding, "nops", "issue_stall", "stalled_by")
-    for own, (nops, cycles, source) in zip(stalls, rest, strict=True):
+    for node, (own, (nops, cycles, source)) in enumerate(zip(stalls, rest, strict=True)):
         if nops:
             own.append(Stall(cycles=nops, cause="hazard"))
         if cycles:
             on = problem.name(source) if source >= 0 else None
-            own.append(Stall(cycles=cycles, cause="unit" if on is None else "latency", on=on))
+            own.append(Stall(cycles=cycles, cause=stall_cause(problem, node, source), on=on))
     return stalls
+
+
+def stall_cause(problem: Problem, node: int, stalled_by: int) -> str:
+    """The name of what `Padding.stalled_by` holds."""
+    if stalled_by == BY_QUEUE and (access := problem.costs[node].access):
+        return f"{PIPE_NAMES[access.pipe]} queue"
+    return "latency" if stalled_by >= 0 else "issue gap" if stalled_by == BY_PORT else "unit"

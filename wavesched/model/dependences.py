@@ -97,7 +97,7 @@ class _Builder:
             dependence.register = register
         return dependence
 
-    def await_result(self, dependence: Dependence | None) -> None:
+    def await_result(self, dependence: Dependence | None, is_read: bool = True) -> None:
         if dependence is None:
             return
         source, target = self.costs[dependence.source], self.ops[dependence.target]
@@ -106,17 +106,18 @@ class _Builder:
         if source.counters:
             dependence.counters |= set(source.counters)
         else:
-            dependence.latency = max(dependence.latency, source.latency)
+            latency = source.latency_for(target.kind) if is_read else source.latency
+            dependence.latency = max(dependence.latency, latency)
 
     def add_result_latencies(self) -> None:
         writer_of: dict[RegUnit, int] = {}
         for step, op in enumerate(self.walk):
             written = reg_units_of(r for r in op.defs if r.file != "special")
-            for writer in {
-                writer_of.get(reg_unit, -1) for reg_unit in (*reg_units_of(op.uses), *written)
-            }:
-                if not self.costs[writer % self.size].counters:
-                    self.await_result(self.link_steps(writer, step, "needs its result"))
+            for reg_units, is_read in (reg_units_of(op.uses), True), (written, False):
+                for writer in {writer_of.get(reg_unit, -1) for reg_unit in reg_units}:
+                    if not self.costs[writer % self.size].counters:
+                        dependence = self.link_steps(writer, step, "needs its result")
+                        self.await_result(dependence, is_read)
             writer_of.update(dict.fromkeys(reg_units_of(op.defs), step))
 
     def add_register_flow(self) -> None:
@@ -162,7 +163,7 @@ class _Builder:
         for writer in writers - {-1}:
             dependence = self.link_steps(writer, step, "overwrites", register)
             if dependence and self._would_overtake(dependence, register):
-                self.await_result(dependence)
+                self.await_result(dependence, is_read=False)
 
     def _would_overtake(self, overwrite: Dependence, register: Register) -> bool:
         """Whether a second write must wait for the first to land. Vector loads land in order."""

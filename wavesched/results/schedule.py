@@ -12,7 +12,7 @@ Status = Literal["optimal", "feasible", "infeasible", "unknown"]
 
 class Stall(Record):
     cycles: int
-    cause: str  # a counter's name, "latency", "unit" or "hazard"
+    cause: str  # a counter's name, "latency", "unit", "issue gap", "hazard", or a pipe's queue
     on: str | None = None  # the instruction that is waited for
 
 

@@ -6,9 +6,22 @@ import numpy as np
 
 from wavesched.model.native import Ints, Table, compiled, inner, new_table
 from wavesched.model.problem import Problem
-from wavesched.model.timing.simulator import NOW, POSITION, RETIRED, UNIT_FREE, Wave, new_wave
+from wavesched.model.timing.costs import PIPES
+from wavesched.model.timing.simulator import (
+    NOW,
+    PIPE_FREE,
+    PORT_OPENS,
+    POSITION,
+    QUEUE_EMPTY,
+    QUEUE_OPENS,
+    RETIRED,
+    UNIT_FREE,
+    Wave,
+    new_wave,
+)
 from wavesched.model.timing.tables import COUNTER_COUNT, XCNT, Tables, lag_of, neighbours
-from wavesched.solver.preemption import reserve
+from wavesched.solver.preemption import last_entry, reserve
+from wavesched.solver.resources import resource_work
 from wavesched.solver.windows import Windows
 
 
@@ -17,8 +30,10 @@ class NodeBound:
 
     head: int
     tail: int
+    turn_tail: int
     placed: int
     earliest: int
+    earliest_turn: int  # for what uses no pipe, the same as `earliest`
     chain_length: int
     chain_end: int
     chain_before: int
@@ -28,7 +43,9 @@ class NodeBound:
 class BoundState(NamedTuple):
     node: Table[NodeBound]
     topological: Ints
-    by_tail: Ints  # per resource (issue, then each unit): by falling tail after their work
+    work: Ints  # by resource and node
+    by_tail: Ints  # per resource: the nodes by falling tail after their work
+    accesses: Ints  # by falling tail after their turn; and again, by falling tail after their issue
     waits: Ints  # scratch: the consumers at which a chain of waits falls due
     busy: Ints
     written_waits: bool  # an explicit wait may do an inserted one's job in its own slot
@@ -38,11 +55,15 @@ def new_bound_state(problem: Problem, tables: Tables, windows: Windows) -> Bound
     size, node = problem.size, tables.node[:-1]
     known = new_table(NodeBound, size)
     known["head"], known["tail"] = windows.head, windows.tail
-    after_work = [node["issue_cycles"], *[node["busy"]] * tables.unit_count] - windows.tail
+    known["turn_tail"] = windows.turn_tail
+    work, accesses = resource_work(tables), np.flatnonzero(node["pipe"] >= 0)
+    keys = np.array([node["service"] - windows.turn_tail, -windows.tail])[:, accesses]
     return BoundState(
         known,
         np.array(problem.source_order, np.int64),
-        np.argsort(after_work, kind="stable"),
+        work,
+        np.argsort(work - windows.tail, kind="stable"),
+        np.ascontiguousarray(accesses[np.argsort(keys, kind="stable")]),
         np.zeros(size, np.int64),
         np.zeros((2 * size + 2, 2), np.int64),
         bool(node["is_wait"].any()),
@@ -50,13 +71,13 @@ def new_bound_state(problem: Problem, tables: Tables, windows: Windows) -> Bound
 
 
 def lower_bound(problem: Problem, tables: Tables, windows: Windows) -> int:
-    once = bound_after(tables, new_bound_state(problem, tables, windows), new_wave(tables))
+    bound_state = new_bound_state(problem, tables, windows)
+    once = bound_after(tables, bound_state, new_wave(tables))
     if not tables.loop:
         return once
-    # An iteration takes no less than a lone run of the body, nor than its work on any unit.
-    node = tables.node[:-1]
-    loads = [int(node["busy"][node["unit"] == unit].sum()) for unit in range(tables.unit_count)]
-    return max(once, tables.lds_total, *loads, *_recurrences(problem, windows))
+    # An iteration takes no less than a lone run of the body, nor than its work on any resource.
+    loads = bound_state.work.sum(axis=1).tolist()
+    return int(max(once, tables.least_interval, *loads, *_recurrences(problem, windows)))
 
 
 def _recurrences(problem: Problem, windows: Windows) -> list[int]:
@@ -75,7 +96,7 @@ def _recurrences(problem: Problem, windows: Windows) -> list[int]:
 @compiled
 def bound_after(tables: Tables, bound_state: BoundState, wave: Wave) -> int:
     """A bound on one pass over the region, once the placed nodes have issued on `wave`."""
-    node, known, state = tables.node, bound_state.node, wave.state
+    known, state = bound_state.node, wave.state
     bound, deepest = state[NOW], -1
     for i in bound_state.topological:
         if not known[i].placed:
@@ -93,9 +114,9 @@ def bound_after(tables: Tables, bound_state: BoundState, wave: Wave) -> int:
         bound_state.busy[0, 0] = 0
         for rank in range(len(known)):
             i = bound_state.by_tail[resource, rank]
-            if known[i].placed or (resource and node[i].unit != resource - 1):
+            work = bound_state.work[resource, i]
+            if known[i].placed or (resource and not work):
                 continue
-            work = node[i].busy if resource else node[i].issue_cycles
             while waits and known[bound_state.waits[waits - 1]].tail >= known[i].tail - work:
                 waits, consumer = waits - 1, bound_state.waits[waits - 1]
                 end = reserve(bound_state.busy, known[consumer].wait_release, 1)
@@ -104,6 +125,28 @@ def bound_after(tables: Tables, bound_state: BoundState, wave: Wave) -> int:
                 end = reserve(bound_state.busy, known[i].earliest, work)
                 bound = max(bound, end - work + known[i].tail)
         waits = 0
+    for pipe in range(PIPES):
+        bound = max(bound, _pipe_bound(tables, bound_state, pipe))
+    return int(bound)
+
+
+@inner
+def _pipe_bound(tables: Tables, bound_state: BoundState, index: int) -> int:
+    """Accesses take turns before what awaits them, and the last of any set waits for room."""
+    node, known, busy, pipe = tables.node, bound_state.node, bound_state.busy, tables.pipe[index]
+    bound = 0
+    for by_issue in range(2):
+        busy[0, 0] = service = 0
+        for rank in range(bound_state.accesses.shape[1]):
+            i = bound_state.accesses[by_issue, rank]
+            if node[i].pipe == index and not known[i].placed:
+                end = reserve(busy, known[i].earliest_turn, node[i].service)
+                service += node[i].service
+                if by_issue:
+                    entry = last_entry(busy, pipe, service - pipe.longest_service)
+                    bound = max(bound, entry + known[i].tail)
+                else:
+                    bound = max(bound, end - node[i].service + known[i].turn_tail)
     return int(bound)
 
 
@@ -113,6 +156,9 @@ def _look_ahead(tables: Tables, bound_state: BoundState, wave: Wave, i: int) -> 
     node, known, state, timed = tables.node, bound_state.node, wave.state, tables.timed
     now, ring = state[NOW], wave.done.shape[1] - 1
     earliest, length, chain_end = max(now, known[i].head), 0, -1
+    earliest, pipe = max(earliest, state[PORT_OPENS + node[i].port]), node[i].pipe
+    if pipe >= 0:
+        earliest = max(earliest, state[QUEUE_OPENS + pipe])
     if node[i].unit >= 0:
         earliest = max(earliest, state[UNIT_FREE + node[i].unit])
     for edge in neighbours(tables, i, False):
@@ -135,7 +181,9 @@ def _look_ahead(tables: Tables, bound_state: BoundState, wave: Wave, i: int) -> 
                 if awaits >> counter & 1 and ticket > state[RETIRED + counter]:
                     release = max(release, now, wave.done[counter, ticket & ring])
         elif awaits:
-            release = known[j].earliest + node[j].latency
+            release = known[j].earliest_turn + node[j].latency
+            if node[j].pipe >= 0:
+                release = max(release, state[QUEUE_EMPTY + node[j].pipe])
             needed, before = known[j].chain_length + 1, known[j].chain_end
         if release >= 0:
             earliest = max(earliest, release + 1 - node[i].is_wait)
@@ -145,3 +193,4 @@ def _look_ahead(tables: Tables, bound_state: BoundState, wave: Wave, i: int) -> 
                 length, chain_end = needed, i
                 known[i].chain_before, known[i].wait_release = before, release
     known[i].earliest, known[i].chain_length, known[i].chain_end = earliest, length, chain_end
+    known[i].earliest_turn = max(earliest, state[PIPE_FREE + pipe]) if pipe >= 0 else earliest

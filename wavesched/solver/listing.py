@@ -1,17 +1,20 @@
 """List scheduling from the top, from the bottom, or from both ends at once.
 
-Each end keeps its own clock and its own count of wait states, so hazards and busy units are seen
-in both directions. Among the first `window` ready nodes by priority it takes the one that passes
-the register caps least, then the one that stalls least.
+Each end keeps its own clock and its own count of wait states, so hazards, busy units, issue gaps
+and pipes are seen in both directions. Among the first `window` ready nodes by priority it takes the
+one that passes the register caps least, then the one that stalls least. By that rule alone a run of
+VALU instructions would keep a load waiting to its end. So when only a gap holds up the most urgent
+node, the others may fill that gap, but not renew it.
 """
 
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from wavesched.model.native import Ints, Table, Words, compiled, inner, new_table
 from wavesched.model.pressure import live_on_exit, over_caps
+from wavesched.model.timing.costs import PIPES, PORTS
 from wavesched.model.timing.tables import (
     AGPR,
     FILE_COUNT,
@@ -33,6 +36,8 @@ class _Clock:
     now: int
     position: int  # in wait states
     placed: int
+    port: Annotated[Ints, PORTS]  # when it opens, or from the bottom when it was last used
+    pipe: Annotated[Ints, PIPES]  # when it falls free, or from the bottom its last turn
 
 
 class _Known:
@@ -41,6 +46,7 @@ class _Known:
     waiting: int
     earliest: int
     clear_at: int
+    turn: int  # from the bottom: the earliest turn in its pipe, given what awaits it
     rank: int
     by_rank: int  # the node whose rank is this one's index
 
@@ -74,8 +80,10 @@ def list_schedule(
         own["waiting"], own["by_rank"] = np.diff(start), listed
         own["rank"][listed] = np.arange(size)
     known[TOP]["clear_at"] = node["open_states"][:-1]
+    clock = new_table(_Clock, 2)
+    clock["pipe"][BOTTOM] = known[BOTTOM]["turn"] = -UNLIMITED
     ends = _Ends(
-        new_table(_Clock, 2),
+        clock,
         np.zeros((2, tables.unit_count), np.int64),
         known,
         np.zeros((2, size // 64 + 1), np.uint64),
@@ -100,7 +108,7 @@ def _schedule(
     while clock[TOP].placed + clock[BOTTOM].placed < size:
         best, chosen, chosen_end = (UNLIMITED, 0, 0), -1, first
         for end in range(first, last + 1):
-            seen = 0
+            seen, urgent = 0, -1
             for word in range(ends.ready.shape[1]):
                 bits = ends.ready[end, word]
                 while bits and seen < window:
@@ -108,7 +116,13 @@ def _schedule(
                     bits &= bits - np.uint64(1)
                     seen += 1
                     i = ends.known[end][rank].by_rank
-                    stall = _issue_time(tables, ends, end, i) - clock[end].now
+                    ready = _ready_time(tables, ends, end, i) - clock[end].now
+                    gap = _port_time(tables, ends, end, i) - clock[end].now
+                    stall = 2 * max(ready, gap)
+                    if urgent < 0 and not ready:
+                        urgent, stall = i, min(stall, 1)
+                    elif urgent >= 0 and _renews_gap(tables, end, i, urgent):
+                        stall += 2
                     score = (_register_cost(tables, ends, end, i, frugal), stall, rank)
                     if score < best:
                         best, chosen, chosen_end = score, i, end
@@ -129,15 +143,54 @@ def _set_ready(ends: _Ends, end: int, i: int, is_ready: bool) -> None:
 
 
 @inner
-def _issue_time(tables: Tables, ends: _Ends, end: int, i: int) -> int:
-    """From the bottom, time runs backwards and an instruction's issue cycles come before it."""
-    clock, node = ends.clock, tables.node
-    nops = max(0, ends.known[end][i].clear_at - clock[end].position)
-    time = max(clock[end].now + nops, ends.known[end][i].earliest - end * node[i].issue_cycles)
-    if node[i].unit >= 0 and ends.unit_free[end, node[i].unit]:
-        free = ends.unit_free[end, node[i].unit] + end * (node[i].busy - node[i].issue_cycles)
-        time = max(time, free)
+def _ready_time(tables: Tables, ends: _Ends, end: int, i: int) -> int:
+    """When all but its port lets a node issue.
+
+    From the bottom, time runs backwards and the cycles that a node holds the wave come before it.
+    """
+    clock, this = ends.clock[end], tables.node[i]
+    nops = max(0, ends.known[end][i].clear_at - clock.position)
+    time = max(clock.now + nops, ends.known[end][i].earliest - end * this.hold)
+    if this.unit >= 0 and ends.unit_free[end, this.unit]:
+        time = max(time, ends.unit_free[end, this.unit] + end * (this.busy - this.hold))
+    if this.pipe >= 0:
+        pipe, free = tables.pipe[this.pipe], clock.pipe[this.pipe]
+        if end:
+            time = max(time, free + this.service - this.hold)
+        elif free > pipe.most_queued:
+            time = max(time, free - pipe.most_queued + pipe.least_return)
     return int(time)
+
+
+@inner
+def _port_time(tables: Tables, ends: _Ends, end: int, i: int) -> int:
+    clock, this = ends.clock[end], tables.node[i]
+    if end == TOP:
+        return int(clock.port[this.port])
+    time = 0
+    for port in range(1, PORTS if this.gaps else 0):
+        if clock.port[port]:
+            time = max(time, clock.port[port] + tables.gaps[this.gaps, port] - this.hold)
+    return time
+
+
+@inner
+def _renews_gap(tables: Tables, end: int, i: int, urgent: int) -> bool:
+    first, second = (urgent, i) if end else (i, urgent)
+    return bool(tables.gaps[tables.node[first].gaps, tables.node[second].port])
+
+
+@inner
+def _take_turn(tables: Tables, ends: _Ends, end: int, i: int, time: int) -> int:
+    """Put an access in its pipe. Returns how much later than usual its result arrives."""
+    clock, this = ends.clock[end], tables.node[i]
+    pipe, free = tables.pipe[this.pipe], clock.pipe[this.pipe]
+    if end == TOP:
+        clock.pipe[this.pipe] = max(time, free) + this.service
+        return int(max(0, free - time))
+    queued = time - max(0, pipe.most_queued - pipe.least_return)
+    clock.pipe[this.pipe] = max(free + this.service, ends.known[end][i].turn, queued)
+    return 0
 
 
 @inner
@@ -161,12 +214,17 @@ def _register_cost(tables: Tables, ends: _Ends, end: int, i: int, frugal: bool) 
 @inner
 def _place(tables: Tables, ends: _Ends, end: int, i: int) -> None:
     node, clock, known = tables.node, ends.clock, ends.known
-    time = _issue_time(tables, ends, end, i)
-    clock[end].now = time + node[i].issue_cycles
+    time = max(_ready_time(tables, ends, end, i), _port_time(tables, ends, end, i))
+    delay = _take_turn(tables, ends, end, i, time) if node[i].pipe >= 0 else 0
+    clock[end].now = time + node[i].hold
+    if end:
+        clock[end].port[node[i].port] = clock[end].now
+    for port in range(1, 0 if end else PORTS):
+        clock[end].port[port] = max(clock[end].port[port], time + tables.gaps[node[i].gaps, port])
     clock[end].position = max(clock[end].position, known[end][i].clear_at) + node[i].issue_cycles
     clock[end].placed += 1
     if node[i].unit >= 0:
-        ends.unit_free[end, node[i].unit] = time + (node[i].issue_cycles if end else node[i].busy)
+        ends.unit_free[end, node[i].unit] = time + (node[i].hold if end else node[i].busy)
     for file in range(FILE_COUNT):
         ends.live[end, file] += ends.change[file]
     for either in range(2):
@@ -176,8 +234,11 @@ def _place(tables: Tables, ends: _Ends, end: int, i: int) -> None:
         ends.readers_placed[end, tables.uses[use]] += 1
 
     for edge in neighbours(tables, i, end == TOP):
-        j = tables.neighbour[edge].other
-        arrives = time + end * node[i].issue_cycles + tables.neighbour[edge].lag
+        j, lag = tables.neighbour[edge].other, tables.neighbour[edge].lag
+        arrives = time + end * node[i].hold + lag
+        if lag >= node[j if end else i].latency:  # the one awaits the other
+            arrives += delay
+            known[end][j].turn = max(known[end][j].turn, arrives)
         known[end][j].earliest = max(known[end][j].earliest, arrives)
         clear_at = clock[end].position + tables.neighbour[edge].spacing
         known[end][j].clear_at = max(known[end][j].clear_at, clear_at)

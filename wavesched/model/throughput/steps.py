@@ -221,7 +221,8 @@ def _vector_memory(
     is_far = is_streamed and kind is not Kind.VMEM_WRITE  # a cache acknowledges a store
     step.latency = simd.stream_latency if is_far else simd.memory_latency
     if stated.has_latency:  # it counts from the issue, and the step's from the end of its service
-        step.latency = max(0, stated.latency * simd.issue - step.service)
+        step.service = min(step.service, stated.latency * simd.issue)
+        step.latency = stated.latency * simd.issue - step.service
     if is_streamed:
         step.stream_service = round(SIMDS * width * machine.wave_size / simd.stream_bandwidth)
 

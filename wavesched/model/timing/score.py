@@ -28,6 +28,7 @@ from wavesched.model.native import columns
 from wavesched.model.problem import Problem
 from wavesched.model.throughput.estimate import FAST_MEMORY, SLOW_MEMORY, Estimate, Workload
 from wavesched.model.timing import simulator
+from wavesched.model.timing.costs import PIPE_NAMES
 from wavesched.model.timing.tables import tables_of, with_memory_scaled
 from wavesched.results.score import FunctionScore, KernelScore, LoopScore
 
@@ -249,7 +250,8 @@ def _busiest_unit(problem: Problem, ops: list[Op]) -> int:
     """Different waves can issue to different units at once. Matrix work issues as VALU."""
     work: Counter[str] = Counter()
     for op, cost in zip(ops, problem.costs, strict=True):
-        work["lds"] += cost.lds_cycles
+        if cost.access:
+            work[PIPE_NAMES[cost.access.pipe]] += cost.access.service
         work["valu"] += op.kind in VECTOR_ALU
         if op.kind in (Kind.MFMA, Kind.SALU):
             work[op.kind] += cost.busy

@@ -2,7 +2,8 @@
 
 Instructions issue in order. Before each one come, as LLVM's late passes would put them, a counter
 wait if it needs a result that is not known to have arrived, and then the no-ops that hazards need.
-A loop body keeps the waits and no-ops that any iteration needs, since its code is fixed.
+Then it stalls until its operands are ready, its unit and port are free, and its pipe's queue has
+room. A loop body keeps the waits and no-ops that any iteration needs, since its code is fixed.
 """
 
 from typing import Annotated, NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from wavesched.model.native import Ints, Table, compiled, inner, new_table, outlined, unsigned
+from wavesched.model.timing.costs import PIPES, PORTS
 from wavesched.model.timing.tables import (
     COUNTER_COUNT,
     FOLLOWS_NO_WRITER,
@@ -22,12 +24,24 @@ from wavesched.model.timing.tables import (
 )
 
 MAX_ITERATIONS = 256
+MOST_ESTIMATED = 5  # iterations
+
+# What `Padding.stalled_by` holds when it is not a node.
+BY_UNIT, BY_PORT, BY_QUEUE = -1, -2, -3
 
 # Entries of Wave.state. Operations on a counter take tickets 1, 2, 3 and so on.
-NOW, POSITION, VALU_POSITION, LDS_FREE, OPEN_CLAUSE, CLAUSE_START, CLAUSE_ROLES, ISSUED = range(8)
+NOW, POSITION, VALU_POSITION, OPEN_CLAUSE, CLAUSE_START, CLAUSE_ROLES, ISSUED = range(7)
 RETIRED = ISSUED + COUNTER_COUNT  # the last ticket that a wait has covered
 LAST_UNORDERED = RETIRED + COUNTER_COUNT
-UNIT_FREE = LAST_UNORDERED + COUNTER_COUNT
+ENTERED = LAST_UNORDERED + COUNTER_COUNT  # by pipe: accesses so far
+UNCOUNTED = ENTERED + PIPES  # those that no longer count against the queue's room
+LOAD = UNCOUNTED + PIPES  # of the others
+# The rest are cycles.
+PIPE_FREE = LOAD + PIPES
+QUEUE_EMPTY = PIPE_FREE + PIPES
+QUEUE_OPENS = QUEUE_EMPTY + PIPES
+PORT_OPENS = QUEUE_OPENS + PIPES
+UNIT_FREE = PORT_OPENS + PORTS
 
 
 class Issued:
@@ -48,7 +62,7 @@ class Padding:
     waited_for: int
     waited_counter: int
     issue_stall: int
-    stalled_by: int  # a node, or -1 for its unit
+    stalled_by: int  # a node, or one of the negative codes above
     allowed: Annotated[Ints, COUNTER_COUNT]
 
 
@@ -60,6 +74,7 @@ class Wave(NamedTuple):
     padding: Table[Padding]  # by node
     done: Ints  # by counter and ticket: when everything up to that ticket is complete
     owner: Ints  # by counter and ticket: the node that completes last
+    queue: Ints  # by pipe and access: when it leaves, and its load
     times: Ints
     history: Ints  # by iteration: its end, and a hash of the state then
 
@@ -73,6 +88,7 @@ def new_wave(tables: Tables) -> Wave:
         new_table(Padding, size),
         np.zeros((COUNTER_COUNT, ring), np.int64),
         np.zeros((COUNTER_COUNT, ring), np.int64),
+        np.zeros((PIPES, ring, 2), np.int64),
         np.zeros(size, np.int64),
         np.zeros((MAX_ITERATIONS, 2), np.int64),
     )
@@ -80,7 +96,10 @@ def new_wave(tables: Tables) -> Wave:
 
 @outlined
 def advance(tables: Tables, wave: Wave, order: Ints, start: int, stop: int, iteration: int) -> int:
-    """Issue `order[start:stop]` from the wave's state. Returns the next free cycle."""
+    """Issue `order[start:stop]` from the wave's state. Returns the next free cycle.
+
+    A loop's iteration ends with the jump back.
+    """
     state = wave.state
     now, position, valu_position = state[NOW], state[POSITION], state[VALU_POSITION]
     if start == 0:
@@ -90,7 +109,7 @@ def advance(tables: Tables, wave: Wave, order: Ints, start: int, stop: int, iter
         this, pad, issued = tables.node[i], wave.padding[i], _issued(wave, i, iteration)
         nops = pad.nops if iteration else 0
         waits_on = pad.waits_on if iteration else 0
-        ready, stalled_by, clashes = 0, -1, False
+        ready, stalled_by, clashes = 0, BY_UNIT, False
         clear_at, valu_clear_at = this.open_states, this.open_valu_states
 
         for index in range(unsigned(this.timed_at), tables.node[i + 1].timed_at):
@@ -141,23 +160,34 @@ def advance(tables: Tables, wave: Wave, order: Ints, start: int, stop: int, iter
             state[OPEN_CLAUSE] = this.clause
         now += nops
 
-        unit = this.unit
-        if unit >= 0 and state[UNIT_FREE + unit] > ready:
-            ready, stalled_by = state[UNIT_FREE + unit], -1
+        unit, pipe = this.unit, this.pipe
+        if unit >= 0 and state[unsigned(UNIT_FREE + unit)] > ready:
+            ready, stalled_by = state[unsigned(UNIT_FREE + unit)], BY_UNIT
+        if state[unsigned(PORT_OPENS + this.port)] > ready:
+            ready, stalled_by = state[unsigned(PORT_OPENS + this.port)], BY_PORT
+        if pipe >= 0 and state[unsigned(QUEUE_OPENS + pipe)] > ready:
+            ready, stalled_by = state[unsigned(QUEUE_OPENS + pipe)], BY_QUEUE
         pad.nops, pad.waits_on = nops, waits_on
         pad.issue_stall, pad.stalled_by = max(0, ready - now), stalled_by
         now = max(now, ready)
         if unit >= 0:
-            state[UNIT_FREE + unit] = now + this.busy
-        if this.raises or this.lds_cycles:
-            _raise_counters(tables, wave, i, now, issued)
+            state[unsigned(UNIT_FREE + unit)] = now + this.busy
+        if this.gaps:
+            for port in range(1, PORTS):
+                opens = now + tables.gaps[unsigned(this.gaps), port]
+                state[PORT_OPENS + port] = max(state[PORT_OPENS + port], opens)
+        if this.raises or pipe >= 0:
+            complete = _enter_pipe(tables, wave, i, now) if pipe >= 0 else now + this.latency
+            _raise_counters(tables, wave, i, now, complete, issued)
 
         position += nops + this.issue_cycles
         valu_position += valu_nops + this.is_valu
         issued.time = now
         issued.end_position = position
         issued.end_valu_position = valu_position
-        now += this.issue_cycles
+        now += this.hold
+    if start < stop == len(wave.times):
+        now += tables.branch_cycles
     state[NOW], state[POSITION], state[VALU_POSITION] = now, position, valu_position
     return int(now)
 
@@ -207,12 +237,30 @@ def _cannot_join(clause: int, role: int) -> bool:
 
 
 @inner
-def _raise_counters(tables: Tables, wave: Wave, i: int, now: int, issued: Issued) -> None:
+def _enter_pipe(tables: Tables, wave: Wave, i: int, now: int) -> int:
+    """When the access completes. A full queue stays shut until enough of the oldest have left."""
     this, state, ring = tables.node[i], wave.state, wave.done.shape[1] - 1
-    complete = now + this.latency
-    if this.lds_cycles:
-        state[LDS_FREE] = max(now, state[LDS_FREE]) + this.lds_cycles
-        complete = state[LDS_FREE] - 1 + this.latency
+    pipe = unsigned(this.pipe)
+    start = max(now, state[PIPE_FREE + pipe])
+    leaves = max(start + this.stay, state[QUEUE_EMPTY + pipe])
+    state[PIPE_FREE + pipe], state[QUEUE_EMPTY + pipe] = start + this.service, leaves
+    newest, oldest = state[ENTERED + pipe], state[UNCOUNTED + pipe]
+    wave.queue[pipe, unsigned(newest & ring), 0] = leaves
+    wave.queue[pipe, unsigned(newest & ring), 1] = this.load
+    load = state[LOAD + pipe] + this.load
+    while load >= tables.pipe[pipe].room or newest - oldest == ring:
+        state[QUEUE_OPENS + pipe] = wave.queue[pipe, unsigned(oldest & ring), 0]
+        load -= wave.queue[pipe, unsigned(oldest & ring), 1]
+        oldest += 1
+    state[ENTERED + pipe], state[UNCOUNTED + pipe], state[LOAD + pipe] = newest + 1, oldest, load
+    return int(max(start + this.latency, leaves))
+
+
+@inner
+def _raise_counters(
+    tables: Tables, wave: Wave, i: int, now: int, complete: int, issued: Issued
+) -> None:
+    this, state, ring = tables.node[i], wave.state, wave.done.shape[1] - 1
     counters = this.raises
     while counters:
         counter, counters = trailing_zeros(counters), counters & counters - 1
@@ -233,18 +281,30 @@ def _raise_counters(tables: Tables, wave: Wave, i: int, now: int, issued: Issued
 
 @inner
 def estimate(tables: Tables, wave: Wave, order: Ints, give_up_at: int) -> int:
-    """The order's cycles; for a loop, those of its second iteration, which is nearly always exact.
+    """The order's cycles. For a loop it is nearly always exact, and much quicker than `simulate`.
 
-    Stops early with some figure of at least `give_up_at` once the result cannot be below it.
+    A loop runs until an iteration leaves the pipes and units as it found them, which is mostly the
+    second. It stops early with some figure of at least `give_up_at` once it cannot be below that.
     """
+    _reset(wave)
+    end = advance(tables, wave, order, 0, len(order), 0)
+    cycles = previous = max(end, tables.least_interval)
+    if not tables.loop or cycles >= give_up_at:
+        return cycles
+    found = _mix_backlog(0, wave)
+    for iteration in range(1, MOST_ESTIMATED):
+        start, end = end, advance(tables, wave, order, 0, len(order), iteration)
+        previous, cycles, left = cycles, end - start, _mix_backlog(0, wave)
+        if left == found:
+            return max(cycles, tables.least_interval)
+        found = left
+    return max((previous + cycles + 1) // 2, tables.least_interval)
+
+
+@inner
+def _reset(wave: Wave) -> None:
     for entry in range(len(wave.state)):
         wave.state[entry] = 0
-    start = end = 0
-    for iteration in range(1 + tables.loop):
-        start, end = end, advance(tables, wave, order, 0, len(order), iteration)
-        if end - start >= give_up_at:
-            break
-    return max(end - start, tables.lds_total if tables.loop else 0)
 
 
 @compiled
@@ -255,7 +315,8 @@ def simulate(tables: Tables, wave: Wave, order: Ints) -> int:
     and the times are a schedule that repeats at that interval.
     """
     size, times, history = len(order), wave.times, wave.history
-    cycles = estimate(tables, wave, order, UNLIMITED)
+    _reset(wave)
+    cycles = advance(tables, wave, order, 0, size, 0)
     if not tables.loop:
         for i in range(size):
             times[i] = wave.trace[i].time
@@ -263,16 +324,16 @@ def simulate(tables: Tables, wave: Wave, order: Ints) -> int:
 
     period = last = 0
     for last in range(1, MAX_ITERATIONS):
-        if last > 1:
-            advance(tables, wave, order, 0, size, last)
+        advance(tables, wave, order, 0, size, last)
         history[last, 0], history[last, 1] = wave.state[NOW], _fingerprint(tables, wave, last)
         for earlier in range(1, last):
             if history[earlier, 1] == history[last, 1]:
                 period = last - earlier
         if period:
             break
-    period = period or MAX_ITERATIONS // 4  # the LDS pipe is backing up, and sets the pace
-    interval = max(-((history[last - period, 0] - history[last, 0]) // period), tables.lds_total)
+    period = period or MAX_ITERATIONS // 4  # a pipe is still backing up, and sets the pace
+    elapsed = history[last, 0] - history[last - period, 0]
+    interval = max(-(-elapsed // period), tables.least_interval)
 
     # Shifted back by whole intervals, the latest time of each node satisfies every constraint.
     origin = -UNLIMITED
@@ -299,12 +360,24 @@ def _fingerprint(tables: Tables, wave: Wave, iteration: int) -> int:
 
 
 @inner
+def _mix_backlog(digest: int, wave: Wave) -> int:
+    """Add to a hash how long each pipe, queue, port and unit is still taken."""
+    state = wave.state
+    for entry in range(PIPE_FREE, len(state)):
+        digest = mix(digest, max(0, state[entry] - state[NOW]))
+    return digest
+
+
+@inner
 def mix_pending(digest: int, wave: Wave, counters: int) -> int:
-    """Add the units' state to a hash, and what is pending on each of `counters`."""
+    """Add to a hash all that is taken, what is queued, and what is pending on `counters`."""
     state, now, ring = wave.state, wave.state[NOW], wave.done.shape[1] - 1
-    for entry in range(UNIT_FREE, len(state)):
-        digest = mix(digest, max(0, state[entry] - now))
-    digest = mix(digest, max(0, state[LDS_FREE] - now) if counters else 0)
+    digest = _mix_backlog(digest, wave)
+    for pipe in range(PIPES):
+        for access in range(state[UNCOUNTED + pipe], state[ENTERED + pipe]):
+            leaves, load = wave.queue[pipe, access & ring, 0], wave.queue[pipe, access & ring, 1]
+            if leaves > now:
+                digest = mix(mix(digest, leaves - now), load)
     for counter in range(COUNTER_COUNT):
         if counters >> counter & 1:
             issued, retired = state[ISSUED + counter], state[RETIRED + counter]

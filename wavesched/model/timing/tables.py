@@ -4,6 +4,7 @@ Each list of lists (a node's predecessors, its uses) is one array, and a field o
 where that node's part starts; the next row says where it ends.
 """
 
+import math
 from collections.abc import Iterable
 from functools import cache
 from itertools import accumulate, chain
@@ -18,7 +19,15 @@ from wavesched.model.dependences import Dependence
 from wavesched.model.hazards.matcher import rules_for
 from wavesched.model.native import Ints, Table, Words, as_table, inner, new_table
 from wavesched.model.problem import Problem
-from wavesched.model.timing.costs import is_pinned
+from wavesched.model.timing.costs import (
+    NO_GAPS,
+    PIPES,
+    VMEM_PIPE,
+    branch_cycles,
+    is_pinned,
+    least_interval,
+    queue_rooms,
+)
 from wavesched.model.timing.xcnt import held_registers
 from wavesched.model.values import ENTRY
 
@@ -34,10 +43,16 @@ WRITES, FOLLOWS_NO_WRITER, TAKES_NO_FOLLOWER = 1, 2, 4
 
 class Node:
     issue_cycles: int
-    unit: int  # -1 unless some instruction of its class is busy for longer than it issues
+    hold: int
+    port: int
+    gaps: int  # its row of `Tables.gaps`, or 0 if it leaves none
+    unit: int  # -1 unless some instruction of its class is busy for longer than it holds the wave
     busy: int
     latency: int
-    lds_cycles: int
+    pipe: int  # -1 for none; the next three are those of its `Access`
+    service: int
+    stay: int
+    load: int
     raises: int  # a bit per counter
     is_unordered: int
     is_valu: int
@@ -58,6 +73,15 @@ class Node:
     born: Annotated[Ints, FILE_COUNT]  # reg units that it writes, by register file
     unread: Annotated[Ints, FILE_COUNT]  # those of them that nothing reads
     drains_to: Annotated[Ints, COUNTER_COUNT]
+
+
+class Pipe:
+    """All but `room` are limits over the region's accesses, for bounds and list schedules."""
+
+    room: int
+    most_queued: int  # the most service, done or not, in a queue that still takes an access
+    longest_service: int
+    least_return: int  # from the end of an access's service until it leaves the queue
 
 
 class TimedEdge:
@@ -89,6 +113,8 @@ class LiveRange:
 
 class Tables(NamedTuple):
     node: Table[Node]
+    gaps: Ints  # each distinct `IssueCost.gaps`
+    pipe: Table[Pipe]
     timed: Table[TimedEdge]
     neighbour: Table[Neighbour]  # every node's predecessors, and then every node's successors
     uses: Ints
@@ -100,7 +126,8 @@ class Tables(NamedTuple):
     pipeline_words: Ints  # where each pipeline's words start
     slots_wanted: int
     unit_count: int
-    lds_total: int
+    least_interval: int  # 0 unless it is a loop
+    branch_cycles: int
     xcnt_cycles: int
     loop: bool
 
@@ -122,7 +149,9 @@ def bundle_mate(tables: Tables, i: int, later: int) -> int:
 
 def tables_of(problem: Problem) -> Tables:
     family, node = problem.machine.family, new_table(Node, problem.size + 1)
-    unit_count = _describe_nodes(problem, node)
+    unit_count, gaps = _describe_nodes(problem, node), _describe_gaps(problem, node)
+    pipes = _describe_accesses(problem, node)
+    region, machine, costs = problem.region, problem.machine, problem.costs
     if not problem.is_finished:
         _describe_hazards(problem, node)
     _describe_results(problem, node)
@@ -146,6 +175,8 @@ def tables_of(problem: Problem) -> Tables:
     node["successors_at"] += len(before)
     tables = Tables(
         node=node,
+        gaps=gaps,
+        pipe=pipes,
         timed=as_table(TimedEdge, packed("timed_at", timed[:, 0], timed[:, 1:])),
         neighbour=as_table(Neighbour, np.vstack([before, after])),
         uses=packed("uses_at", uses[:, 0], uses[:, 1]),
@@ -160,9 +191,10 @@ def tables_of(problem: Problem) -> Tables:
         pipeline_words=pipeline_words,
         slots_wanted=UNLIMITED,
         unit_count=unit_count,
-        lds_total=sum(cost.lds_cycles for cost in problem.costs),
+        least_interval=least_interval(machine, costs) if region.loop else 0,
+        branch_cycles=branch_cycles(region, machine, costs),
         xcnt_cycles=family.xcnt_cycles,
-        loop=problem.region.loop,
+        loop=region.loop,
     )
     return with_targets(tables, problem)
 
@@ -179,19 +211,21 @@ def with_memory_scaled(tables: Tables, factor: float) -> Tables:
     node = tables.node.copy()
     counted = node["raises"] != 0
     node["latency"][counted] = np.rint(node["latency"][counted] * factor)
+    returning = node["pipe"] == VMEM_PIPE
+    node["stay"][returning] = np.maximum(node["latency"], node["service"])[returning]
     return tables._replace(node=node)
 
 
 def lag_of(problem: Problem, dependence: Dependence, counters_only: bool = False) -> int:
     """The fewest cycles between the two ends of a dependence, in any order."""
-    source, lag = problem.costs[dependence.source], 0
+    source, target, lag = problem.costs[dependence.source], problem.costs[dependence.target], 0
     # The hardware may drain xcnt by itself, so waiting on it proves no distance.
     if dependence.counters and dependence.counters != {"x"}:
-        lag = source.until_complete + (problem.region.ops[dependence.target].kind is not Kind.WAIT)
+        lag = source.latency + (problem.region.ops[dependence.target].kind is not Kind.WAIT)
     if counters_only:
         return lag
     spacing = max(dependence.wait_states, dependence.valu_states)
-    return max(lag, dependence.latency, source.issue_cycles + spacing)
+    return max(lag, dependence.latency, source.hold + spacing, source.gaps[target.port])
 
 
 @cache
@@ -207,14 +241,14 @@ def _describe_nodes(problem: Problem, node: Table[Node]) -> int:
     """Fill in the fields that depend on the instruction alone. Returns the number of units."""
     instructions, ops, costs = problem.region.instructions, problem.region.ops, problem.costs
     listed, own = list(zip(ops, costs, strict=True)), node[:-1]
-    units = sorted({op.kind for op, cost in listed if cost.busy > max(cost.issue_cycles, 1)})
+    units = sorted({op.kind for op, cost in listed if cost.busy > max(cost.hold, 1)})
     own["issue_cycles"] = [cost.issue_cycles for cost in costs]
+    own["hold"] = [cost.hold for cost in costs]
     own["unit"] = [
         units.index(op.kind) if op.kind in units and c.issue_cycles else -1 for op, c in listed
     ]
-    own["busy"] = np.maximum(own["issue_cycles"], [cost.busy for cost in costs])
+    own["busy"] = np.maximum(own["hold"], [cost.busy for cost in costs])
     own["latency"] = [cost.latency for cost in costs]
-    own["lds_cycles"] = [cost.lds_cycles for cost in costs]
     own["raises"] = [_bits(cost.counters) for cost in costs]
     if problem.machine.family.xcnt_cycles:
         own["raises"][[bool(held_registers(op)) for op in ops]] |= 1 << XCNT
@@ -232,6 +266,32 @@ def _describe_nodes(problem: Problem, node: Table[Node]) -> int:
         node["bundle_next"][bundle[:-1]] = bundle[1:]
         node["bundle_previous"][bundle[1:]] = bundle[:-1]
     return len(units)
+
+
+def _describe_gaps(problem: Problem, node: Table[Node]) -> Ints:
+    """Returns `Tables.gaps`."""
+    rows = {NO_GAPS: 0}
+    node["port"][:-1] = [cost.port for cost in problem.costs]
+    node["gaps"][:-1] = [rows.setdefault(cost.gaps, len(rows)) for cost in problem.costs]
+    return np.array(list(rows), np.int64)
+
+
+def _describe_accesses(problem: Problem, node: Table[Node]) -> Table[Pipe]:
+    node["pipe"] = -1
+    accesses = {index: cost.access for index, cost in enumerate(problem.costs) if cost.access}
+    for field in ("pipe", "service", "stay", "load"):
+        node[field][list(accesses)] = [getattr(access, field) for access in accesses.values()]
+    pipes = new_table(Pipe, PIPES)
+    pipes["room"] = queue_rooms(problem.machine)
+    for index, pipe in enumerate(pipes):
+        if own := [access for access in accesses.values() if access.pipe == index]:
+            # Loads add up in steps of their common divisor.
+            step = math.gcd(*(access.load for access in own))
+            most_load = (pipe.room - 1) // step * step
+            pipe.most_queued = max(most_load * access.service // access.load for access in own)
+            pipe.longest_service = max(access.service for access in own)
+            pipe.least_return = min(access.stay - access.service for access in own)
+    return pipes
 
 
 def _describe_results(problem: Problem, node: Table[Node]) -> None:
@@ -273,7 +333,7 @@ def _timed(problem: Problem, clause: list[int]) -> Iterable[tuple[int, ...]]:
     for d in problem.dependences:
         are_mates = clause[d.source] == clause[d.target] != 0 and not d.carried
         clashes = are_mates and rules.breaks_clause(ops[d.source], ops[d.target])
-        is_late = d.latency > problem.costs[d.source].issue_cycles
+        is_late = d.latency > problem.costs[d.source].hold
         if is_late or d.wait_states or d.valu_states or d.counters or clashes:
             # A load that has returned has had its address translated.
             translated = has_xcnt and bool(d.counters) and bool(held_registers(ops[d.source]))
@@ -290,7 +350,8 @@ def _spans(problem: Problem) -> Iterable[tuple[int, int, int, int]]:
         if d and (d.latency or d.wait_states or d.valu_states or d.counters):
             yield source, target, lag_of(problem, d), max(d.wait_states, d.valu_states)
         else:
-            yield source, target, problem.costs[source].issue_cycles, 0
+            cost = problem.costs[source]
+            yield source, target, max(cost.hold, cost.gaps[problem.costs[target].port]), 0
 
 
 def _slot_masks(problem: Problem) -> tuple[Words, Ints]:

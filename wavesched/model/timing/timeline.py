@@ -19,6 +19,6 @@ def timeline(problem: Problem, tables: Tables, order: Sequence[int]) -> tuple[Fi
             groups |= dict.fromkeys(members, f"{index + 1} of sync {pipeline.sync} ({mask})")
     for node, issue in zip(order, schedule, strict=True):
         cost = problem.costs[node]
-        issue.busy = max(cost.busy, cost.issue_cycles) if cost.issue_cycles else 0
+        issue.busy = max(cost.busy, cost.hold) if cost.issue_cycles else 0
         issue.latency, issue.group = cost.latency, groups.get(node)
     return figures, schedule

@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations, pairwise
+from itertools import pairwise
 
 from ortools.sat.python import cp_model
 
 from wavesched.ir.opcodes import Kind
 from wavesched.model.problem import Problem
 from wavesched.model.timing.tables import lag_of
+from wavesched.solver.encoding.sharing import leave_gaps, queue_in_pipes, share_units
 from wavesched.solver.encoding.timeline import Timeline
 from wavesched.solver.encoding.waits import require_waits
 from wavesched.solver.windows import Windows
-
-MOST_ORDERED_LDS_ACCESSES = 64
 
 
 @dataclass(frozen=True)
@@ -30,16 +29,17 @@ def cycle_model(
     symmetric_nodes: Sequence[Sequence[int]],
 ) -> CycleModel:
     """Schedules of `lower_bound` to `ceiling` cycles. No head plus tail may exceed the former."""
-    lengths = [cost.issue_cycles for cost in problem.costs]
+    lengths = [cost.hold for cost in problem.costs]
     earliest, latest = windows.head.tolist(), (ceiling - windows.tail).tolist()
     timeline = Timeline(cp_model.CpModel(), problem, windows, earliest, latest, lengths, ceiling)
     cycles = timeline.model.new_int_var(lower_bound, ceiling, "cycles")
 
     _end_in_time(timeline, cycles)
-    complete = _queue_in_lds_pipe(timeline, cycles)
+    complete = queue_in_pipes(timeline, cycles)
     _keep_distances(timeline, cycles, complete)
     _issue_one_at_a_time(timeline, complete)
-    _share_units(timeline, cycles)
+    share_units(timeline, cycles)
+    leave_gaps(timeline)
     _keep_bundles(timeline)
     order_symmetric_nodes(timeline, symmetric_nodes)
     return CycleModel(timeline, cycles)
@@ -51,30 +51,6 @@ def _end_in_time(timeline: Timeline, cycles: cp_model.IntVar) -> None:
         timeline.model.add(start + tail <= cycles)
 
 
-def _queue_in_lds_pipe(
-    timeline: Timeline, cycles: cp_model.IntVar
-) -> dict[int, cp_model.LinearExprT]:
-    """Defining: LDS accesses take turns in one pipe. Returns when each counted node completes."""
-    model, costs, start = timeline.model, timeline.problem.costs, timeline.start
-    complete = {i: start[i] + cost.until_complete for i, cost in enumerate(costs) if cost.counters}
-    work = {i: cost.lds_cycles for i, cost in enumerate(costs) if cost.lds_cycles}
-    if all(needed <= timeline.length[i] for i, needed in work.items()):
-        return dict(complete)
-    backlog = sum(work.values())
-    turn = {
-        i: model.new_int_var(timeline.earliest[i], timeline.latest[i] + backlog, "") for i in work
-    }
-    for i in work:
-        model.add(turn[i] >= start[i])
-        complete[i] = turn[i] + costs[i].until_complete
-    _take_turns(timeline, cycles, [(turn[i], work[i]) for i in work])
-    for a, b in combinations(work, 2) if len(work) <= MOST_ORDERED_LDS_ACCESSES else ():
-        for first, second in (a, b), (b, a):
-            if (is_first := timeline.before(first, second)) is not False:
-                model.add(turn[first] + work[first] <= turn[second]).only_enforce_if(is_first)
-    return dict(complete)
-
-
 def _keep_distances(
     timeline: Timeline, cycles: cp_model.IntVar, complete: dict[int, cp_model.LinearExprT]
 ) -> None:
@@ -83,7 +59,7 @@ def _keep_distances(
     for d in problem.dependences:
         target = start[d.target] + cycles if d.carried else start[d.target]
         model.add(start[d.source] + lag_of(problem, d) <= target)
-        if d.counters - {"x"} and problem.costs[d.source].lds_cycles:
+        if d.counters - {"x"} and problem.costs[d.source].access:
             wait_slot = problem.region.ops[d.target].kind is not Kind.WAIT
             model.add(complete[d.source] + wait_slot <= target)
 
@@ -102,31 +78,6 @@ def _issue_one_at_a_time(timeline: Timeline, complete: dict[int, cp_model.Linear
             model.new_optional_fixed_size_interval_var(timeline.start[node] - 1, 1, waits, "")
         )
     model.add_no_overlap(slots)
-
-
-def _share_units(timeline: Timeline, cycles: cp_model.IntVar) -> None:
-    """Defining: a class's unit serves one instruction at a time."""
-    problem = timeline.problem
-    users: dict[Kind, list[tuple[cp_model.IntVar, int]]] = {}
-    for start, op, cost in zip(timeline.start, problem.region.ops, problem.costs, strict=True):
-        if cost.issue_cycles:
-            users.setdefault(op.kind, []).append((start, max(cost.busy, cost.issue_cycles)))
-    for turns in users.values():
-        if any(busy > 1 for _, busy in turns):
-            _take_turns(timeline, cycles, turns)
-
-
-def _take_turns(
-    timeline: Timeline, cycles: cp_model.IntVar, turns: list[tuple[cp_model.IntVar, int]]
-) -> None:
-    """In a loop, the last turn must also end before the next iteration's first begins."""
-    model = timeline.model
-    model.add_no_overlap(model.new_fixed_size_interval_var(at, busy, "") for at, busy in turns)
-    if timeline.problem.region.loop:
-        first = model.new_int_var(0, 2 * timeline.horizon, "")
-        for at, busy in turns:
-            model.add(first <= at)
-            model.add(at + busy <= first + cycles)
 
 
 def _keep_bundles(timeline: Timeline) -> None:

@@ -1,6 +1,6 @@
 """Whether a wave could really issue each instruction in the cycle that a schedule gives it."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -9,7 +9,15 @@ from wavesched.ir.code import Op, RegUnit, reg_units_of
 from wavesched.ir.opcodes import VECTOR_ALU, VMEM, Counter, Kind
 from wavesched.ir.region import Edge, Instruction, Region
 from wavesched.model.hazards.matcher import Need, rules_for
-from wavesched.model.timing.costs import IssueCost, awaited_uses, costs_of
+from wavesched.model.timing.costs import (
+    PIPE_NAMES,
+    IssueCost,
+    awaited_uses,
+    branch_cycles,
+    costs_of,
+    least_interval,
+    queue_rooms,
+)
 from wavesched.results.schedule import Issue
 
 _LONGEST_CLAUSE = 64  # how far back a clash is looked for
@@ -44,6 +52,9 @@ def timing_violations(
     faults = [
         *replay.issue(schedule, cycles),
         *replay.occupy_units(),
+        *replay.leave_gaps(),
+        *replay.queue_in_pipes(),
+        *replay.drain_counters(),
         *replay.follow_edges(),
     ]
     if any(op.mnemonic or op.defs for op in region.ops):
@@ -76,31 +87,60 @@ class _Replay:
                 states, valu_states = states + waits + nops, valu_states + nops
                 place = iteration, cycle, states, valu_states, waits or nops > 0, waited_until
                 self.events.append(_Event(region.instructions[node], op, cost, *place))
-                free, states = cycle + cost.issue_cycles, states + cost.issue_cycles
+                free, states = cycle + cost.hold, states + cost.issue_cycles
                 valu_states += _is_valu(op)
+            free += branch_cycles(region, self.machine, costs)
         if not region.loop and cycles != free:
             yield f"the schedule takes {free} cycles, not {cycles}"
-        if region.loop and cycles < sum(cost.lds_cycles for cost in costs):
-            yield f"the LDS pipe cannot do an iteration's work in {cycles} cycles"
+        if region.loop and cycles < least_interval(self.machine, costs):
+            yield f"the LDS or the path to memory cannot do an iteration's work in {cycles} cycles"
 
     def occupy_units(self) -> Iterator[str]:
-        """Also works out when each memory operation completes."""
         holder: dict[Kind, _Event] = {}
-        lds_free = 0
-        pending: dict[Counter, list[_Event]] = defaultdict(list)
         for event in self.events:
             if event.cost.issue_cycles:
                 last = holder.get(event.op.kind)
                 if last and event.cycle < last.cycle + last.cost.busy:
                     yield f"{event.name} issues while {last.name} holds the {last.op.kind} unit"
                 holder[event.op.kind] = event
+
+    def leave_gaps(self) -> Iterator[str]:
+        """Some instructions keep certain others from issuing for a while, related or not."""
+        recent: list[_Event] = []
+        for event in self.events:
+            recent = [one for one in recent if event.cycle < one.cycle + max(one.cost.gaps)]
+            for earlier in recent:
+                gap = earlier.cost.gaps[event.cost.port]
+                if gap and event.cycle < earlier.cycle + gap:
+                    yield f"{event.name} needs an issue gap of {gap} cycles after {earlier.name}"
+            recent.append(event)
+
+    def queue_in_pipes(self) -> Iterator[str]:
+        """Also works out when each memory operation completes."""
+        for event in self.events:
+            event.complete = event.cycle + event.cost.latency
+        for pipe, room in enumerate(queue_rooms(self.machine)):
+            queue: deque[tuple[int, int]] = deque()  # when each access leaves, and its load
+            free = last_leaves = load = 0
+            for event in self.events:
+                if not (access := event.cost.access) or access.pipe != pipe:
+                    continue
+                while queue and queue[0][0] <= event.cycle:
+                    load -= queue.popleft()[1]
+                if load >= room:
+                    yield f"{event.name} issues while the {PIPE_NAMES[pipe]} queue is full"
+                start = max(free, event.cycle)
+                free, last_leaves = start + access.service, max(last_leaves, start + access.stay)
+                event.complete = max(start + event.cost.latency, last_leaves)
+                queue.append((last_leaves, access.load))
+                load += access.load
+
+    def drain_counters(self) -> Iterator[str]:
+        pending: dict[Counter, list[_Event]] = defaultdict(list)
+        for event in self.events:
             for counter, allowed in event.instruction.waits.items():
                 if len(pending[counter]) > allowed:
                     yield from _too_early(pending[counter][-allowed - 1], event)
-            event.complete = event.cycle + event.cost.latency
-            if event.cost.lds_cycles:
-                lds_free = max(lds_free, event.cycle) + event.cost.lds_cycles
-                event.complete = lds_free - 1 + event.cost.latency
             for counter in event.cost.counters:
                 pending[counter].append(event)
 
@@ -112,14 +152,14 @@ class _Replay:
         writer: dict[RegUnit, _Event] = {}
         for event in self.events:
             op = event.op
-            awaited = dict.fromkeys(map(writer.get, reg_units_of(awaited_uses(op))))
+            is_read = dict.fromkeys(map(writer.get, reg_units_of(awaited_uses(op))), True)
             ordinary = reg_units_of(register for register in op.defs if register.file != "special")
             for source in dict.fromkeys(map(writer.get, ordinary)):
                 if source and not (op.kind in VMEM and source.op.kind in VMEM):
-                    awaited[source] = None
-            for source in filter(None, awaited):
+                    is_read.setdefault(source, False)
+            for source in filter(None, is_read):
                 if (source.name, event.name, source.iteration < event.iteration) not in stated:
-                    yield from _too_early(source, event)
+                    yield from _too_early(source, event, is_read[source])
             dead = set(reg_units_of(op.clobbers)) if op.clobbers else ()
             for reg_unit in reg_units_of(op.defs):
                 if reg_unit not in dead:
@@ -164,13 +204,14 @@ def _is_valu(op: Op) -> bool:
     return op.kind in VECTOR_ALU or op.mnemonic == "v_nop"
 
 
-def _too_early(source: _Event, event: _Event) -> Iterator[str]:
+def _too_early(source: _Event, event: _Event, is_read: bool = True) -> Iterator[str]:
     if event.op.kind is Kind.META:
         return
+    latency = source.cost.latency_for(event.op.kind) if is_read else source.cost.latency
     if source.cost.counters and event.waited_until < source.complete:
         yield f"{event.name} needs a wait after {source.name} completes"
-    elif not source.cost.counters and event.cycle < source.cycle + source.cost.latency:
-        yield f"{event.name} must issue {source.cost.latency} cycles or more after {source.name}"
+    elif not source.cost.counters and event.cycle < source.cycle + latency:
+        yield f"{event.name} must issue {latency} cycles or more after {source.name}"
 
 
 def _broken_edge(edge: Edge, source: _Event, target: _Event) -> Iterator[str]:

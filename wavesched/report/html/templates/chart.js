@@ -11,8 +11,8 @@ const STALLS = {
 const GUTTER = 64, MARGIN = 12, AXIS = 20, HEADING = 28, LANE = 18, PRESSURE = 64;
 
 function stallKind(cause) {
-  if (cause.endsWith("cnt")) return "memory";
-  return { latency: "dependence", unit: "contention" }[cause] ?? "padding";
+  if (cause.endsWith("cnt") || cause.endsWith("queue")) return "memory";
+  return { latency: "dependence", unit: "contention", "issue gap": "contention" }[cause] ?? "padding";
 }
 
 function opcodeOf(text) {
