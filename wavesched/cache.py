@@ -14,6 +14,8 @@ from functools import cache
 from pathlib import Path
 
 DIRECTORY_VARIABLE = "WAVESCHED_CACHE_DIR"
+SIZE_VARIABLE = "WAVESCHED_CACHE_MEGABYTES"
+DEFAULT_MEGABYTES = 1024  # for each kind of entry
 
 _WARNING = "wavesched: warning: cannot use the cache"
 _warnings: list[str] = []
@@ -122,9 +124,12 @@ class Store:
     def read(self, key: str) -> bytes | None:
         """None if the entry is absent, or damaged: the compressed form has a checksum."""
         try:
-            return zlib.decompress((self.folder / key).read_bytes())
+            content = zlib.decompress((self.folder / key).read_bytes())
         except (OSError, zlib.error):
             return None
+        with suppress(OSError):
+            os.utime(self.folder / key)
+        return content
 
     def write(self, key: str, content: bytes) -> None:
         """The entry appears whole or not at all."""
@@ -137,6 +142,22 @@ class Store:
             warn(self.folder, error)
             with suppress(OSError):
                 draft.unlink()
+        self._trim()
+
+    def _trim(self) -> None:
+        """Deletes the entries that were used longest ago, until the rest are within the limit."""
+        given = os.environ.get(SIZE_VARIABLE, "")
+        room = (int(given) if given.isdecimal() else DEFAULT_MEGABYTES) << 20
+        entries = []
+        with suppress(OSError):
+            for entry in os.scandir(self.folder):
+                with suppress(FileNotFoundError):  # another process has deleted it
+                    status = entry.stat()
+                    entries.append((status.st_mtime_ns, status.st_size, entry.name))
+        for _, size, name in sorted(entries, reverse=True):
+            if (room := room - size) < 0 and size:  # the empty files are locks
+                with suppress(OSError):
+                    (self.folder / name).unlink()
 
     @contextmanager
     def working_on(self, key: str) -> Iterator[None]:

@@ -7,7 +7,7 @@ from functools import cache
 from support import EXAMPLES, KERNELS, ROOT
 
 import wavesched
-from wavesched.cli.main import app
+from wavesched.cli.app import app
 from wavesched.errors import InputError, ToolError, one_line
 from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.jobs.extract import region_json

@@ -1,6 +1,6 @@
 """Has LLVM turn the recipes of one function into assembly that can stand in for the baseline."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -23,6 +23,7 @@ class Compiler:
     deadline: Deadline
     # What LLVM knows of aliasing, for each candidate whose IR a transform has asked about.
     independence: dict[Candidate, Independence] = field(default_factory=dict)
+    splice: Callable[[str, Mapping[str, str]], str] = spliced
 
     @property
     def llc(self) -> Llc:
@@ -48,7 +49,7 @@ class Compiler:
             is_allocated = recipe.point is Point.ALLOCATED
             finished = recipe.finish(self.deadline)
             assembly = launched_like(parent.assembly, finished, name, is_allocated)
-        return spliced(self.baseline.assembly, {name: assembly})
+        return self.splice(self.baseline.assembly, {name: assembly})
 
     @cached_property
     def _counted_order(self) -> CountedOrder:

@@ -63,6 +63,11 @@ def spliced(host: str, donors: Mapping[str, str]) -> str:
         return host
     if len(function_names(host)) == 1:
         return next(iter(donors.values()))
+    return spliced_into(host, donors)
+
+
+def spliced_into(host: str, donors: Mapping[str, str]) -> str:
+    """As `spliced`, but the host's header and data stay even if it has only one function."""
     files = {path: number for number, path in _FILE.findall(host)}
     host = _FILE.sub("", _with_stated_flags(host))
     places, edits = places_of(host), []
@@ -75,7 +80,7 @@ def spliced(host: str, donors: Mapping[str, str]) -> str:
         entry = donor[new.metadata]
         if _COUNTS_CALLEES.search(code) and entry:
             counts = _covering_callees(code + entry, host[old.code] + host[old.metadata])
-            code, entry = _with_counts(code, counts), _with_counts(entry, counts)
+            code, entry = with_counts(code, counts), with_counts(entry, counts)
         edits += [(old.code, _with_labels_of(host[old.code], code)), (old.metadata, entry)]
     first = min(place.code.start for place in places.values())
     directives = "".join(f"\t.file\t{number} {path}\n" for path, number in files.items())
@@ -94,10 +99,10 @@ def launched_like(original: str, restarted: str, name: str, same_allocation: boo
         if not re.search(f"{_ALLOCATION}|inst_pref_size", line[1])
     }
     code = _LAUNCH_LINE.sub(lambda line: settings.get(line[1], line[0]), restarted[new.code])
-    counts = _counts(restarted[new.metadata])
+    counts = counts_in(restarted[new.metadata])
     if same_allocation:  # only the allocator counts spills
         counts = {field: count for field, count in counts.items() if "spill" not in field}
-    entry = _with_counts(original[old.metadata], counts)
+    entry = with_counts(original[old.metadata], counts)
     return _replaced(restarted, [(new.code, code), (new.metadata, entry)])
 
 
@@ -123,11 +128,11 @@ def _replaced(text: str, edits: list[tuple[slice, str]]) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def _counts(text: str) -> dict[str, int]:
+def counts_in(text: str) -> dict[str, int]:
     return {field: int(count) for _, field, count in _COUNT.findall(text)}
 
 
-def _with_counts(text: str, counts: Mapping[str, int]) -> str:
+def with_counts(text: str, counts: Mapping[str, int]) -> str:
     return _COUNT.sub(lambda line: f"{line[1]}{counts.get(line[2], line[3])}", text)
 
 
@@ -136,7 +141,7 @@ def _covering_callees(kernel: str, old_kernel: str) -> dict[str, int]:
 
     llc folds the callees into a kernel's numbers, so the larger of both sides covers them.
     """
-    new, old = _counts(kernel), _counts(old_kernel)
+    new, old = counts_in(kernel), counts_in(old_kernel)
     counts = {f: max(count, old.get(f, 0)) for f, count in new.items() if "spill" not in f}
     if counts.get("agpr_count") and "accum_offset" in counts:
         for total in counts.keys() & {"next_free_vgpr", "vgpr_count"}:

@@ -28,6 +28,13 @@ def load_module(path: Path, cpu: str | None = None, options: Sequence[str] = ())
     The result compiles as the file does under `llc -O3`, unless its notes say otherwise.
     """
     source = read_bytes(path) if path.suffix.lower() == ".bc" else read_text(path)
+    return module_of(source, path, cpu, options)
+
+
+def module_of(
+    source: str | bytes, path: Path, cpu: str | None = None, options: Sequence[str] = ()
+) -> Module:
+    """As `load_module`, for text or bitcode in memory. `path` is what errors call it."""
     with errors_in(path):
         text = source if isinstance(source, str) else _disassembled(source)
         if not Entities(text).functions:

@@ -1,7 +1,8 @@
 """`optimize`: code that is faster than the baseline, or else the baseline itself."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Literal, Unpack
 
@@ -12,6 +13,7 @@ from wavesched.files import check_writable, errors_in, write_whole
 from wavesched.formats.llvm_ir.reader import explain_failure, load_module
 from wavesched.formats.load import FileKind, expect
 from wavesched.jobs.optimize.baseline import owners_baseline
+from wavesched.jobs.optimize.from_both import ContestsWithIr
 from wavesched.jobs.optimize.from_finished import FinishedContests
 from wavesched.jobs.optimize.from_ir import IrContests
 from wavesched.jobs.optimize.functions import Build
@@ -107,6 +109,8 @@ def optimize_assembly(
     text: str,
     cpu: str,
     *,
+    ir: str | None = None,
+    llvm_options: Sequence[str] = (),
     launch: Launch | None = None,
     function: str | None = None,
     effort: float = 1,
@@ -117,6 +121,7 @@ def optimize_assembly(
 ) -> OptimizeResult:
     """Optimize assembly as a compiler prints it, in memory. The result holds the new text.
 
+    With the `ir` that it was compiled from under `llvm_options`, llc adds further candidates.
     `assemble` turns text and a target id into an object. By default an installed LLVM does.
     """
     began, machine = time.monotonic(), load_machine(cpu, machine_file)
@@ -124,7 +129,8 @@ def optimize_assembly(
     with started(time_limit, effort, progress) as deadline:
         context = Context(None, deadline, effort=effort, launch=launch or Launch())
         plan = finished_plan(machine)
-        contests = FinishedContests(gate=gate, context=context, plan=plan, progress=progress)
+        kind = partial(ContestsWithIr, ir=ir, llvm_options=llvm_options) if ir else FinishedContests
+        contests = kind(gate=gate, context=context, plan=plan, progress=progress)
         result = outcome_of(contests, function).result
     result.seconds = round(time.monotonic() - began, 2)
     return result

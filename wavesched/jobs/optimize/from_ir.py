@@ -13,6 +13,7 @@ from wavesched.jobs.optimize.functions import Build, ModuleContests
 from wavesched.jobs.optimize.output import Emitter
 from wavesched.llvm.stand_ins import is_too_slow_for_llvm
 from wavesched.llvm.strategies import hints_of
+from wavesched.model.groups.hints import Hints
 from wavesched.toolchain.module import Module
 from wavesched.transforms.candidate import Candidate
 from wavesched.transforms.contest import Contest
@@ -35,11 +36,7 @@ class IrContests(ModuleContests):
 
     def contest_for(self, name: str) -> Contest:
         part, gate = self._part_for(name) if self._parts else (self.module, self.gate)
-        hints, effort = hints_of(part), self.context.effort
-        if any(is_too_slow_for_llvm(request.pipelines, effort) for _, request in hints.requests()):
-            raise ToolError(
-                "LLVM is too slow on its group pipelines; a larger --effort tries anyway"
-            )
+        hints = affordable_hints(part, self.context.effort)
         workload = self.workload_of(gate.program.function(name))
         contest = Contest(name, part, gate, hints, self.context, workload)
         contest.objection = lambda candidate: self.emitter.objection(
@@ -64,3 +61,11 @@ class IrContests(ModuleContests):
             if alone is None or not is_same_code(function, alone):
                 raise ToolError("LLVM compiles it differently apart from the other functions")
         return part, gate
+
+
+def affordable_hints(module: Module, effort: float) -> Hints:
+    """Raises a `ToolError` if they would make each of a contest's compiles too slow."""
+    hints = hints_of(module)
+    if any(is_too_slow_for_llvm(request.pipelines, effort) for _, request in hints.requests()):
+        raise ToolError("LLVM is too slow on its group pipelines; a larger --effort tries anyway")
+    return hints

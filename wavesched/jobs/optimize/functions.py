@@ -55,6 +55,9 @@ class ModuleContests(ABC):
     def content(self, build: Build) -> str | bytes:
         """What the output file would hold."""
 
+    def plan_for(self, contest: Contest) -> Sequence[Round]:
+        return self.plan
+
     def run(self, names: Sequence[str], deadline: Deadline, finalists: int) -> list[FunctionResult]:
         """Under a time limit, each function gets a share of the time by its size."""
         sizes = [sum(1 for _ in self.gate.program.function(name).ops()) for name in names]
@@ -67,8 +70,9 @@ class ModuleContests(ABC):
             prefix = f"function {index + 1} of {len(names)}: " * (len(names) > 1)
             try:
                 contest = self.contest_for(name)
+                plan = self.plan_for(contest)
                 run_plan(
-                    self.plan, contest, deadline.share(share), lambda at: self.progress(prefix + at)
+                    plan, contest, deadline.share(share), lambda at: self.progress(prefix + at)
                 )
                 self.progress(f"{prefix}checking the best candidate")
                 return result_of(contest, contest.winners(finalists))
