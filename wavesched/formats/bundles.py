@@ -12,6 +12,7 @@ from wavesched.formats.code_object import ELF_MAGIC, is_for_gpu, section_named
 
 _PLAIN, _COMPRESSED = b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB"
 BUNDLE_MAGICS = (_PLAIN, _COMPRESSED)
+_ENTRY_ALIGNMENT = 4096  # as clang lays out the bundles of HIP
 _START = re.compile(b"|".join(BUNDLE_MAGICS))
 # By version: the magic, the version, the method, the whole size, the size unpacked, and a hash.
 _COMPRESSED_HEADERS = {1: "<4sHH0sI8x", 2: "<4sHHII8x", 3: "<4sHHQQ8x"}
@@ -42,6 +43,22 @@ def code_objects_in(content: bytes, cpu: str | None) -> list[bytes]:
     return [code for target, code in entries if target == fitting[0]]
 
 
+def with_code_object(bundle: bytes, old: bytes, new: bytes) -> bytes:
+    """One bundle with `new` in place of its entry `old`. The result is not compressed."""
+    if bundle.startswith(_COMPRESSED):
+        bundle = _unpacked(bundle, 0)[0]
+    entries = [(name, bundle[at : at + size]) for name, at, size in _table(bundle, 0)]
+    header = _PLAIN + struct.pack("<Q", len(entries))
+    start = len(header) + sum(24 + len(name) for name, _ in entries)
+    body = b""
+    for name, code in entries:
+        body += bytes(-(start + len(body)) % _ENTRY_ALIGNMENT)
+        code = new if code == old else code
+        header += struct.pack("<QQQ", start + len(body), len(code), len(name)) + name
+        body += code
+    return header + body
+
+
 def _fits(target: str, wanted: set[str]) -> bool:
     cpu, *settings = target.split(":")
     opposites = {setting[:-1] + "+-"[setting.endswith("+")] for setting in settings}
@@ -58,14 +75,22 @@ def _entries(content: bytes, nested: bool) -> Iterator[tuple[str, bytes]]:
             yield from _entries(unpacked, nested=True)
             end = max(end, start + size)
         elif found[0] == _PLAIN:
-            [count], cursor = struct.unpack_from("<Q", content, end), end + 8
-            for _ in range(count):
-                offset, size, length = struct.unpack_from("<QQQ", content, cursor)
-                [name] = struct.unpack_from(f"{length}s", content, cursor + 24)
-                cursor, end = cursor + 24 + length, max(end, start + offset + size)
+            for name, offset, size in _table(content, start):
+                end = max(end, start + offset + size)
                 target = re.search(r"gfx.*", name.decode(errors="replace"))
                 if target:
                     yield target[0], content[start + offset : start + offset + size]
+
+
+def _table(content: bytes, start: int) -> Iterator[tuple[bytes, int, int]]:
+    """The name, offset and size of each entry of the plain bundle at `start`."""
+    [count] = struct.unpack_from("<Q", content, start + len(_PLAIN))
+    cursor = start + len(_PLAIN) + 8
+    for _ in range(count):
+        offset, size, length = struct.unpack_from("<QQQ", content, cursor)
+        [name] = struct.unpack_from(f"{length}s", content, cursor + 24)
+        cursor += 24 + length
+        yield name, offset, size
 
 
 def _unpacked(content: bytes, start: int) -> tuple[bytes, int]:

@@ -13,8 +13,15 @@ from wavesched.formats.descriptor import DESCRIPTOR_BYTES, KERNEL_CODE_BYTES
 from wavesched.formats.metadata import entries_by_function
 
 ELF_MAGIC = b"\x7fELF"
-UNDEFINED, ABSOLUTE = 0, 0xFFF1  # in place of a symbol's section
-LABEL, FUNCTION, SECTION, KERNEL_WITH_HEADER = 0, 2, 3, 10  # the types of symbols
+UNDEFINED, IN_LDS, ABSOLUTE, COMMON = 0, 0xFF00, 0xFFF1, 0xFFF2  # in place of a symbol's section
+LABEL, OBJECT, FUNCTION, SECTION, FILE, KERNEL_WITH_HEADER = (
+    0,
+    1,
+    2,
+    3,
+    4,
+    10,
+)  # the types of symbols
 _SYMBOL, _RELOCATION = struct.Struct("<IBBHQQ"), struct.Struct("<QII")
 _METADATA_NOTE = 32
 _LOADED, _CODE = 2, 4  # flags of a section
@@ -70,6 +77,8 @@ class ElfSection:
     size: int
     alignment: int
     content: bytes
+    entry_size: int = 0
+    info: int = 0  # the section that a table of relocations is for, or the symbol of a group
     relocations: dict[int, Relocation] = field(default_factory=dict)  # by address
 
     @property
@@ -79,7 +88,15 @@ class ElfSection:
     @property
     def is_data(self) -> bool:
         holds_bytes = self.kind in ("SHT_PROGBITS", "SHT_NOBITS") or "_ARRAY" in self.kind
-        return holds_bytes and bool(self.flags & _LOADED) and not self.is_code
+        return holds_bytes and self.is_loaded and not self.is_code
+
+    @property
+    def is_loaded(self) -> bool:
+        return bool(self.flags & _LOADED)
+
+    @property
+    def end(self) -> int:
+        return self.address + self.size
 
     def bytes_at(self, address: int, size: int) -> bytes:
         start = address - self.address
@@ -96,7 +113,13 @@ class CodeObject:
     sections: list[ElfSection]
     symbols: list[Symbol] = field(default_factory=list)
     metadata: dict[str, Any] = field(default_factory=dict)
+    metadata_notes: list[dict[str, Any]] = field(default_factory=list)  # which `metadata` merges
     other_notes: list[bytes] = field(default_factory=list)
+
+    @property
+    def version(self) -> int | None:
+        """The code object version, if it is one of HSA's."""
+        return self.abi_version + 2 if self.os_abi == _OS_HSA else None
 
     @property
     def target_id(self) -> str | None:
@@ -172,6 +195,8 @@ def read_code_object(content: bytes) -> CodeObject:
                 section["sh_size"],
                 section["sh_addralign"],
                 _content_of(section, content),
+                section["sh_entsize"],
+                section["sh_info"],
             )
             for section in raw
         ]
@@ -222,7 +247,7 @@ def _symbols(table: Any, names: bytes, content: bytes) -> Iterator[Symbol]:
 
 def _relocate(found: CodeObject, table: ElfSection, symbols: list[Symbol], index: int) -> None:
     """Hand each relocation to its section. A linked object has one table for all of them."""
-    loaded = [section for section in found.sections if section.flags & _LOADED]
+    loaded = [section for section in found.sections if section.is_loaded]
     if not found.is_linked and found.sections[index] not in loaded:
         return
     has_addends = table.kind == "SHT_RELA"
@@ -247,6 +272,7 @@ def _read_notes(found: CodeObject, content: bytes) -> None:
             found.other_notes.append(note)
             continue
         document = msgpack.unpackb(note, strict_map_key=False, unicode_errors="replace")
+        found.metadata_notes.append(dict(document))
         for key, value in dict(document).items():
             # A linker keeps one note for each of its inputs.
             earlier = found.metadata.get(key, []) if key == "amdhsa.kernels" else None

@@ -13,7 +13,7 @@ from wavesched.formats.asm.reader import program_of, target_id_in, with_instruct
 from wavesched.formats.asm.source import read_source
 from wavesched.formats.asm.statements import sort_statements
 from wavesched.formats.bundles import BUNDLE_MAGICS, code_objects_in
-from wavesched.formats.code_object import ELF_MAGIC, read_code_object
+from wavesched.formats.code_object import ELF_MAGIC, CodeObject, read_code_object
 from wavesched.formats.llvm_ir.reader import IR_SUFFIXES
 from wavesched.formats.object_program import ObjectReader
 from wavesched.ir.code import Function, Op
@@ -96,22 +96,30 @@ def load_program(path: Path, cpu: str | None = None) -> Program:
 def load_assembly(text: str, cpu: str | None = None, folder: Path | None = None) -> Program:
     """Assembly as a compiler or a person wrote it. `folder` holds the files that it includes."""
     text = plain_text(text)
-    listing = sort_statements(text)
-    if not (cpu or target_id_in(text) or listing.needs_assembler):
-        with_instructions(program_of(listing, None))  # the likelier fault is the wrong file
-    target_id = _target_id(target_id_in(text), cpu, "no .amdgcn_target names")
-    if listing.needs_assembler:
+    target_id, program = read_plainly(text, cpu)
+    if program is None:
         return with_instructions(read_source(text, target_id, folder))
-    program = program_of(listing, target_id)  # which may find a descriptor that it cannot evaluate
-    unread = [op for f in program.functions for op in f.ops() if op.kind is Kind.UNKNOWN]
-    if listing.needs_assembler or any(map(_has_expression, unread)):
-        return with_instructions(read_source(text, target_id, folder))
+    unread = any(op.kind is Kind.UNKNOWN for f in program.functions for op in f.ops())
     if unread or any(map(_counts_bytes, program.functions)):
         try:
             return with_instructions(read_source(text, target_id, folder))
         except (InputError, ToolError):
             pass  # perhaps from a newer LLVM; what is not understood is marked as such
     return with_instructions(program)
+
+
+def read_plainly(text: str, cpu: str | None) -> tuple[str, Program | None]:
+    """The target id of assembly, and its program unless only an assembler can read it."""
+    listing = sort_statements(text)
+    if not (cpu or target_id_in(text) or listing.needs_assembler):
+        with_instructions(program_of(listing, None))  # the likelier fault is the wrong file
+    target_id = _target_id(target_id_in(text), cpu, "no .amdgcn_target names")
+    if listing.needs_assembler:
+        return target_id, None
+    program = program_of(listing, target_id)  # which may find a descriptor that it cannot evaluate
+    unread = (op for f in program.functions for op in f.ops() if op.kind is Kind.UNKNOWN)
+    is_beyond_us = listing.needs_assembler or any(map(_has_expression, unread))
+    return target_id, None if is_beyond_us else program
 
 
 def _has_expression(op: Op) -> bool:
@@ -131,15 +139,16 @@ def _counts_bytes(function: Function) -> bool:
     return False
 
 
+def object_target_id(found: CodeObject, cpu: str | None) -> str:
+    own = found.target_id
+    if own and cpu and split_target_id(cpu)[0] != own.split(":")[0] and "generic" not in own:
+        raise InputError(f"this code object is for {own}, not for {cpu}")
+    return _target_id(own, cpu, "wavesched does not know")
+
+
 def _load_objects(contents: list[bytes], cpu: str | None) -> Program:
-    programs = []
-    for found in map(read_code_object, contents):
-        own = found.target_id
-        if own and cpu and split_target_id(cpu)[0] != own.split(":")[0] and "generic" not in own:
-            raise InputError(f"this code object is for {own}, not for {cpu}")
-        target_id = _target_id(own, cpu, "wavesched does not know")
-        programs.append(ObjectReader(found, target_id).read())
-    whole, *others = programs
+    objects = map(read_code_object, contents)
+    whole, *others = (ObjectReader(one, object_target_id(one, cpu)).read() for one in objects)
     for other in others:
         whole.functions += other.functions
         whole.sections += other.sections

@@ -88,13 +88,9 @@ class ObjectReader:
             relocation_at=relocation_at,
             may_use_label=self.may_use_label(section),
         )
-        for name, start, sized_end, end in self._extents(section):
-            function = Function(name, metadata=self.found.entries.get(name, {}))
-            if name in self.found.descriptors:
-                content = self.found.descriptor_bytes(name)
-                function.descriptor = descriptor.decode(content, function.metadata, self.machine)
-            wave_size = stated_wave_size(function) or self._guessed_wave_size(section, start, end)
-            code = self._code(section, start, end, wave_size)
+        for name, start, sized_end, end in self.extents(section):
+            function = self._declared(name)
+            code, wave_size = self.code_of(name, section, start, end)
             if self.machine.generation >= 12 and not any(".h" in one.text for one in code):
                 # For these CPUs, llc names halves only when asked to use the high ones.
                 code = [one._replace(text=_LOW_HALF.sub("", one.text)) for one in code]
@@ -104,23 +100,38 @@ class ObjectReader:
                 machine = self.machine.with_wave_size(wave_size)
                 add_function(program, function, body_of(name, code, around), machine)
 
-    def _starts_function(self, symbol: Symbol) -> bool:
+    def code_of(
+        self, name: str, section: ElfSection, start: int, end: int
+    ) -> tuple[list[Decoded], int]:
+        """A function's instructions, and the wave size for which they were decoded."""
+        stated = stated_wave_size(self._declared(name))
+        wave_size = stated or self._guessed_wave_size(section, start, end)
+        return self._code(section, start, end, wave_size), wave_size
+
+    def _declared(self, name: str) -> Function:
+        function = Function(name, metadata=self.found.entries.get(name, {}))
+        if name in self.found.descriptors:
+            content = self.found.descriptor_bytes(name)
+            function.descriptor = descriptor.decode(content, function.metadata, self.machine)
+        return function
+
+    def starts_function(self, symbol: Symbol) -> bool:
         is_function = symbol.kind in (FUNCTION, KERNEL_WITH_HEADER)
         return is_function or symbol.name in self.found.descriptors
 
     def _labels(self, section: ElfSection) -> dict[int, list[str]]:
         labels: dict[int, list[str]] = {}
         for symbol in self.symbols[section]:
-            if not self._starts_function(symbol):
+            if not self.starts_function(symbol):
                 labels.setdefault(symbol.value, []).append(symbol.name)
         return labels
 
-    def _extents(self, section: ElfSection) -> Iterator[tuple[str, int, int, int]]:
+    def extents(self, section: ElfSection) -> Iterator[tuple[str, int, int, int]]:
         """Each function's name, its start, its end by its stated size, and the next one's start."""
-        symbols = [symbol for symbol in self.symbols[section] if self._starts_function(symbol)]
+        symbols = [symbol for symbol in self.symbols[section] if self.starts_function(symbol)]
         starts = {symbol.value: symbol for symbol in symbols}
         starts |= {s.value: s for s in symbols if s.name in self.found.descriptors}
-        limit = section.address + section.size
+        limit = section.end
         for start, end in pairwise(sorted({section.address, *starts, limit})):
             if symbol := starts.get(start):
                 header = descriptor.KERNEL_CODE_BYTES * (symbol.kind == KERNEL_WITH_HEADER)
@@ -175,7 +186,7 @@ class ObjectReader:
             if self.found.section_of(symbol) is section
         }
         end = section.address
-        for instruction in [*code, Decoded(section.address + section.size, 0, 0, "")]:
+        for instruction in [*code, Decoded(section.end, 0, 0, "")]:
             while end in headers and end < instruction.address:
                 end += headers[end]
             if any(section.bytes_at(end, max(0, instruction.address - end))):
@@ -193,11 +204,11 @@ class ObjectReader:
 
     def _holder(self, address: int) -> ElfSection | None:
         loaded = (s for s in self.found.sections if s.is_code or s.is_data)
-        return next((s for s in loaded if s.address <= address < s.address + s.size), None)
+        return next((s for s in loaded if s.address <= address < s.end), None)
 
     def _symbol_at(self, code: ElfSection, address: int) -> Expression | None:
         section = self._holder(address) if self.found.is_linked else code
-        if section is None or not section.address <= address < section.address + section.size:
+        if section is None or not section.address <= address < section.end:
             return None
         if section.name == ".got" and address in section.relocations:
             return expression(self._value(section.relocations[address], 0).symbol, "gotpcrel")

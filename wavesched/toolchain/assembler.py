@@ -15,7 +15,8 @@ TARGET_DIRECTIVE = re.compile(
 )
 _WAVE_SIZE_IS_STATED = re.compile(r"\.amdhsa_wavefront_size32|\.amdgpu_pal_metadata")
 # llc quotes a name such as `my-kernel` everywhere but here.
-_UNQUOTED_NAME = re.compile(r'^(\t\.amdhsa_kernel )([^"\\\n;/]*[^\w\s.$"\\;/][^"\\\n;/]*)$', re.M)
+_UNQUOTED_NAME = re.compile(r'^(\t\.amdhsa_kernel )(?!")([^\n;/]*[^\w\s.$;/][^\n;/]*)$', re.M)
+_ESCAPED_NAME = re.compile(r'^\s*\.amdhsa_kernel\s+"(.*\\.*)"\s*$', re.M)
 _HALF_REGISTER = re.compile(r"v\d+\.[lh]\b")
 
 
@@ -37,7 +38,29 @@ class Assembler:
             features.append("+real-true16")
         command = [self.path, f"-triple={triple or triple_of(assembly)}", f"-mcpu={cpu}"]
         command += [f"-mattr={','.join(features)}", *options, "-filetype=obj", "-o", "-"]
-        return run("llvm-mc", command, _UNQUOTED_NAME.sub(r'\1"\2"', assembly)).data
+        text, names = _with_readable_kernel_names(assembly)
+        content = run("llvm-mc", command, text).data
+        for stand_in, name in names.items():
+            content = content.replace(stand_in.encode(), name.encode())
+        return content
+
+
+def _with_readable_kernel_names(assembly: str) -> tuple[str, dict[str, str]]:
+    """The text as llvm-mc can read it, and the true name for each stand-in that this takes.
+
+    `.amdhsa_kernel` does not undo escapes, so it cannot name a kernel with a quote or a backslash
+    in its name. A stand-in has the same length, and so it can be replaced in the object.
+    """
+
+    def quoted(line: re.Match[str]) -> str:
+        return '{}"{}"'.format(line[1], re.sub(r'["\\]', r"\\\g<0>", line[2]))
+
+    text, names = _UNQUOTED_NAME.sub(quoted, assembly), {}
+    for spelling in _ESCAPED_NAME.findall(text):
+        name = re.sub(r'\\(["\\])', r"\1", spelling)
+        stand_in = name.translate({ord('"'): 1, ord("\\"): 2})
+        text, names[stand_in] = text.replace(f'"{spelling}', f'"{stand_in}'), name
+    return text, names
 
 
 def triple_of(assembly: str) -> str:

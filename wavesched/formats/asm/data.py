@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from wavesched.formats.asm.expressions import align_to, number
+from wavesched.formats.asm.names import name_in
 from wavesched.formats.asm.operands import read_expression
 from wavesched.ir.operands import Integer
 from wavesched.ir.program import DataSymbol, Section
@@ -35,7 +36,7 @@ class DataSections:
         """Carry out a directive. False if it is none that this reader knows."""
         arguments = text.replace(" ", "").split(",")
         if directive in (".comm", ".lcomm") and (size := number("".join(arguments[1:2]))):
-            name = arguments[0].strip('"')
+            name = name_in(arguments[0])
             self.sections[f".bss.{name}"] = common = Section(".bss", size=size)
             self.symbols[name] = DataSymbol(common, 0)
             return True

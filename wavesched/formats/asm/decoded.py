@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from wavesched.formats.asm.flow import ENDS_FLOW
 from wavesched.formats.asm.instruction import tokens_of
+from wavesched.formats.asm.names import spelt
 from wavesched.formats.asm.operands import read_operand
 from wavesched.formats.asm.pc_relative import Decoded, PcUses, Reference, pc_uses
 from wavesched.formats.asm.statements import FunctionBody, Statement
@@ -23,9 +24,10 @@ def expression(symbol: str, specifier: str = "", addend: int = 0) -> Expression:
     return Expression(name + (f"{addend:+}" if addend else ""), symbol, specifier, addend)
 
 
-def spelt(symbol: str) -> str:
-    is_plain = symbol.replace(".", "_").replace("$", "_").isidentifier()
-    return symbol if is_plain else f'"{symbol}"'
+def difference(label: str, base: str, half: str, addend: int = 0) -> str:
+    """The distance between two labels, as a long branch adds it to the PC."""
+    whole = f"{spelt(label)}-{spelt(base)}" + (f"{addend:+}" if addend else "")
+    return f"({whole}){_HALVES[half]}" if half else whole
 
 
 def is_padding(instruction: Decoded) -> bool:
@@ -92,11 +94,11 @@ class _Namer:
         literal = instruction.address + 4
         distance = literal - reference.pc if reference else 0
         if instruction.size > 4 and (relocated := self.around.relocation_at(literal, distance)):
-            return _with_value(instruction.text, relocated.text)
+            return with_literal(instruction.text, relocated.text)
         if reference and (value := self._relative(instruction, reference, distance)):
-            return _with_value(instruction.text, value)
+            return with_literal(instruction.text, value)
         if (target := instruction.branch_target) is not None:
-            return _with_last_operand(instruction.text, self._destination(instruction, target))
+            return with_last_operand(instruction.text, self._destination(instruction, target))
         return instruction.text
 
     def _destination(self, instruction: Decoded, target: int) -> str:
@@ -116,8 +118,7 @@ class _Namer:
             if not self.around.may_use_label(instruction, reference.target):
                 return None
             label, base = self.label_at(reference.target), self._base_label(reference.pc)
-            difference = f"{spelt(label or '')}-{spelt(base)}"
-            return f"({difference}){_HALVES[reference.half]}" if reference.half else difference
+            return difference(label or "", base, reference.half)
         if (found := self.around.symbol_at(reference.target)) is None:
             return None
         whole = "64" if found.specifier == "rel" else ""
@@ -128,12 +129,12 @@ class _Namer:
         return self.label_at(pc) or f".L{pc:x}"
 
 
-def _with_last_operand(text: str, value: str) -> str:
+def with_last_operand(text: str, value: str) -> str:
     opcode, operands, _ = tokens_of(text)
     return f"{opcode} {', '.join([*operands[:-1], value])}"
 
 
-def _with_value(text: str, value: str) -> str:
+def with_literal(text: str, value: str) -> str:
     """The instruction with `value` for its literal."""
     opcode, operands, modifiers = tokens_of(text)
     parsed = {place: read_operand(operand) for place, operand in enumerate(operands)}

@@ -7,10 +7,8 @@ from dataclasses import dataclass, field
 from functools import reduce
 
 from wavesched.configs.machine import Machine
+from wavesched.formats.asm.names import SYMBOL, name_in
 
-SYMBOL = r'[A-Za-z_.$][\w.$]*|"[^"]*"'
-# Under -fno-semantic-interposition, llc gives each global this second name.
-LOCAL_ALIAS = re.compile(r"\.L(.+)\$local")
 _NUMBER = re.compile(r"-?(?:0x[\da-f]{1,32}|0b[01]{1,64}|(0[0-7]{1,22})|[1-9]\d{0,38}|0)", re.I)
 _TOKEN = re.compile(rf"{SYMBOL}|\d\w*|<<|>>|[<>=!]=|&&|\|\||\S")
 _WORD = 2**64
@@ -106,7 +104,7 @@ class Symbols:
         if tokens[-1] == "(":
             tokens.pop()
             return self._call(token, self._arguments(tokens))
-        value = number(token) if token[0].isdigit() else self.value_of(token.strip('"'))
+        value = number(token) if token[0].isdigit() else self.value_of(name_in(token))
         if value is None:
             raise ValueError(token)
         return value

@@ -6,6 +6,7 @@ blocks, so assembly, a listing and a code object give the same graph.
 
 from collections.abc import Container, Iterator, Sequence
 
+from wavesched.formats.asm.names import name_in
 from wavesched.formats.asm.statements import Statement
 from wavesched.ir.code import DEBUG_LABELS, Block, Function, Op, Remark
 from wavesched.ir.opcodes import SETS_PC, Kind
@@ -73,7 +74,7 @@ def _target(ops: Sequence[Op], index: int, labels: Container[str]) -> str | None
     """The label of this function that a branch goes to."""
     op = ops[index]
     if op.mnemonic.startswith(DIRECT_BRANCHES):
-        label = op.operands[-1].strip('"') if op.operands else ""
+        label = name_in(op.operands[-1]) if op.operands else ""
         if label and label in labels:
             return label
         op.traits |= {UNKNOWN_TARGET}

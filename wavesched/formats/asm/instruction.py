@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from functools import cache, lru_cache
 
+from wavesched.formats.asm.names import QUOTED
 from wavesched.formats.asm.operands import read_expression, read_modifier, read_operand
 from wavesched.formats.traits import assembly_traits, integer
 from wavesched.ir import traits
@@ -19,7 +20,9 @@ from wavesched.ir.opcodes import (
 )
 from wavesched.ir.operands import Expression, Modifier, Operand, Operation, Reg, RegList, Special
 
-_TOKEN = re.compile(r'(?:"[^"]*"|\[(?:[^\[\]]|\[[^\[\]]*\])*\]|\((?:[^()]|\([^()]*\))*\)|[^\s,])+')
+_TOKEN = re.compile(
+    rf"(?:{QUOTED}|\[(?:[^\[\]]|\[[^\[\]]*\])*\]|\((?:[^()]|\([^()]*\))*\)|[^\s,])+"
+)
 _MODIFIER = re.compile(
     r"[a-z]\w*:|(clamp|row_\w+|offen|idxen|addr64|(no)?([gsd]lc|sc[01]|nt)|lds|gds|tfe|nv|swz"
     r"|scale_offset|unorm|da|r128|[ad]16|lwe|done|compr|vm|high|matrix_[ab]_reuse)$",

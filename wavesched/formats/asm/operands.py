@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 from functools import lru_cache
 
-from wavesched.formats.asm.expressions import LOCAL_ALIAS, SYMBOL, Symbols, number
+from wavesched.formats.asm.expressions import Symbols, number
+from wavesched.formats.asm.names import LOCAL_ALIAS, SYMBOL, name_in
 from wavesched.ir.code import Register, physical_register
 from wavesched.ir.operands import (
     Expression,
@@ -83,12 +84,15 @@ def read_expression(text: str) -> Expression | Integer:
     if match := _RELOCATED.fullmatch(text):
         addend = number((match[3] or "0").lstrip("+"))
         if addend is not None:
-            symbol = LOCAL_ALIAS.sub(r"\1", match[1].strip('"'))
-            return Expression(text, symbol, (match[2] or "").lower(), addend)
+            return Expression(text, _symbol(match[1]), (match[2] or "").lower(), addend)
     if match := _DIFFERENCE.fullmatch(text):
-        return Expression(text, match[1].strip('"'), _HALVES[match[3]], base=match[2].strip('"'))
+        return Expression(text, _symbol(match[1]), _HALVES[match[3]], base=name_in(match[2]))
     value = Symbols().evaluate(text)
     return Expression(text) if value is None else Integer(value)
+
+
+def _symbol(spelling: str) -> str:
+    return LOCAL_ALIAS.sub(r"\1", name_in(spelling))
 
 
 @lru_cache(maxsize=1 << 14)

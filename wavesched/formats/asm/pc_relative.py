@@ -52,6 +52,8 @@ class PcUses:
 
     references: dict[int, Reference] = field(default_factory=dict)
     jumps: dict[int, int] = field(default_factory=dict)  # where each branch or jump goes
+    # By the PC that was read: each address that is computed from it, or None where that is unknown.
+    sums: dict[int, list[int | None]] = field(default_factory=dict)
 
 
 class _Value(NamedTuple):
@@ -150,7 +152,10 @@ class _Follower:
                         right = None  # a listing does not show that a literal awaits the linker
                     target = left.number + right.number if right else None
                     self._refer(index, low, Reference(left.number, target, "lo"), kind[2])
-                return _sum(left, right, -1 if kind[1] == "sub" else 1)
+                total = _sum(left, right, -1 if kind[1] == "sub" else 1)
+                for pc in {term.pc for term in (left, right) if term and term.pc is not None}:
+                    self.uses.sums.setdefault(pc, []).append(total.number if total else None)
+                return total
         return None
 
     def _refer(self, index: int, low: Reg, reference: Reference, bits: str) -> None:

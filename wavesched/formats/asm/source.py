@@ -14,7 +14,9 @@ from pathlib import Path
 from wavesched.errors import InputError
 from wavesched.files import MAX_FILE_BYTES
 from wavesched.formats.asm.decoded import is_padding
-from wavesched.formats.asm.expressions import SYMBOL, number
+from wavesched.formats.asm.expressions import number
+from wavesched.formats.asm.letter_case import in_usual_case
+from wavesched.formats.asm.names import SYMBOL, name_in
 from wavesched.formats.asm.pc_relative import Decoded
 from wavesched.formats.asm.statements import RAW_BLOCKS, code_lines, split_directive, split_labels
 from wavesched.formats.code_object import CodeObject, ElfSection, read_code_object
@@ -31,46 +33,38 @@ _CLOSES_BODY = (".endm", ".endmacro", ".endr")
 _COUNTED = (".rept", ".rep", ".fill", ".zero", ".space", ".skip")
 _CONDITIONAL = (".if", ".else", ".endif")
 _ALIGNS = (".p2align", ".align", ".balign")
-_DEFINITION = re.compile(r"^([\w.$]+) *[:=]|\.(?:set|equ)\s+([\w.$]+)", re.I | re.M)
-_CAPITAL_REGISTER = re.compile(r"(?<![\w.$\\])(?:[VSA]\d+\b|[VSA](?=\[)|VCC\b|EXEC\b)")
-_WORD = re.compile(r'("[^"\n]*"|(?<=\.amdgpu_metadata)[\s\S]*?\.end_amdgpu_metadata)|[\w.$]+')
 _DIAGNOSTIC = re.compile(r"^(.*?):(\d+)(?::\d+)?: (error|note): (.*)", re.MULTILINE)
 
 
 def read_source(text: str, target_id: str, folder: Path | None = None) -> Program:
     """`folder` is where to look for included files."""
-    lines = code_lines(text := _in_lower_case(text))
+    lines = code_lines(text := in_usual_case(text))
+    found, target_id = assemble_source(text, target_id, folder, with_marks=True)
+    return _SourceReader(found, target_id, lines).read()
+
+
+def assemble_source(
+    text: str, target_id: str, folder: Path | None, with_marks: bool = False
+) -> tuple[CodeObject, str]:
+    """The object, with all of the source's labels, and the target id that the source fits."""
     options = ["--save-temp-labels", *([f"-I={folder}"] if folder else [])]
-    marked = "\n".join(_marked(text.split("\n"), lines))
+    prepared = "\n".join(_prepared(text, with_marks))
     try:
-        content = find_assembler().assemble(marked, target_id, *options, triple=triple_of(text))
+        content = find_assembler().assemble(prepared, target_id, *options, triple=triple_of(text))
     except ToolFailedError as error:
         if "reserve_xnack_mask does not match" in str(error) and "xnack" not in target_id:
-            return read_source(text, f"{target_id}:xnack-", folder)  # as the descriptor says
+            return assemble_source(text, f"{target_id}:xnack-", folder, with_marks)
         raise InputError(f"{_complaint(error)}, says llvm-mc for {target_id}") from None
     if len(content) > MAX_FILE_BYTES:
         raise InputError(f"it assembles to more than the limit of {MAX_FILE_BYTES >> 20} MiB")
-    return _SourceReader(read_code_object(content), target_id, lines).read()
+    return read_code_object(content), target_id
 
 
-def _in_lower_case(text: str) -> str:
-    """Code in capitals as the assembler reads it, which would take `S0` for a symbol."""
-    code = "\n".join(code_lines(text))
-    own = {name for pair in _DEFINITION.findall(code) for name in pair}
-    if ".include" in code or own.issuperset(_CAPITAL_REGISTER.findall(code)):
-        return text
-
-    def lowered(word: re.Match[str]) -> str:
-        return word[0] if word[1] or word[0] in own else word[0].lower()
-
-    return _WORD.sub(lowered, text)
-
-
-def _marked(whole_lines: list[str], lines: list[str]) -> Iterator[str]:
-    """The same lines, with a label on each that is outside any macro's or repetition's body."""
+def _prepared(text: str, with_marks: bool) -> Iterator[str]:
+    """The same lines. A mark goes on each that is outside any macro's or repetition's body."""
     repeats: list[int] = []  # of each body that is open, as far as plain numbers tell
     raw_until = ""
-    for line, (whole, code) in enumerate(zip(whole_lines, lines, strict=True), 1):
+    for line, (whole, code) in enumerate(zip(text.split("\n"), code_lines(text), strict=True), 1):
         word, rest = split_directive(split_labels(code)[1])
         is_marked = word and not (repeats or raw_until or word.startswith(_CONDITIONAL))
         count = (number(rest.partition(",")[0].strip()) or 1) if word in _COUNTED else 1
@@ -86,7 +80,7 @@ def _marked(whole_lines: list[str], lines: list[str]) -> Iterator[str]:
             raw_until = RAW_BLOCKS.get(word, "")
         if TARGET_DIRECTIVE.match(code):
             yield ""  # the target is settled, and the user may have overridden this one
-        elif is_marked:
+        elif is_marked and with_marks:
             # The line may start in the middle of a comment.
             start = 0 if whole.lstrip()[:1] == code[0] else whole.find("*/") + 2
             yield f"{whole[:start]}{_MARK}{line}: {whole[start:]}"
@@ -151,7 +145,7 @@ class _SourceReader(ObjectReader):
             if target not in labelled or statement.lower().startswith((".long", ".byte", ".int")):
                 return False
             mentions = re.findall(rf"\b\d+[bf]\b|{SYMBOL}", statement)
-            named = (word[0].isdigit() or word.strip('"') in names for word in mentions)
+            named = (word[0].isdigit() or name_in(word) in names for word in mentions)
             return not instruction.own_line or any(named)
 
         return names_a_label

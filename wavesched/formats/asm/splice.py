@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from wavesched.formats.asm.names import name_in
 from wavesched.formats.mir.documents import unquoted
 
 _END = re.compile(
@@ -115,7 +116,7 @@ def places_of(assembly: str) -> dict[str, Place]:
     places = {}
     for end in _END.finditer(assembly):
         start = assembly.rfind(f"\t.type\t{end[1]},@function\n", 0, end.start())
-        name = end[1].strip('"')
+        name = name_in(end[1])
         places[name] = Place(end[2], slice(start, end.end()), entries.get(name, slice(0, 0)))
     return places
 

@@ -7,14 +7,12 @@ from typing import Literal, NamedTuple
 
 from wavesched.errors import InputError
 from wavesched.formats.asm.data import DataSections
-from wavesched.formats.asm.expressions import LOCAL_ALIAS, SYMBOL
+from wavesched.formats.asm.names import LOCAL_ALIAS, QUOTED, SYMBOL, name_in
 
 # LLVM gives the true name of a VGPR above 255 in a comment: `v0 /*v256*/`.
 _HIGH_VGPR = re.compile(r"\bv(?:\d+(?:\.[lh])?|\[\d+:\d+\]) ?/\*(v[\d\[\]:.lh]+)\*/")
-_COMMENT = re.compile(
-    r'"(?:[^"\n\\]|\\.)*"|;.*|//.*|^[ \t]*#.*|(/\*[\s\S]*?(?:\*/|\Z))', re.MULTILINE
-)
-_LABEL = re.compile(r'([\w.$@]+|"[^"]*")\s*:(?!:)\s*')
+_COMMENT = re.compile(rf"{QUOTED}|;.*|//.*|^[ \t]*#.*|(/\*[\s\S]*?(?:\*/|\Z))", re.MULTILINE)
+_LABEL = re.compile(rf"([\w.$@]+|{QUOTED})\s*:(?!:)\s*")
 _BLOCK_COMMENT = re.compile(r"; %(bb\.\d+):")
 _ASSIGNMENT = re.compile(rf"({SYMBOL})\s*=(?!=)\s*(.*)")
 _NAME_AND_REST = re.compile(rf"({SYMBOL})\s*,?\s*(.*)")
@@ -84,7 +82,7 @@ def code_lines(text: str) -> list[str]:
 def split_labels(code: str) -> tuple[list[str], str]:
     labels, start = [], 0
     while label := _LABEL.match(code, start):
-        labels.append(label[1].strip('"'))
+        labels.append(name_in(label[1]))
         start = label.end()
     return labels, code[start:]
 
@@ -108,7 +106,7 @@ class _Sorter:
         self.listing = Listing()
         self.lines = enumerate(zip(code_lines(text), text.split("\n"), strict=True), 1)
         declared = rf"\.type\s+({SYMBOL})\s*,\s*[@%]function|\.amdhsa_kernel\s+({SYMBOL})"
-        self.functions = {(m[1] or m[2]).strip('"') for m in re.finditer(declared, text, re.I)}
+        self.functions = {name_in(m[1] or m[2]) for m in re.finditer(declared, text, re.I)}
         self.in_code, self.in_inline_asm = True, False
 
     def run(self) -> Listing:
@@ -159,7 +157,7 @@ class _Sorter:
             bodies[-1].statements.append(Statement(line, name, "label"))
 
     def _define(self, name: str, expression: str) -> None:
-        name = name.strip('"')
+        name = name_in(name)
         self.listing.needs_assembler |= name in self.listing.definitions
         self.listing.definitions[name] = expression
 
@@ -192,7 +190,7 @@ class _Sorter:
         if directive == ".amdhsa_kernel":
             fields = dict(split_directive(code) for code, _ in lines if code)
             self.listing.needs_assembler |= not all(key.startswith(".amdhsa_") for key in fields)
-            self.listing.descriptors[name.strip('"')] = {
+            self.listing.descriptors[name_in(name)] = {
                 key.removeprefix(".amdhsa_"): value for key, value in fields.items()
             }
         elif directive == ".amd_kernel_code_t":
