@@ -11,10 +11,12 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import accumulate
 
+from wavesched.formats.asm.names import name_in
 from wavesched.formats.asm.splice import places_of
 from wavesched.ir.code import Function
 
 _SECTION = re.compile(r'\s*\.(?:section\s+"?([\w.]+)|text\b|data\b|amdgpu_(?:pal_)?metadata\b)')
+_DESCRIPTOR = re.compile(r"^\t\.amdhsa_kernel (.*)\n(?:\t\t.*\n)*\t\.end_amdhsa_kernel\n", re.M)
 _NUMBERED_FILE = re.compile(r"\s*\.file\s+\d")
 
 
@@ -67,13 +69,18 @@ class Parts:
         starts = list(accumulate((len(line) + 1 for line in self._lines), initial=0))
         owners: dict[int, str] = {}
         previous = None
-        for name, place in places_of(self.text).items():
+        places = places_of(self.text)
+        for name, place in places.items():
             # The lines that announce a function follow the one before. The first has the header.
             code = slice(place.code.start if previous is None else previous, place.code.stop)
             for span in code, place.metadata:
                 lines = range(bisect_left(starts, span.start), bisect_left(starts, span.stop))
                 owners |= dict.fromkeys(lines, name)
             previous = place.code.stop
+        for block in _DESCRIPTOR.finditer(self.text):  # a disassembly has them among its data
+            if (name := name_in(block[1])) in places:
+                lines = range(bisect_left(starts, block.start()), bisect_left(starts, block.end()))
+                owners |= dict.fromkeys(lines, name)
         shared, owned, is_debug = [], dict[str, list[int]](), False
         for at, line in enumerate(self._lines):
             if section := _SECTION.match(line):

@@ -66,6 +66,10 @@ class Routine:
     def boundaries(self) -> set[int]:
         return {self.end, *(one.address for one in self.code)}
 
+    @cached_property
+    def is_padding(self) -> bool:
+        return not self.has_symbol and all(map(is_padding, self.code))
+
     def op(self, index: int) -> Op:
         return read_instruction(self.code[index].text, 0, 64)
 
@@ -249,7 +253,8 @@ class _Survey:
         if routine.name in layout.found.descriptors and not self.uses.jumps.keys() >= set(jumps):
             # Data may hold the distances of a jump table, which no relocation shows once linked.
             (layout.obstruct if self.addresses_data else layout.fix)(routine, _COMPUTED)
-        if not routine.has_symbol and (routine.start or routine.end < self.section.end):
+        is_all_code = (routine.start, routine.end) == (0, self.section.end)
+        if not (routine.has_symbol or routine.is_padding or is_all_code):
             layout.fix(routine, "no symbol says that it is a function")
 
     def _branch(self, instruction: Decoded, target: int) -> None:

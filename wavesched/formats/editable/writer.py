@@ -21,6 +21,7 @@ from wavesched.formats.code_object import (
     COMMON,
     FUNCTION,
     IN_LDS,
+    UNDEFINED,
     ElfSection,
     Symbol,
 )
@@ -47,6 +48,11 @@ class _Writer:
         for symbol in self.names:
             if section := self.found.section_of(symbol):
                 self.symbols[Place(section, symbol.value)].append(symbol)
+        self.sized = {self.names[s] for s in self.names if s.kind == FUNCTION and s.size}
+        self.counts: dict[str | None, list[Symbol]] = defaultdict(list)
+        for symbol in self.names:
+            if symbol.section == ABSOLUTE:
+                self.counts[self._counted_function(symbol)].append(symbol)
         self.taken = set(self.names.values())
         self.labels: dict[Place, list[str]] = defaultdict(list)  # that no symbol stands for
         self.ends: dict[Place, list[Symbol]] = defaultdict(list)  # of what has a size, in code
@@ -68,15 +74,17 @@ class _Writer:
         yield f'\t.amdgcn_target "amdgcn-amd-amdhsa--{found.target_id}"'
         yield f"\t.amdhsa_code_object_version {found.version}"
         yield from self._declarations()
+        # The code comes first, and each function stands by itself, as a compiler prints it.
         groups, seen = group_names(found), Counter[tuple[str, str | None]]()
-        for section in self.sections:
+        for section in sorted(self.sections, key=lambda one: not one.is_code):
             key = section.name, groups.get(section)
-            yield directives.section_directive(section, found.is_linked, key[1], seen[key])
+            switch = directives.section_directive(section, found.is_linked, key[1], seen[key])
             seen[key] += 1
-            yield f"\t.p2align\t{max(1, section.alignment).bit_length() - 1}"
+            yield from (switch, f"\t.p2align\t{max(1, section.alignment).bit_length() - 1}")
             if not section.is_code:
                 yield from self._data(section, marked[section], values)
             for routine in self.layout.routines.get(section, ()):
+                yield from [switch] * (routine.start > section.address)
                 yield from self._routine(routine, code[routine])
             yield from self._marks(Place(section, section.end))
         yield from directives.ident_directives(found)
@@ -84,21 +92,25 @@ class _Writer:
             yield from directives.metadata_directives(document)
 
     def _declarations(self) -> Iterator[str]:
-        """The linkage of every symbol, and the values of those that lie in no section."""
-        kernels = self.found.descriptors
+        """The symbols that lie in no section, and that do not count a function's resources."""
         for symbol, name in self.names.items():
-            section = self.found.section_of(symbol)
-            if (section and section not in self.sections) or self._is_descriptor(symbol):
-                continue
-            # A descriptor inherits its kernel's linkage, and then makes the kernel protected.
-            yield from directives.linkage_directives(name, kernels.get(name, symbol))
-            if symbol.section == ABSOLUTE:
-                yield f"\t.set {spelt(name)}, {symbol.value}"
-            elif symbol.section in (COMMON, IN_LDS):
-                directive = ".comm" if symbol.section == COMMON else ".amdgpu_lds"
-                yield f"\t{directive} {spelt(name)}, {symbol.size}, {symbol.value}"
-            elif section is None:
+            if symbol.section == ABSOLUTE and self._counted_function(symbol) is None:
+                yield from self._constant(symbol)
+            elif symbol.section in (UNDEFINED, COMMON, IN_LDS):
+                yield from directives.linkage_directives(name, symbol)
                 yield from directives.type_directives(name, symbol.kind)
+                if symbol.section != UNDEFINED:
+                    directive = ".comm" if symbol.section == COMMON else ".amdgpu_lds"
+                    yield f"\t{directive} {spelt(name)}, {symbol.size}, {symbol.value}"
+
+    def _counted_function(self, constant: Symbol) -> str | None:
+        """The function that a symbol such as `kernel.num_vgpr` belongs to."""
+        name = constant.name.rpartition(".")[0]
+        return name if name in self.sized else None
+
+    def _constant(self, symbol: Symbol) -> Iterator[str]:
+        yield f"\t.set {spelt(self.names[symbol])}, {symbol.value}"
+        yield from directives.linkage_directives(self.names[symbol], symbol)
 
     def _is_descriptor(self, symbol: Symbol) -> bool:
         return symbol.name.endswith(".kd") and symbol.name[:-3] in self.found.descriptors
@@ -119,6 +131,9 @@ class _Writer:
         for symbol in symbols:
             name = self.names[symbol]
             if not self._is_descriptor(symbol):
+                # A descriptor inherits its kernel's linkage, and then makes the kernel protected.
+                linkage = self.found.descriptors.get(name, symbol)
+                yield from directives.linkage_directives(name, linkage)
                 yield from directives.type_directives(name, symbol.kind)
                 if symbol.size and not place.section.is_code:
                     yield f"\t.size\t{spelt(name)}, {symbol.size}"
@@ -127,10 +142,14 @@ class _Writer:
 
     def _endings(self, place: Place) -> Iterator[str]:
         for symbol in self.ends.pop(place, ()):
-            name = spelt(self.names[symbol])
-            ends = (f".Lfunc_end{number}" for number in self.end_numbers)
-            end = next(label for label in ends if label not in self.taken)
-            yield from (f"{end}:", f"\t.size\t{name}, {end}-{name}")
+            yield from self._size(self.names[symbol])
+
+    def _size(self, name: str) -> Iterator[str]:
+        ends = (f".Lfunc_end{number}" for number in self.end_numbers)
+        end = next(label for label in ends if label not in self.taken)
+        yield from (f"{end}:", f"\t.size\t{spelt(name)}, {end}-{spelt(name)}")
+        for constant in self.counts.get(name, ()):
+            yield from self._constant(constant)
 
     def _data(
         self, section: ElfSection, marked: set[int], values: dict[Place, str]
@@ -158,6 +177,9 @@ class _Writer:
         """Padding that nothing executes becomes an alignment, which adapts to any edit."""
         section, is_fixed = routine.section, routine.name in self.layout.fixed
         last = max((one.address for one in code if not is_padding(one)), default=routine.start)
+        if routine.is_padding and not is_fixed:
+            yield from self._padding(section, code)
+            return
         padding: list[Decoded] = []
         reachable = True
         for one in code:
@@ -178,7 +200,7 @@ class _Writer:
         # A branch to code that cannot be reached may go to the very end of its function.
         if any(one.branch_target == routine.end for one in code):
             yield f"{self._closing_label(routine)}:"
-        yield from self._endings(end)
+        yield from self._endings(end) if routine.has_symbol else self._size(routine.name)
         if routine.end < section.end and not padding:
             yield f"\t.p2align\t{self._alignment(end).bit_length() - 1}"
 
@@ -222,7 +244,7 @@ class _Writer:
             specifier = ""  # which the directive implies
         if isinstance(target, Symbol):
             return expression(self.names.get(target, target.name), specifier, addend).text
-        anchor = self._anchor(target)
+        anchor = self._anchor(target, self.layout.routine_at(site))
         offset = target.address - anchor.address
         if pc is None or "rel" in specifier:
             return expression(self._label(anchor), specifier, addend + offset).text
@@ -230,11 +252,12 @@ class _Writer:
             self._label(anchor), self._label(Place(site.section, pc)), specifier, offset
         )
 
-    def _anchor(self, place: Place) -> Place:
-        """The nearest place that can have a label."""
+    def _anchor(self, place: Place, user: Routine | None) -> Place:
+        """The nearest place that can have a label. Only a routine itself uses those inside it."""
         section = place.section
         if routine := self.layout.routine_at(place):
-            return place if place.address in routine.boundaries else Place(section, routine.start)
+            is_inside = routine is user and place.address in routine.boundaries
+            return place if is_inside else Place(section, routine.start)
         return Place(section, max(section.address, min(section.end, place.address)))
 
     def _label(self, place: Place) -> str:
