@@ -14,9 +14,12 @@ def test_each_family_agrees_with_the_host(llc, tmp_path, target):
         assert try_baseline(kernel, llc, tmp_path).differences == []
 
 
-@pytest.mark.parametrize(("seed", "fault"), [(79, "MachineSink"), (388, "DPP")])
-def test_a_miscompile_is_laid_at_llvms_door(llc, tmp_path, seed, fault):
-    (difference,) = try_baseline(generate(seed), llc, tmp_path).differences
+@pytest.mark.parametrize(
+    ("seed", "statements", "fault"),
+    [(79, 10, "MachineSink"), (388, 10, "DPP"), (10800, 5, "clamp")],
+)
+def test_a_miscompile_is_laid_at_llvms_door(llc, tmp_path, seed, statements, fault):
+    (difference,) = try_baseline(generate(seed, statements=statements), llc, tmp_path).differences
     assert fault in difference.stopped_by
 
 

@@ -28,6 +28,7 @@ LLVM_FAULTS = {
     "-disable-machine-sink": "MachineSink moves an LDS load out of a loop, past a barrier",
     "-amdgpu-dpp-combine=0": "a DPP instruction is commuted, so another source is permuted",
     "-mattr=-dot1-insts,-dot8-insts": "a shift of a product is combined into v_dot4",
+    "-opt-disable=si-fold-operands": "SIFoldOperands drops `clamp` as it folds a constant on gfx8",
 }
 
 

@@ -33,4 +33,5 @@ def _launch(launch: LaunchSummary) -> str:
     options = [f"--workgroup-size {','.join(map(str, launch.workgroup_size))}"] + [
         f"--arg {name}={value}" for name, value in launch.arguments.items() if value != "floats"
     ]
-    return f"compared {launch.words_compared:,} words with {' '.join(options)}"
+    variation = f", and {launch.variation}" if launch.variation else ""
+    return f"compared {launch.words_compared:,} words with {' '.join(options)}{variation}"

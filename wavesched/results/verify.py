@@ -36,6 +36,7 @@ class LaunchSummary(Record):
     workgroup_size: tuple[int, int, int]
     workgroups: list[tuple[int, int, int]]
     words_compared: int = 0
+    variation: str | None = None  # what sets it apart from the first launch, beyond its arguments
 
 
 class KernelVerdict(Record):

@@ -1,6 +1,8 @@
 """Runs other code through a baseline's launches, and judges what it does."""
 
-from wavesched.results.verify import KernelFault, KernelVerdict
+from collections.abc import Iterator
+
+from wavesched.results.verify import KernelFault, KernelVerdict, LaunchSummary
 from wavesched.verify.execution.coverage import Coverage
 from wavesched.verify.execution.findings import (
     crossed_lanes_fault,
@@ -9,9 +11,14 @@ from wavesched.verify.execution.findings import (
     race_fault,
     stop_fault,
 )
-from wavesched.verify.execution.outcomes import differences, read_across_lanes, unordered
-from wavesched.verify.execution.reference import EARLY, LATE_BACKWARDS, Reference
-from wavesched.verify.execution.suite import Suite
+from wavesched.verify.execution.outcomes import (
+    differences,
+    loaded_words,
+    read_across_lanes,
+    unordered,
+)
+from wavesched.verify.execution.reference import Reference
+from wavesched.verify.execution.suite import Case, Suite
 from wavesched.verify.executor.faults import NotUnderstood
 from wavesched.verify.executor.machine import Kernel, Run
 from wavesched.verify.executor.probes import is_probe
@@ -35,13 +42,12 @@ class Comparison:
 
     def verdict(self) -> KernelVerdict:
         result, baseline = self.result, self.suite.kernel.code.image.program
-        for reference, summary in self.suite.launches:
-            result.launches.append(summary.model_copy(update={"words_compared": reference.results}))
-            if not all(self._agrees(reference, schedule) for schedule in reference.schedules):
+        coverage = Coverage(self.kernel.code)
+        for case in self._cases(coverage):
+            if not self._passes(case):
                 break
         if self.suite.inputs.cuts_loops:
             self._allow_for_shortcuts()
-        coverage = Coverage(self.kernel.code)
         result.coverage = round(coverage.share(self.visited), 4)
         result.unrun = coverage.untested(self.visited, None)
         result.untested = coverage.untested(self.visited, baseline)
@@ -52,6 +58,13 @@ class Comparison:
             for loop in coverage.untested_loops(self.visited_with_results, baseline):
                 result.doubt(loop_fault(*loop))
         return result
+
+    def _cases(self, coverage: Coverage) -> Iterator[Case]:
+        """Each kind is worked out only if the code has passed those before it."""
+        yield from self.suite.launches
+        yield from self.suite.variations
+        if coverage.missed(self.visited):
+            yield from self.suite.further_launches
 
     def _allow_for_shortcuts(self) -> None:
         """Loops that were cut short must have equal counts, and can show no difference for sure."""
@@ -66,30 +79,54 @@ class Comparison:
         result.verdict = "unverified"
         result.faults.insert(0, KernelFault(kind="limit", message=message))
 
-    def _agrees(self, reference: Reference, schedule: Schedule) -> bool:
+    def _passes(self, case: Case) -> bool:
+        result, reference = self.result, case.reference
+        summary = case.summary.model_copy(update={"words_compared": reference.results})
+        limit = _SLACK * reference.first.instructions + _LEAST_LIMIT
+        runs = []
+        for schedule in reference.schedules:
+            runs.append(run := self.kernel.run(reference.launch, schedule, limit=limit))
+            result.instructions_run += run.instructions
+            if self._finishes(run, reference) and (
+                race := self._compare_results(reference, schedule, run, summary)
+            ):
+                if case.is_optional:  # it shows nothing, and takes nothing from the others
+                    return True
+                result.doubt(race)
+            if result.verdict != "same":
+                break
+        if (
+            case.is_optional
+            and result.verdict == "same"
+            and not _shows_something(reference, runs[0])
+        ):
+            return True
+        result.launches.append(summary)
+        for run in runs:
+            self.visited |= run.visits.keys()
+            if self.suite.coverage.has_results(run):
+                self.visited_with_results |= run.visits.keys()
+        return result.verdict == "same"
+
+    def _finishes(self, run: Run, reference: Reference) -> bool:
+        """Whether the run came to its end. Its faults are entered either way."""
         result = self.result
-        limit = _SLACK * reference.run(EARLY).instructions + _LEAST_LIMIT
-        run = self.kernel.run(reference.launch, schedule, limit=limit)
-        self.visited |= run.visits.keys()
-        if self.suite.coverage.has_results(run):
-            self.visited_with_results |= run.visits.keys()
-        result.instructions_run += run.instructions
         if run.stop:
             judge = result.doubt if isinstance(run.stop, NotUnderstood) else result.reject
             judge(stop_fault(run.stop, in_baseline=False))
-            return False
-        tolerated = reference.run(LATE_BACKWARDS).record.faults
-        for key, fault in run.record.faults.items():
-            if key not in tolerated:
+        for key, fault in () if run.stop else run.record.faults.items():
+            if key not in reference.first.record.faults:
                 result.reject(stop_fault(fault, in_baseline=False))
-        self._compare_results(reference, schedule, run)
-        return result.verdict == "same"
+        return not run.stop
 
-    def _compare_results(self, reference: Reference, schedule: Schedule, run: Run) -> None:
+    def _compare_results(
+        self, reference: Reference, schedule: Schedule, run: Run, summary: LaunchSummary
+    ) -> KernelFault | None:
+        """Reject a difference, or return the race in the baseline that keeps it from counting."""
         result, describe = self.result, self.suite.inputs.describe
-        if reference.is_steady and not differences(run, reference.run(EARLY), self.has_probes):
-            return
-        # The baseline may be less steady than two runs showed, so like is compared with like.
+        if reference.is_steady and not differences(run, reference.first, self.has_probes):
+            return None
+        # The baseline may be less steady than its runs showed, so like is compared with like.
         expected = reference.run(schedule)
         outputs = differences(run, expected, self.has_probes)
         if undefined := reference.undefined:
@@ -99,13 +136,17 @@ class Comparison:
                 "Words that several lanes store in no fixed order were not compared."
             )
         if not (outputs := outputs - undefined - contested):
-            result.launches[-1].words_compared = max(0, reference.results - len(contested))
-            if contested and not result.launches[-1].words_compared:
-                result.doubt(crossed_lanes_fault(None))
-        elif reference.race:
-            result.doubt(race_fault(reference, describe))
-        elif load := read_across_lanes(expected):
-            result.doubt(crossed_lanes_fault(load.op))
-        else:
-            wrong = self.kernel, schedule, run
-            result.reject(difference_fault(wrong, reference, schedule, outputs, describe))
+            summary.words_compared = max(0, reference.results - len(contested))
+            return crossed_lanes_fault(None) if contested and not summary.words_compared else None
+        if reference.race:
+            return race_fault(reference, describe)
+        if load := read_across_lanes(expected):
+            return crossed_lanes_fault(load.op)
+        wrong = self.kernel, schedule, run
+        result.reject(difference_fault(wrong, reference, schedule, outputs, describe))
+        return None
+
+
+def _shows_something(reference: Reference, run: Run) -> bool:
+    """A run that stores nothing counts only if it also loads from where the baseline does."""
+    return bool(reference.results) or loaded_words(run) == loaded_words(reference.first)

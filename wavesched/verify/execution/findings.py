@@ -8,9 +8,12 @@ from wavesched.verify.execution.divergence import first_divergence, traced
 from wavesched.verify.execution.outcomes import Output, observations, word_at, writers
 from wavesched.verify.execution.reference import Reference
 from wavesched.verify.executor.faults import Fault, NotUnderstood, Stop
+from wavesched.verify.executor.launch import Launch
 from wavesched.verify.executor.machine import Kernel, Run
 from wavesched.verify.executor.wave import Access, Observation, Schedule
 from wavesched.verify.hazards import place_of
+
+Describe = Callable[[Launch, int], str]  # puts an address into words
 
 
 def quoted(op: Op) -> str:
@@ -36,7 +39,7 @@ def loop_fault(function: str, header: Block) -> KernelFault:
     )
 
 
-def race_fault(reference: Reference, describe: Callable[[int], str]) -> KernelFault:
+def race_fault(reference: Reference, describe: Describe) -> KernelFault:
     race = reference.race
     assert race
     wrong = reference.kernel, race.one, reference.run(race.one)
@@ -70,18 +73,18 @@ def difference_fault(
     reference: Reference,
     right_schedule: Schedule,
     outputs: set[Output],
-    describe: Callable[[int], str],
+    describe: Describe,
 ) -> KernelFault:
     """Name the first of `outputs` that the wrong run wrote, and follow it back."""
     kernel, schedule, run = wrong
-    right = reference.run(right_schedule)
+    right, launch = reference.run(right_schedule), reference.launch
     fault = KernelFault(kind="memory", message="")
     if not (sources := _sources(run, outputs)):
         output, source = _sources(right, outputs)[0]
         fault.in_baseline, fault.instruction = True, place_of(source.op)
         fault.address = 4 * output if isinstance(output, int) else None
         what = (
-            f"nothing is stored at {describe(4 * output)}"
+            f"nothing is stored at {describe(launch, 4 * output)}"
             if isinstance(output, int)
             else "no value"
         )
@@ -92,15 +95,17 @@ def difference_fault(
     if isinstance(output, int):
         fault.address = 4 * output
         fault.message = (
-            f"{describe(4 * output)} gets {word_at(run, output):#010x} instead of "
+            f"{describe(launch, 4 * output)} gets {word_at(run, output):#010x} instead of "
             f"{word_at(right, output):#010x} from {quoted(source.op)}"
         )
     else:
         fault.kind, fault.message = "operand", f"{quoted(source.op)} is given another value"
     if len(outputs) > 1:
         fault.message += f" ({len(outputs):,} results differ)"
-    again, trace = traced(kernel, reference.launch, schedule, source.wave)
-    right_trace = traced(reference.kernel, reference.launch, right_schedule, source.wave)[1]
+    if launch.stress:
+        fault.message += f" in a run with {launch.stress.value}"
+    again, trace = traced(kernel, launch, schedule, source.wave)
+    right_trace = traced(reference.kernel, launch, right_schedule, source.wave)[1]
     op, cause = first_divergence(trace, right_trace, _sources(again, {output})[0][1].time)
     if op is not source.op or "reads" in cause:
         fault.diverged = place_of(op)

@@ -23,8 +23,10 @@ UNBOUNDED_WORKGROUP = 1024  # the limit that metadata gives where the source sta
 SIZES = (400, 3, 48, 1536, 12, 1, 0, 384, 192, 768, 6144, 2, 24576, 98304)
 _INDICES = (48, 12, 3, 1, 0)
 _FLOAT = 0x3FE8_3A00  # near 1 as f16, bf16 or f32, or as half of an f64
+_RARE_FLOATS = (0.0, 1.0, -1.0, 30000.0)
+_RARE_SIZES = (-3, 255)  # the second leaves a last tile of any size all but full
 _LDS_PER_POINTER = 8192
-_GRID = (4, 3, 2)
+_GRID, _WIDE_GRID = (4, 3, 2), (64, 8, 4)
 _MOST_WORKGROUPS = 8
 _LONG_RUN = 400_000  # instructions over all waves, beyond which long loops are cut short
 
@@ -67,9 +69,10 @@ class Knob:
     choices: tuple[Any, ...]  # the first is the default
     sources: int = 0  # its bits in a `Usage`
     slot: Slot | None = None
+    rare: tuple[Any, ...] = ()  # these are tried only for code that nothing else reaches
 
 
-Setting = tuple[Any, ...]  # a value for each knob
+Setting = tuple[Any, ...]  # a value for each knob; None for a null pointer
 
 
 class Inputs:
@@ -84,7 +87,7 @@ class Inputs:
         values = {known[name]: value for name, value in stated.arguments.items()}
         self.knobs = [
             Knob(Role.SHAPE, _shapes(runnable, stated)),
-            Knob(Role.WORKGROUP, _workgroups(self._grid())),
+            Knob(Role.WORKGROUP, _workgroups(self._grid(_GRID))),
         ]
         waves = -(-prod(self.knobs[0].choices[0]) // kernel.wave_size)
         waves = waves if runnable.code.has_meeting_waves else min(waves, 2)
@@ -101,10 +104,14 @@ class Inputs:
             else:
                 self.knobs.append(self._knob(slot, strides))
 
-    def _grid(self) -> Triple:
+    @property
+    def widest_grid(self) -> Triple:
+        return self._grid(_WIDE_GRID)
+
+    def _grid(self, wanted: Triple) -> Triple:
         limits = (count_in(self.kernel.metadata, f".max_num_workgroups_{axis}") for axis in "xyz")
         x, y, z = (
-            min(groups, limit or groups) for groups, limit in zip(_GRID, limits, strict=True)
+            min(groups, limit or groups) for groups, limit in zip(wanted, limits, strict=True)
         )
         return self.stated.grid or (x, y, z)
 
@@ -119,26 +126,32 @@ class Inputs:
         usage = self.usage
         bits = (1 << max(slot.size // 4, 1)) - 1 << slot.offset // 4
         if slot.kind == "global_buffer":
+            null = (None,) if bits & usage.compared else ()
             bits <<= WORDS
             steers = bits & (usage.compared | usage.indices) & ~usage.floats
-            kinds = list(Content) if steers else [Content.FLOATS]
+            kinds = (
+                [k for k in Content if k is not Content.EXTREMES] if steers else [Content.FLOATS]
+            )
             if steers & usage.uniform:
                 kinds.sort(key=lambda kind: (kind is not Content.RISING, kind is Content.FLOATS))
-            return Knob(Role.POINTER, tuple(kinds), bits, slot)
+            odd = (Content.EXTREMES, Content.ZEROS) if bits & usage.compared else ()
+            return Knob(Role.POINTER, tuple(kinds), bits, slot, odd + null)
         if bits & usage.floats:
             word = _FLOAT + (slot.offset % 256 << 12)
-            return Knob(Role.FLOAT, (word | word << 32,), bits, slot)
+            rare = (_float_bits(value, slot.size) for value in _RARE_FLOATS if slot.size > 1)
+            return Knob(Role.FLOAT, (word | word << 32,), bits, slot, tuple(rare))
         constants = {n for group, ns in usage.constants.items() if group & bits for n in ns}
         near = sorted({n + step for n in constants for step in (0, 1)} - set(SIZES), key=abs)[:8]
         if slot.size < 4:
             return Knob(Role.INDEX, (1, 0, 3), bits, slot)
         if bits & usage.compared:
-            return Knob(Role.SIZE, (*SIZES, *near), bits, slot)
+            return Knob(Role.SIZE, (*SIZES, *near), bits, slot, _RARE_SIZES)
         if bits & usage.indices:
             return Knob(Role.INDEX, _INDICES, bits, slot)
         return Knob(Role.STRIDE, (next(strides), *_INDICES), bits, slot)
 
-    def launch(self, setting: Sequence[Any]) -> Launch:
+    def launch(self, setting: Sequence[Any], lowered: Mapping[int, int] | None = None) -> Launch:
+        """`lowered` says, by region, how many bytes earlier than usual a buffer starts."""
         shape, workgroup, *values = setting
         size = (self.kernel.descriptor or {})["kernarg_size"]
         segment = bytearray(
@@ -148,15 +161,18 @@ class Inputs:
         for knob, value in zip(self.knobs[2:], values, strict=True):
             assert knob.slot
             offset, size = knob.slot.offset, knob.slot.size
-            if knob.role is Role.POINTER:
+            if value is None:
+                value = 0
+            elif knob.role is Role.POINTER:
                 contents[region := _region(offset)] = value
-                value = buffer_address(region)
+                value = buffer_address(region) - (lowered or {}).get(region, 0)
             segment[offset : offset + size] = (value % (1 << 8 * size)).to_bytes(size, "little")
-        lds = self.stated.dynamic_lds
+        lds, grid = self.stated.dynamic_lds, self._grid(_GRID)
+        is_inside = all(at < groups for at, groups in zip(workgroup, grid, strict=True))
         return Launch(
             bytes(segment),
             shape,
-            self._grid(),
+            grid if is_inside else self.widest_grid,
             (workgroup,),
             lds,
             contents,
@@ -178,7 +194,7 @@ class Inputs:
         for knob, value in zip(self.knobs[2:], setting[2:], strict=True):
             assert knob.slot
             if knob.role is Role.POINTER:
-                value = value.name.lower()
+                value = 0 if value is None else value.name.lower()
             elif knob.role is Role.FLOAT:
                 octets = (value % (1 << 8 * knob.slot.size)).to_bytes(knob.slot.size, "little")
                 value = struct.unpack(_FLOAT_FORMATS.get(knob.slot.size, "B"), octets)[0]
@@ -189,18 +205,20 @@ class Inputs:
             workgroups=list(self.workgroups(setting)),
         )
 
-    def describe(self, address: int) -> str:
+    def describe(self, launch: Launch, address: int) -> str:
         """An address, with the argument that points nearest to it."""
-        for knob in self.knobs:
-            if knob.role is Role.POINTER and knob.slot:
-                region = _region(knob.slot.offset)
-                if address >> REGION_BITS == region:
-                    offset = address - buffer_address(region)
-                    return f"{address:#x} (argument {knob.slot.names[0]} {offset:+#x})"
+        for slot in (knob.slot for knob in self.knobs if knob.role is Role.POINTER):
+            if slot and address >> REGION_BITS == _region(slot.offset):
+                (start,) = struct.unpack_from("<Q", launch.arguments, slot.offset)
+                return f"{address:#x} (argument {slot.names[0]} {address - start:+#x})"
         return f"{address:#x}"
 
 
 _FLOAT_FORMATS = {2: "<e", 4: "<f", 8: "<d"}
+
+
+def _float_bits(value: float, size: int) -> int:
+    return int.from_bytes(struct.pack(_FLOAT_FORMATS[size], value), "little")
 
 
 def _region(offset: int) -> int:
@@ -248,8 +266,7 @@ def _stated_knob(slot: Slot, value: int | float | str, kernel: str) -> Knob:
     bits = 8 * slot.size
     try:
         if isinstance(value, float):
-            octets = struct.pack(_FLOAT_FORMATS[slot.size], value)
-            return Knob(Role.FLOAT, (int.from_bytes(octets, "little"),), slot=slot)
+            return Knob(Role.FLOAT, (_float_bits(value, slot.size),), slot=slot)
         if -(1 << bits - 1) <= value < 1 << bits:
             return Knob(Role.FIXED, (value,), slot=slot)
     except (KeyError, OverflowError):

@@ -45,6 +45,12 @@ def stored_words(run: Run) -> set[int]:
     return {word for access in _writes(run) for word in _words(access).ravel().tolist()}
 
 
+def loaded_words(run: Run) -> set[int]:
+    """Scalar loads are left out, as two builds may widen them differently."""
+    loads = (a for a in run.record.accesses if a.use is Use.LOAD and (a.lanes >= 0).all())
+    return {word for access in loads for word in _words(access).ravel().tolist()}
+
+
 def _writes(run: Run) -> Iterator[Access]:
     return (access for access in run.record.accesses if access.use is not Use.LOAD)
 

@@ -13,7 +13,7 @@ from wavesched.verify.execution.outcomes import (
 )
 from wavesched.verify.executor.faults import Stop
 from wavesched.verify.executor.launch import Launch
-from wavesched.verify.executor.machine import Kernel, Run
+from wavesched.verify.executor.machine import MOST_INSTRUCTIONS, Kernel, Run
 from wavesched.verify.executor.wave import Schedule, Use
 
 EARLY = Schedule(late=False, backwards=False, seed=0)
@@ -31,32 +31,47 @@ class Race(NamedTuple):
 
 
 class Reference:
-    """Two runs that differ in every way are made at once. If they agree, they stand for all."""
+    """The baseline's runs of one launch, each made when it is first needed.
 
-    def __init__(self, kernel: Kernel, launch: Launch) -> None:
-        self.kernel, self.launch = kernel, launch
+    Other code runs under `schedules`. The first two differ in every way, so if the baseline gives
+    the same results under both, they stand for all.
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        launch: Launch,
+        only: Schedule | None = None,
+        limit: int = MOST_INSTRUCTIONS,
+    ) -> None:
+        self.kernel, self.launch, self.limit = kernel, launch, limit
         self._runs: dict[Schedule, Run] = {}
-        self.schedules = [LATE_BACKWARDS, EARLY]
-        if len(launch.waves or range(launch.wave_count(kernel.function.wave_size))) > 1:
+        self.schedules = [only] if only else [LATE_BACKWARDS, EARLY]
+        count = launch.wave_count(kernel.function.wave_size)
+        if not only and count > 1 and kernel.code.has_meeting_waves:
             self.schedules.append(LATE_FORWARDS)
 
     def run(self, schedule: Schedule) -> Run:
         if schedule not in self._runs:
-            self._runs[schedule] = self.kernel.run(self.launch, schedule)
+            self._runs[schedule] = self.kernel.run(self.launch, schedule, limit=self.limit)
         return self._runs[schedule]
 
     @property
+    def first(self) -> Run:
+        return self.run(self.schedules[0])
+
+    @property
     def stop(self) -> Stop | None:
-        return self.run(EARLY).stop or self.run(LATE_BACKWARDS).stop
+        return next(filter(None, (self.run(one).stop for one in self.schedules[1::-1])), None)
 
     @cached_property
     def is_steady(self) -> bool:
-        return not self._between(EARLY, LATE_BACKWARDS)
+        return not any(differences(self.first, self.run(one)) for one in self.schedules[1:2])
 
     @cached_property
     def results(self) -> int:
         """How many outputs have a value that can be compared."""
-        outputs = stored_words(self.run(EARLY)) | observations(self.run(EARLY)).keys()
+        outputs = stored_words(self.first) | observations(self.first).keys()
         return len(outputs if self.is_steady else outputs - self.undefined)
 
     def _between(self, first: Schedule, second: Schedule) -> set[Output]:
@@ -72,7 +87,7 @@ class Reference:
 
     @cached_property
     def race(self) -> Race | None:
-        for late in (schedule for schedule in self.schedules if schedule.late):
+        for late in (LATE_BACKWARDS, LATE_FORWARDS):
             early = replace(late, late=False)
             if outputs := self._between(late, early) - self.undefined:
                 return Race(late, early, outputs, "when its accesses land")

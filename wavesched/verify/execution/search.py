@@ -5,10 +5,11 @@ all sizes, and then climbs. It begins with the arguments that reach a branch of 
 not run, and changes them singly and together.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
 
+from wavesched.ir.code import Function
 from wavesched.verify.execution.coverage import Coverage, Goal, Trips
 from wavesched.verify.execution.inputs import SIZES, Inputs, Knob, Role, Setting
 from wavesched.verify.executor.code import Segment
@@ -42,10 +43,42 @@ class Trial:
     has_results: bool
     is_clean: bool  # it read no unwritten scratch, and its lanes kept to their own outputs
     instructions: int
+    waves: tuple[int, ...]
 
     @property
     def is_sound(self) -> bool:
         return not self.stop and self.has_results and self.is_clean
+
+    def blocks(self, function: Function) -> set[int]:
+        """Those in which it did some work."""
+        return {g.block for g in self.reached if isinstance(g, Segment) and g.function is function}
+
+
+def trial_of(setting: Setting, waves: tuple[int, ...], run: Run, coverage: Coverage) -> Trial:
+    reached, has_results = frozenset(coverage.reached(run)), coverage.has_results(run)
+    is_clean = not run.unwritten_scratch_reads and not _lanes_collide(run)
+    return Trial(setting, reached, run.stop, has_results, is_clean, run.instructions, waves)
+
+
+def cost_of(run: Run) -> int:
+    return _TRIAL_COST + run.instructions + _ACCESS_COST * len(run.record.accesses)
+
+
+def deciding_sources(inputs: Inputs, wanted: Collection[int], trial: Trial) -> list[int]:
+    """What reaches each branch at which a trial turned away from these blocks of the kernel."""
+    kernel, branches, ran = inputs.kernel, inputs.usage.branches, trial.blocks(inputs.kernel)
+
+    def sources(block: int) -> int:
+        return sum(branches.get(op, 0) for op in kernel.blocks[block].ops[-1:])
+
+    # A branch that no argument reaches follows a flag, which an earlier branch has decided.
+    predecessors, found = kernel.predecessors(), set(wanted)
+    pending = list(found - ran)
+    while pending:
+        fresh = set(predecessors[pending.pop()]) - found
+        found |= fresh
+        pending += (block for block in fresh if block not in ran or not sources(block))
+    return list(dict.fromkeys(filter(None, map(sources, sorted(found)))))
 
 
 class LaunchSearch:
@@ -140,14 +173,10 @@ class LaunchSearch:
     def _run(self, setting: Setting) -> Trial:
         launch = self.inputs.launch(setting)
         last = (launch.wave_count(self.kernel.function.wave_size) - 1) * self.runs_last_wave
-        launch = replace(launch, waves=tuple(sorted({0, last})))
-        run = self.kernel.run(launch, limit=self.limit, skips_matrices=True)
-        cost = _TRIAL_COST + run.instructions + _ACCESS_COST * len(run.record.accesses)
-        self.allowances[self._need()] -= cost
-        has_results = self.coverage.has_results(run)
-        reached = frozenset(self.coverage.reached(run))
-        is_clean = not run.unwritten_scratch_reads and not _lanes_collide(run)
-        return Trial(setting, reached, run.stop, has_results, is_clean, run.instructions)
+        waves = tuple(sorted({0, last}))
+        run = self.kernel.run(replace(launch, waves=waves), limit=self.limit, skips_matrices=True)
+        self.allowances[self._need()] -= cost_of(run)
+        return trial_of(setting, waves, run, self.coverage)
 
     def _gain(self, trial: Trial) -> int:
         return sum(self.missing.get(goal, 0) for goal in trial.reached)
@@ -212,7 +241,8 @@ class LaunchSearch:
 
     def _neighbours(self, trial: Trial) -> Iterator[Setting]:
         """Each knob's likeliest values come before any knob's less likely ones."""
-        knobs, groups = self.inputs.knobs, self._deciding_sources(trial)
+        knobs = self.inputs.knobs
+        groups = deciding_sources(self.inputs, self._wanted_blocks(trial), trial)
         moves = [
             (delay + place, {index: value})
             for index, knob in enumerate(knobs)
@@ -238,27 +268,14 @@ class LaunchSearch:
             return 0
         return None if knob.role is Role.STRIDE and not trial.stop else _UNRELATED
 
-    def _deciding_sources(self, trial: Trial) -> list[int]:
-        """What reaches each branch at which this trial turned away from something missing."""
-        kernel, branches = self.kernel.function, self.inputs.usage.branches
+    def _wanted_blocks(self, trial: Trial) -> set[int]:
+        """Loops matter most, so while one is missing nothing else is looked at."""
+        kernel = self.kernel.function
         tree, left = self.coverage.trees[kernel], self.missing.keys() - trial.reached
-        ran = {g.block for g in trial.reached if isinstance(g, Segment) and g.function is kernel}
-        # Loops matter most, so while one is missing nothing else is looked at.
         loops = {goal.loop for goal in left if isinstance(goal, Trips)}
-        wanted = {block for block, loop in enumerate(tree.innermost) if loop in loops} or {
+        return {block for block, loop in enumerate(tree.innermost) if loop in loops} or {
             goal.block for goal in left if isinstance(goal, Segment) and goal.function is kernel
         }
-
-        def sources(block: int) -> int:
-            return sum(branches.get(op, 0) for op in kernel.blocks[block].ops[-1:])
-
-        # A branch that no argument reaches follows a flag, which an earlier branch has decided.
-        predecessors, pending = kernel.predecessors(), list(wanted - ran)
-        while pending:
-            fresh = set(predecessors[pending.pop()]) - wanted
-            wanted |= fresh
-            pending += (block for block in fresh if block not in ran or not sources(block))
-        return list(dict.fromkeys(filter(None, map(sources, sorted(wanted)))))
 
 
 def _like(knob: Knob, value: int) -> object:

@@ -16,7 +16,7 @@ from wavesched.verify.executor.chip import Chip
 from wavesched.verify.executor.fields import words_of
 from wavesched.verify.executor.memory import REGION_BITS, Content, buffer_address
 from wavesched.verify.executor.metadata import arguments_of
-from wavesched.verify.executor.registers import PRIVATE_BASE, SHARED_BASE, TTMP
+from wavesched.verify.executor.registers import PRIVATE_BASE, SHARED_BASE, TTMP, Stress
 from wavesched.verify.executor.wave import Wave
 
 Triple = tuple[int, int, int]
@@ -43,6 +43,7 @@ class Launch:
     data: Mapping[int, bytes] = field(default_factory=dict)  # what memory holds, by address
     waves: tuple[int, ...] | None = None  # those of each workgroup that run, if not all
     cuts_loops: bool = False  # whether long loops with constant counts are left early
+    stress: Stress | None = None
 
     def wave_count(self, wave_size: int) -> int:
         return -(-prod(self.workgroup_size) // wave_size)
@@ -109,6 +110,7 @@ class Dispatch:
                 ("dx10_clamp", 8), ("ieee_mode", 9), ("fp16_overflow", 23),
             )
         )  # fmt: skip
+        wave.stress = self.launch.stress
         self._number_threads(wave)
 
     def _user_sgprs(self, preloads: bool) -> list[int]:

@@ -11,6 +11,7 @@ on a seed, and code that relies on such a value gives another result under anoth
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from functools import cache, lru_cache
 from typing import Any
 
@@ -69,10 +70,19 @@ class Target:
         return int(digits[:2] if digits[0] == "1" else digits[0])
 
 
+class Stress(Enum):
+    """A departure from real arithmetic that brings hidden faults out. Equal code stays equal."""
+
+    ROUNDING = "magnified rounding errors"  # so that a sum's last bit survives narrowing
+    NANS = "NaNs from matrix instructions"  # as their hash does not pass them on
+
+
 class Registers:
     """One wave's registers. Write EXEC through `set_exec` or `write_scalars`, never through `s`."""
 
-    __slots__ = ("active", "exec", "full", "indexing", "mode", "s", "scc", "seed", "size", "v")
+    __slots__ = (
+        "active", "exec", "full", "indexing", "mode", "s", "scc", "seed", "size", "stress", "v",
+    )  # fmt: skip
 
     def __init__(self, size: int, seed: int = 0) -> None:
         scalars, rows = _garbage(size, seed)
@@ -82,6 +92,7 @@ class Registers:
         self.scc = seed & 1
         self.mode = DEFAULT_MODE
         self.indexing = False  # whether s_set_gpr_idx_on is in force
+        self.stress: Stress | None = None
         self.full = (1 << size) - 1
         self.exec = self.full
         self.active: NDArray[np.bool_] | None = None  # None while every lane is active

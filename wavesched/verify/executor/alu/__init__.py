@@ -4,11 +4,12 @@ An instruction is decoded once, into a step that takes a wave's registers. Steps
 NumPy's float warnings off, since inactive lanes hold garbage.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import cache
 
 from wavesched.ir.code import Op
+from wavesched.ir.operands import Expression
 from wavesched.verify.executor.alu.instruction import Instruction, Symbols, Vector, resolve
 from wavesched.verify.executor.alu.lanes import DPP_CONTROLS, LANE_MOVES, with_dpp
 from wavesched.verify.executor.alu.matrix import decode_matrix
@@ -22,6 +23,9 @@ from wavesched.verify.executor.registers import AGPRS, M0, Registers, Step, Targ
 
 Decoder = Callable[[Instruction], Step | None]
 
+_STEPS: dict[Hashable, Step] = {}
+_MOST_STEPS = 20_000
+
 
 def decode(op: Op, target: Target, symbols: Symbols | None = None) -> Step | None:
     """The step of `op`, or None if its opcode, an operand or a modifier is not known.
@@ -30,6 +34,18 @@ def decode(op: Op, target: Target, symbols: Symbols | None = None) -> Step | Non
     """
     if not op.operations or not op.mnemonic.startswith(("s_", "v_")):
         return None
+    if any(isinstance(o, Expression) for operation in op.operations for o in operation.operands):
+        return _decode(op, target, symbols)
+    # Two builds of a kernel share most of their instructions, and a step keeps no state.
+    key = op.text, op.defs, op.uses, target
+    if not (step := _STEPS.get(key)) and (step := _decode(op, target, None)):
+        if len(_STEPS) >= _MOST_STEPS:
+            _STEPS.clear()
+        _STEPS[key] = step
+    return step
+
+
+def _decode(op: Op, target: Target, symbols: Symbols | None) -> Step | None:
     try:
         instructions = [resolve(operation, target, symbols) for operation in op.operations]
         first = instructions[0]

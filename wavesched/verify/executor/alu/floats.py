@@ -5,6 +5,7 @@ Division and square roots refine that estimate, so they come out as on hardware.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -157,6 +158,22 @@ _define("fma_legacy_f32 fma_dx9_zero_f32", "f32 " * 4, _legacy(fma32))
 _define("fmac_legacy_f32 fmac_dx9_zero_f32", "f32 " * 4, _legacy(fma32), accumulates=True)
 
 
+def _fused_terms(a: Lanes, b: Lanes, c: Lanes) -> tuple[Lanes, Lanes]:
+    return np.multiply(a, b, dtype=np.float64), c
+
+
+_SUMS: dict[str, Callable[..., tuple[Lanes, Lanes]]] = {
+    "add": lambda a, b: (a, b),
+    "sub": lambda a, b: (a, -b),
+    "subrev": lambda a, b: (b, -a),
+    "fma fmaak fmamk fmac": _fused_terms,
+    "mad madak madmk mac": lambda a, b, c: (flushed(np.multiply(a, b, dtype=np.float32), "f32"), c),
+}
+for _stems, _terms in _SUMS.items():
+    for _stem in _stems.split():
+        FLOATS[f"{_stem}_f32"] = replace(FLOATS[f"{_stem}_f32"], terms=_terms)
+
+
 def _scale_for_division(
     t: str, step: int, value: Lanes, denominator: Lanes, numerator: Lanes
 ) -> tuple[Lanes, Lanes]:
@@ -196,6 +213,7 @@ _define(
     "div_fmas_f32",
     "f32 f32 f32 f32 mask",
     lambda a, b, c, vcc: np.ldexp(fma_to_odd(a, b, c), _unscaling(64, c, vcc)).astype(np.float32),
+    terms=lambda a, b, c, vcc: np.ldexp(_fused_terms(a, b, c), _unscaling(64, c, vcc)),
 )
 _define(
     "div_fmas_f64",

@@ -19,7 +19,7 @@ from wavesched.verify.executor.alu.access import Reader, constant_bits, reader
 from wavesched.verify.executor.alu.instruction import Constant, Instruction, Place, Vector
 from wavesched.verify.executor.alu.rounding import canonical, from_half, to_half
 from wavesched.verify.executor.alu.table import TYPES, U32, Type
-from wavesched.verify.executor.registers import Lanes, Registers, Step, Target, Unsupported
+from wavesched.verify.executor.registers import Lanes, Registers, Step, Stress, Target, Unsupported
 
 _NAME = re.compile(
     r"(mfma|smfmac|wmma|swmmac)(?:_scale(?:16)?)?_(f32|f64|i32|f16|bf16)_(4|16|32)x\3x\d+\w+"
@@ -119,6 +119,8 @@ def decode_matrix(instruction: Instruction) -> Step | None:
         factors = hashes(wave)
         if result.is_float:
             factors = (factors * 2.0**-63).astype(np.float64 if result.bits == 64 else np.float32)
+            if wave.stress is Stress.NANS:
+                factors[factors > 0.97] = np.nan
         else:
             factors = (factors >> 55).astype(np.int32)
         product = factors.take(rows) * factors.take(columns)

@@ -114,6 +114,7 @@ def _mix_step(instruction: Instruction, stem: str, half: str | None, narrow: str
         TYPES[narrow] if half else F32,
         tuple(TYPES[narrow] if flag else F32 for flag in is_narrow),
         lambda *values: single.compute(*(v.astype(np.float32, copy=False) for v in values)),
+        terms=single.terms,
     )
     for index, source in enumerate(sources):
         if is_narrow[index]:

@@ -71,6 +71,17 @@ def fma32(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
     return fma_to_odd(a, b, c).astype(np.float32)
 
 
+def magnified(rounded: Lanes, first: Lanes, second: Lanes) -> Lanes:
+    """The f32 sum of two exact terms, with its rounding error made large enough to show in bf16.
+
+    The result depends only on the exact sum, so commuting, packing or negating does not show. Lone
+    products and sums too large to have a fraction stay as they are, as integer division uses them.
+    """
+    error = np.add(first, second, dtype=np.float64) - rounded
+    is_changed = (error != 0) & (second != 0) & (np.abs(rounded) < 2.0**23)
+    return np.where(is_changed, (rounded + error * 2.0**16).astype(np.float32), rounded)
+
+
 def _split(value: Lanes) -> tuple[Lanes, Lanes]:
     """Two doubles of 26 bits that sum to `value` (Veltkamp's split)."""
     scaled = value * (2.0**27 + 1)

@@ -55,6 +55,7 @@ class Operation:
     flushes: bool = False  # denormals are flushed whatever the mode
     saturates: bool = False  # `clamp` limits the exact integer result to the type's range
     options: tuple[str, ...] = ()  # integer modifiers that `compute` takes before the sources
+    terms: Callable[..., Any] | None = None  # for a sum of f32, the two exact values that it adds
 
 
 class Table(dict[str, Operation]):

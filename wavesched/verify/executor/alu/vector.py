@@ -13,8 +13,17 @@ from wavesched.verify.executor.alu.conversions import CONVERSIONS
 from wavesched.verify.executor.alu.floats import FLOATS
 from wavesched.verify.executor.alu.instruction import HALVES, Instruction, Place, Scalar
 from wavesched.verify.executor.alu.integer import INTEGER
+from wavesched.verify.executor.alu.rounding import magnified
 from wavesched.verify.executor.alu.table import MASK, Operation
-from wavesched.verify.executor.registers import EXEC, VCC, Lanes, Registers, Step, Unsupported
+from wavesched.verify.executor.registers import (
+    EXEC,
+    VCC,
+    Lanes,
+    Registers,
+    Step,
+    Stress,
+    Unsupported,
+)
 
 OPERATIONS = INTEGER | FLOATS | CONVERSIONS | COMPARES
 
@@ -123,6 +132,10 @@ def evaluator(
         for place, kind in zip(sources, operation.sources, strict=True)
     ]
     finish = finisher(result, target, scale, clamp, operation.flushes)
+    if terms := operation.terms:
+        plain = _composed(finish, compute, readers)
+        coarse = _composed(finish, lambda *v: magnified(compute(*v), *terms(*v)), readers)
+        return lambda wave: coarse(wave) if wave.stress is Stress.ROUNDING else plain(wave)
     if not operation.flag:
         return _composed(finish, compute, readers)
     return _composed(lambda wave, pair: (finish(wave, pair[0]), pair[1]), compute, readers)

@@ -1,0 +1,79 @@
+"""Repeats a launch in ways that show the faults which ordinary data hides.
+
+A sum's last bit is lost when it is narrowed, an address seldom carries into its high word, most of
+a last tile is masked off, and no value is ever NaN. Timing and the meeting of waves have been
+tested by the launch itself, so each variation runs once, and with few waves.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from wavesched.verify.execution.inputs import Inputs, Role, Setting
+from wavesched.verify.execution.outcomes import stored_words
+from wavesched.verify.execution.reference import LATE_FORWARDS, Reference
+from wavesched.verify.executor.launch import Launch
+from wavesched.verify.executor.machine import Kernel, Run
+from wavesched.verify.executor.memory import REGION_BITS, Content
+from wavesched.verify.executor.registers import Stress
+
+_COMPARES_FLOATS = re.compile(r"[sv]_cmpx?_\w+_f(16|32|64)")
+_ALIGNMENT = 256  # of a buffer, as allocators give it
+_SLACK = 2  # how many times the launch's instructions a variation may take
+
+
+def variations_of(
+    setting: Setting, original: Reference, inputs: Inputs
+) -> Iterator[tuple[Setting, Reference]]:
+    """Those in which the baseline finishes."""
+    kernel, limit = original.kernel, _SLACK * original.first.instructions
+    last = original.launch.wave_count(kernel.function.wave_size) - 1
+
+    edge = _at_the_edges(setting, inputs)
+    probe = kernel.run(replace(inputs.launch(edge), waves=(0,)), limit=limit, skips_matrices=True)
+    if probe.stop or not stored_words(probe):
+        edge, probe = setting, original.first
+    launch = inputs.launch(edge, _across_boundaries(original.launch, probe))
+    varied = [(edge, replace(launch, waves=tuple(sorted({0, last})), stress=Stress.ROUNDING))]
+    if _compares_floats(kernel):
+        extreme = _with_extremes(setting, inputs)
+        varied.append((extreme, replace(inputs.launch(extreme), waves=(0,), stress=Stress.NANS)))
+    for other, launch in varied:
+        if not (reference := Reference(kernel, launch, LATE_FORWARDS, limit)).stop:
+            yield other, reference
+
+
+def _at_the_edges(setting: Setting, inputs: Inputs) -> Setting:
+    """The first workgroup, which often masks lanes off, and last tiles that lack one element."""
+    values = [
+        value | (127 if value > 127 else 63) if knob.role is Role.SIZE and value >= 32 else value
+        for knob, value in zip(inputs.knobs, setting, strict=True)
+    ]
+    return (values[0], (0, 0, 0), *values[2:])
+
+
+def _with_extremes(setting: Setting, inputs: Inputs) -> Setting:
+    """A stated buffer has no sources, and keeps its content."""
+    return tuple(
+        Content.EXTREMES if value is Content.FLOATS and knob.sources else value
+        for knob, value in zip(inputs.knobs, setting, strict=True)
+    )
+
+
+def _compares_floats(kernel: Kernel) -> bool:
+    ops = (op for function in kernel.code.functions for op in function.ops())
+    return any(_COMPARES_FLOATS.match(op.mnemonic) for op in ops)
+
+
+def _across_boundaries(launch: Launch, run: Run) -> dict[int, int]:
+    """How far to lower each buffer of floats so that its median access is at a 4 GiB boundary."""
+    accesses = [access.addresses for access in run.record.accesses]
+    addresses = np.sort(np.concatenate(accesses)) if accesses else np.zeros(0, np.int64)
+    lowered = {}
+    for region, content in launch.contents.items():
+        inside = addresses[addresses >> REGION_BITS == region]
+        if content is Content.FLOATS and len(inside):
+            lowered[region] = int(inside[len(inside) // 2]) % (1 << 32) // _ALIGNMENT * _ALIGNMENT
+    return lowered
