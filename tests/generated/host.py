@@ -95,20 +95,24 @@ def run_on_host(kernel):
     return buffers
 
 
-def run_on_executor(kernel, program, schedule):
-    buffers = initial_buffers(kernel.seed)
+def launch_of(kernel):
     addresses = [buffer_address(region) for region in (1, 2, 3)]
-    launch = Launch(
+    buffers = initial_buffers(kernel.seed)
+    return Launch(
         struct.pack("<3Q2i", *addresses, *BOUNDS),
         (THREADS, 1, 1),
         grid=(GROUP + 1, 1, 1),
         workgroups=((GROUP, 0, 0),),
         data={at: buffer.tobytes() for at, buffer in zip(addresses, buffers, strict=True)},
     )
+
+
+def run_on_executor(kernel, program, schedule):
+    launch = launch_of(kernel)
     run = Kernel(program, NAME).run(launch, schedule)
     if run.stop:
         raise run.stop
     return [
-        np.frombuffer(run.memory.read_bytes(at, buffer.nbytes), np.int32)
-        for at, buffer in zip(addresses, buffers, strict=True)
+        np.frombuffer(run.memory.read_bytes(at, len(content)), np.int32)
+        for at, content in launch.data.items()
     ]
