@@ -16,7 +16,7 @@ from generated.kernels import NAME
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.asm.splice import spliced
 from wavesched.formats.llvm_ir.reader import load_module
-from wavesched.transforms.llvm_options import POST_RA_OPTIONS, STRATEGIES
+from wavesched.transforms.llvm_options import COMBINABLE, POST_RA_OPTIONS
 from wavesched.verify.executor.faults import Stop
 from wavesched.verify.executor.wave import Schedule
 
@@ -103,7 +103,7 @@ def try_baseline(kernel, llc, folder):
 
 def _short_plan(plan, random):
     """Every kind of transform, but only one of LLVM's options and one parent in each round."""
-    options = [*STRATEGIES, *POST_RA_OPTIONS]
+    options = [*COMBINABLE, *POST_RA_OPTIONS]
     options.remove(random.choice(options))
 
     def one_parent(stage, contest):
@@ -115,8 +115,10 @@ def _short_plan(plan, random):
             stage,
             transforms=[one for one in stage.transforms if one not in options],
             parents=partial(one_parent, stage),
+            tailored=lambda contest, transform, parent: transform,  # whether or not it may gain
         )
         for stage in plan
+        if stage.transforms is not COMBINABLE
     ]
 
 

@@ -1,7 +1,8 @@
 """What every transform looks like."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Protocol
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Protocol, Self
 
 from wavesched.clock import Deadline
 from wavesched.transforms.candidate import Candidate, Stage
@@ -27,3 +28,13 @@ class Transform(Protocol):
         self, parent: Candidate, contest: "Contest", deadline: Deadline
     ) -> Iterator[Candidate]:
         """Candidates made from `parent` with `contest.build` or `contest.admit_finished`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    """A transform that does better the longer it runs."""
+
+    work: float = 1  # its share of the usual work, before the user's effort multiplies that
+
+    def scaled(self, factor: float) -> Self:
+        return replace(self, work=self.work * factor)

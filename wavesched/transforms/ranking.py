@@ -1,9 +1,10 @@
 """Which of two versions of a function is better, and which changes are worth making."""
 
-from wavesched.model.throughput.estimate import FAST_MEMORY, SLOW_MEMORY, Estimate
+from wavesched.model.throughput.estimate import FAST_MEMORY, SLOW_MEMORY, Estimate, Issued
 
 LEAST_GAIN = 1.02  # a smaller one is within the error of the model
-LEAST_REMOVED = 0.002  # of all that a wave issues
+# What a change must remove to be made without such a gain, as a share of all that a wave issues.
+LEAST_REMOVED = Issued(instructions=0.01, nops=0.03, xcnt_waits=0.001)
 JITTER = 1.002  # equally good orders differ by this much, as their waves fall into other steps
 MEMORY_JITTER = 1.01  # and by this much with other memory times
 ISSUE_WEIGHT = 0.05
@@ -15,28 +16,52 @@ def cost_of(estimate: Estimate) -> float:
     Real waves hide less than the model's do, so what they need not issue still counts a little.
     """
     spread = estimate.clocks(FAST_MEMORY) * estimate.clocks(SLOW_MEMORY)
-    return float(estimate.clocks() ** 0.6 * spread**0.2 * sum(estimate.issued) ** ISSUE_WEIGHT)
+    issued = estimate.issued
+    slots = issued.instructions + 2 * issued.nops + 4 * issued.xcnt_waits
+    return float(estimate.clocks() ** 0.6 * spread**0.2 * slots**ISSUE_WEIGHT)
+
+
+def promise_of(estimate: Estimate) -> float:
+    """What the code may cost in a better order, which closes part of the gap to its limit."""
+    work = estimate.limit * estimate.issued.instructions ** (4 * ISSUE_WEIGHT)
+    return float((cost_of(estimate) * work) ** 0.5)
 
 
 def is_near_limit(estimate: Estimate) -> bool:
     """Whether no other order of its instructions could gain enough to count."""
-    return estimate.clocks() < LEAST_GAIN * estimate.limit
+    return estimate.clocks() <= LEAST_GAIN * estimate.limit
+
+
+def has_idle_slots(estimate: Estimate) -> bool:
+    """Whether an order without its no-ops or xcnt waits would be worth making."""
+    issued = estimate.issued
+    return issued.nops > LEAST_REMOVED.nops * sum(
+        issued
+    ) or issued.xcnt_waits > LEAST_REMOVED.xcnt_waits * sum(issued)
+
+
+def is_faster(new: Estimate, old: Estimate) -> bool:
+    return new.clocks() * LEAST_GAIN <= old.clocks()
 
 
 def is_worth_making(new: Estimate, old: Estimate) -> bool:
-    """Whether a change is clearly faster or else leaner, and holds up with any memory."""
-    is_faster = new.clocks() * LEAST_GAIN <= old.clocks()
+    """Whether a change is clearly faster or else leaner, and holds up if our guesses are wrong."""
     is_leaner = new.clocks() <= JITTER * old.clocks() and _removes_something(new, old)
-    return (is_faster or is_leaner) and all(
-        new.clocks(scale) <= MEMORY_JITTER * old.clocks(scale)
-        for scale in (FAST_MEMORY, SLOW_MEMORY)
-    )
+    return (is_faster(new, old) or is_leaner) and _holds_up(new, old)
 
 
 def _removes_something(new: Estimate, old: Estimate) -> bool:
     """Instructions, no-ops or xcnt waits: from the text, and from what a wave runs."""
-    enough = LEAST_REMOVED * sum(old.issued)
     return any(
-        new.written[kind] < old.written[kind] and new.issued[kind] < old.issued[kind] - enough
-        for kind in range(len(old.issued))
+        new.written[kind] < old.written[kind]
+        and new.issued[kind] < old.issued[kind] - share * sum(old.issued)
+        for kind, share in enumerate(LEAST_REMOVED)
+    )
+
+
+def _holds_up(new: Estimate, old: Estimate) -> bool:
+    """With other memory times, and if a sliver in a long loop does not pay for the rest."""
+    return new.clocks_with_short_loops <= JITTER * old.clocks_with_short_loops and all(
+        new.clocks(scale) <= MEMORY_JITTER * old.clocks(scale)
+        for scale in (FAST_MEMORY, SLOW_MEMORY)
     )

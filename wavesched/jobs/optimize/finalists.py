@@ -7,7 +7,7 @@ from wavesched.results.optimize import FunctionOutcome, Step
 from wavesched.results.xcnt import KernelOutcome
 from wavesched.transforms.candidate import Candidate
 from wavesched.transforms.contest import Contest
-from wavesched.transforms.llvm_options import LLVM_OPTIONS
+from wavesched.transforms.llvm_options import OPTION_NAMES
 from wavesched.transforms.remarks import Remarks, is_our_bug
 from wavesched.transforms.reorder.writeback import order_survived
 from wavesched.transforms.restart import Restart
@@ -96,15 +96,16 @@ def _step(candidate: Candidate) -> Step:
 
 def _plain_option(contest: Contest, winner: Candidate) -> Step | None:
     """The best of LLVM's own options, if it gives half of the gain or more and lacks no wait."""
-    baseline, names = contest.baseline, {option.name for option in LLVM_OPTIONS}
+    baseline = contest.baseline
     half_of_gain = (baseline.estimate.clocks() - winner.estimate.clocks()) / 2
     for entry in sorted(contest.entries, key=contest.standing):
         if entry is baseline:
             break
         gain = baseline.estimate.clocks() - entry.estimate.clocks()
-        is_enough = entry.step in names and gain >= half_of_gain > 0
+        options = [one.step for one in entry.lineage[1:]]
+        is_enough = OPTION_NAMES.issuperset(options) and gain >= half_of_gain > 0
         if is_enough and not contest.gate.code_faults(entry.program, contest.name):
-            return _step(entry)
+            return _step(entry).model_copy(update={"name": " ".join(options)})
     return None
 
 

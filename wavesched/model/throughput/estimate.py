@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from wavesched.configs.machine import Machine
 from wavesched.ir.code import Function, Op
+from wavesched.ir.loops import ASSUMED_TRIPS
 from wavesched.ir.opcodes import ISSUE_HINTS, Kind
 from wavesched.ir.profile import Profile, profile_of
 from wavesched.model.hazards.matcher import rules_for
@@ -54,6 +55,15 @@ class Estimate:
         total = sum(loop.path.weight * loop.clocks for loop in self.loops(memory_scale))
         least = self.floor.clocks(memory_scale) if self.floor else 0
         return max(total / self.residents.waves, least)
+
+    @property
+    def clocks_with_short_loops(self) -> float:
+        """If no loop ran more often than one of unknown trips is taken to."""
+        total = sum(
+            min(loop.path.weight, ASSUMED_TRIPS**loop.path.depth) * loop.clocks
+            for loop in self.loops()
+        )
+        return float(total / self.residents.waves)
 
     @property
     def limit(self) -> float:

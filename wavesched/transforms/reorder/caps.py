@@ -22,10 +22,11 @@ class CapLadder:
     contest: Contest
     orders: list[BodyOrder]
     start: Resources
+    waves: int  # to keep
 
     def __post_init__(self) -> None:
         machine = self.contest.machine
-        waves = min(self.contest.waves_wanted, machine.family.registers.max_waves)
+        waves = min(self.waves, machine.family.registers.max_waves)
         self.budget = occupancy_budget(machine, waves)
         self.caps = {order: self._first_caps(order) for order in self.orders}
         self.attempt = 0
@@ -49,7 +50,7 @@ class CapLadder:
         cap = budget["vgpr"] - min(start.vgprs - counted, budget["vgpr"] // 32)
         if not order.body.region.loop and any(other.body.region.loop for other in self.orders):
             cap -= cap // 12  # little is gained here, so it should never be what spoils a kernel
-        has_waves = start.occupancy >= self.contest.waves_wanted
+        has_waves = start.occupancy >= self.waves
         return caps | {"vgpr": max(cap, peaks["vgpr"] * has_waves)}
 
     def tighten(self, made: Candidate) -> bool:
@@ -59,7 +60,8 @@ class CapLadder:
             for order in slowed:
                 self._lower(order, round(order.vgprs * (1 - SPILL_STEP * self.attempt)) - 1)
             return True
-        if self.contest.fits(made) or not self.orders:
+        has_waves = made.function.resources.occupancy >= self.waves
+        if (has_waves and self.contest.fits(made)) or not self.orders:
             return False
         peak = max(order.vgprs for order in self.orders)
         over = made.function.resources.vgprs - self.budget.get("vector", self.budget["vgpr"])

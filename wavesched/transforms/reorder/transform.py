@@ -9,10 +9,11 @@ from wavesched.formats.edits import edited
 from wavesched.formats.logs.dag import DUMP_OPTIONS, Independence, independence_in
 from wavesched.formats.mir.reader import opcode_census, read_mir
 from wavesched.toolchain.debug_info import without_debug_info
+from wavesched.transforms.base import Search
 from wavesched.transforms.candidate import Candidate, Stage
 from wavesched.transforms.contest import Contest
 from wavesched.transforms.llvm_options import NO_POST_RA_SCHEDULER
-from wavesched.transforms.ranking import cost_of
+from wavesched.transforms.ranking import cost_of, is_faster
 from wavesched.transforms.reorder.caps import CapLadder
 from wavesched.transforms.reorder.entry_waits import loop_entry_waits
 from wavesched.transforms.reorder.search import Reordering
@@ -27,7 +28,7 @@ MOST_ATTEMPTS, MOST_COMPILED = 8, 12_000
 
 
 @dataclass(frozen=True)
-class OrderBeforeAllocation:
+class OrderBeforeAllocation(Search):
     """Searches under ever tighter caps, until allocation neither spills nor loses occupancy."""
 
     name: str = "our order before allocation"
@@ -37,10 +38,14 @@ class OrderBeforeAllocation:
         original = contest.compiler.stop(parent.recipe, Point.SCHEDULED)
         editor = _Editor(contest, parent, original)
         reordering, written = editor.reordering(), {original.mir}
-        ladder, made = CapLadder(contest, reordering.orders, parent.function.resources), parent
+        start, waves, made = parent.function.resources, contest.waves_wanted, parent
+        if is_faster(parent.estimate, contest.baseline.estimate):  # perhaps by another wave
+            waves = max(waves, start.occupancy)
+        ladder = CapLadder(contest, reordering.orders, start, waves)
         attempts = min(MOST_ATTEMPTS, 2 + MOST_COMPILED // contest.size)
+        effort = self.work * contest.context.effort
         for work in [FIRST_SEARCH, *[REPAIR] * (attempts - 1)]:
-            reordering.search(work, contest.context.effort, deadline.share(0.4), ladder.caps)
+            reordering.search(work, effort, deadline.share(0.4), ladder.caps)
             if (text := reordering.text()) not in written:
                 written.add(text)
                 recipe = editor.edited(text)
@@ -59,14 +64,14 @@ class OrderBeforeAllocation:
 
 
 @dataclass(frozen=True)
-class OrderAfterAllocation:
+class OrderAfterAllocation(Search):
     name: str = "our order after allocation"
     stage: Stage = "post-ra"
 
     def apply(self, parent: Candidate, contest: Contest, deadline: Deadline) -> Iterator[Candidate]:
         editor = _Editor(contest, parent, contest.compiler.stop(parent.recipe, Point.ALLOCATED))
         reordering = editor.reordering()
-        reordering.search(LAST_SEARCH, contest.context.effort, deadline)
+        reordering.search(LAST_SEARCH, self.work * contest.context.effort, deadline)
         made = contest.build(self.name, self.stage, parent, editor.edited(reordering.text()))
         yield made
         yield from WaitBeforeLoops().apply(made, contest, deadline)
@@ -122,8 +127,11 @@ class _Editor:
         contest, options = self.contest, (f"-stop-after={Point.SCHEDULED}", "-misched=converge")
         module, compiler = without_debug_info(source.module), contest.compiler
         dump = compiler.llc.dump(module, *options, *DUMP_OPTIONS, seconds=compiler.deadline)
-        scheduled = compiler.llc.compile(module, *options, seconds=compiler.deadline)
-        if opcode_census(dump.text) != opcode_census(scheduled):
+        census = opcode_census(dump.text)
+        # The MIR at hand mostly settles it, but LLVM's own scheduler may add instructions.
+        if census != opcode_census(self.original.mir) and census != opcode_census(
+            compiler.llc.compile(module, *options, seconds=compiler.deadline)
+        ):
             raise ToolError(
                 "not written back: llc and the embedded LLVM select different instructions"
             )
