@@ -16,7 +16,7 @@ from wavesched.jobs.optimize import triton as job
 from wavesched.model.timing.score import score_assembly
 from wavesched.toolchain.triton.compiler import TritonLlvm
 from wavesched.transforms.reorder.search import Reordering
-from wavesched.triton import hook
+from wavesched.triton import stage
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +24,8 @@ def runtime(compile_for, monkeypatch):
     from triton import knobs
 
     monkeypatch.setattr(knobs.runtime, "add_stages_inspection_hook", None)
-    return knobs.runtime
+    yield knobs.runtime
+    wavesched.triton.uninstall()
 
 
 def worker(monkeypatch, code):
@@ -43,7 +44,8 @@ def test_a_kernel_is_rescheduled_and_then_cached(compile_for, monkeypatch):
     assert outcome["rescheduled"], outcome
     assert (outcome["verdict"], outcome["cut_short"]) == ("same", False)
     before, after = score_assembly(old, machine), score_assembly(new, machine)
-    assert outcome["cycles_after"] == after.cycles < before.cycles == outcome["cycles_before"]
+    assert outcome["cycles_before"] == before.cycles > after.cycles
+    assert outcome["clocks_before"] > outcome["clocks_after"]
     assert (after.occupancy >= before.occupancy, after.scratch_bytes) == (True, 0)
     assert work_in(new) == work_in(old)
     assert not check_assembly(new, machine).violations
@@ -110,7 +112,7 @@ def test_a_crash_costs_only_the_gain(compile_for, caplog, monkeypatch):
 
 def test_a_hang_costs_only_the_gain(compile_for, caplog, monkeypatch):
     worker(monkeypatch, "import time; time.sleep(600)")
-    monkeypatch.setattr(hook, "SPARE_SECONDS", 0)
+    monkeypatch.setattr(stage, "SPARE_SECONDS", 0)
     assert "no answer within" in fallback_reason(compile_for, caplog, time_limit=0.1)
 
 
@@ -119,11 +121,43 @@ def test_a_debugging_build_is_left_alone(compile_for, caplog, monkeypatch):
     assert fallback_reason(compile_for, caplog) == "DISABLE_LLVM_OPT is set"
 
 
-def test_a_build_that_is_launched_differently_is_left_alone(compile_for):
+def test_a_build_that_is_launched_differently_is_not_restarted(compile_for, monkeypatch):
+    monkeypatch.setattr(job, "finished_plan", lambda _: [])
     normal = compile_for("gfx942", "variance").asm
     other = normal["amdgcn"].replace("ieee_mode 1", "ieee_mode 0")
-    answer = job.reschedule(normal["llir"], other, "gfx942", True, 0)
+    answer = job.reschedule(normal["llir"], other, "gfx942", True, time_limit=0)
     assert re.search(r"disagree: variance: ieee_mode is 1, not 0", answer.reason)
+
+
+def test_the_waves_follow_the_lds_and_warps_of_the_launch(compile_for):
+    wavesched.triton.install(time_limit=0)
+    kernel = compile_for("gfx942", "gemm", num_warps=8, num_stages=3).metadata
+    assert kernel.shared > 2**15, "so only one workgroup fits"
+    assert kernel.wavesched["waves_per_simd"] == 8 // 4
+
+
+def test_a_result_that_was_cut_short_is_not_reused(compile_for, monkeypatch):
+    wavesched.triton.install(time_limit=0)
+    assert compile_for("gfx942", "variance").metadata.wavesched["cut_short"]
+    for attempt in "second", "third":  # a failure is not kept either
+        worker(monkeypatch, f"raise SystemExit('{attempt} search')")
+        assert compile_for("gfx942", "variance").metadata.wavesched["reason"] == f"{attempt} search"
+
+
+@pytest.mark.parametrize("version", ["3.3.1", "3.10.0", "4.0.0+git12ab", "nightly"])
+def test_an_unsupported_version_is_named_and_left_alone(compile_for, caplog, monkeypatch, version):
+    with monkeypatch.context() as patch:
+        patch.setattr("triton.__version__", version)
+        wavesched.triton.install()
+    assert f"Triton {version} is not one of 3.4 to 3.9" in caplog.text
+    assert not hasattr(compile_for("gfx942", "variance").metadata, "wavesched")
+
+
+def test_a_triton_that_lacks_a_part_is_left_wholly_alone(compile_for, caplog, monkeypatch):
+    monkeypatch.delattr("triton.runtime.autotuner.Autotuner._bench")
+    wavesched.triton.install()
+    assert "cannot hook Triton" in caplog.text
+    assert not hasattr(compile_for("gfx942", "variance").metadata, "wavesched")
 
 
 def test_the_key_follows_the_settings(runtime, tmp_path):
@@ -139,17 +173,23 @@ def test_the_key_follows_the_settings(runtime, tmp_path):
     assert key(1.0) == keys[0]
 
 
-def test_another_hook_and_another_vendor_are_undisturbed(runtime):
+def test_another_hook_runs_before_ours(compile_for, runtime, monkeypatch):
     def other(*arguments):
-        return arguments[1].update(seen=True) if arguments else ("their key", "their hash")
+        if not arguments:
+            return "their key", "their hash"
+        stages, normal = arguments[1], arguments[1]["amdgcn"]
+        stages["amdgcn"] = lambda *given: normal(*given) + "; theirs\n"
+        return None
 
     runtime.add_stages_inspection_hook = other
+    worker(monkeypatch, "raise SystemExit('ours')")
     wavesched.triton.install()
     wavesched.triton.install()
     key, digest = runtime.add_stages_inspection_hook()
-    assert (key.count("their key"), key.count("wavesched"), "their hash" in digest) == (1, 1, True)
-    runtime.add_stages_inspection_hook(None, stages := {"ptx": None}, None, None, 90)
-    assert stages == {"ptx": None, "seen": True}
+    assert (key.count("their key"), digest.count("their hash")) == (1, 1)
+    kernel = compile_for("gfx942", "variance")
+    assert kernel.asm["amdgcn"].endswith("; theirs\n")
+    assert kernel.metadata.wavesched["reason"] == "ours"
     wavesched.triton.uninstall()
     assert runtime.add_stages_inspection_hook is other
 
@@ -158,6 +198,8 @@ def test_bad_settings_are_refused_at_once(tmp_path, monkeypatch):
     for seconds in -1, float("nan"), "5":
         with pytest.raises(InputError, match="time_limit"):
             wavesched.triton.install(seconds)
+    with pytest.raises(InputError, match="did you mean 'winner'"):
+        wavesched.triton.install(autotune="winners")
     with pytest.raises(InputError, match=r"absent\.toml"):
         wavesched.triton.install(machine_file=tmp_path / "absent.toml")
     monkeypatch.setitem(sys.modules, "triton", None)

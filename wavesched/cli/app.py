@@ -15,6 +15,7 @@ from wavesched.cli.optimize import optimize
 from wavesched.cli.options import abort
 from wavesched.cli.pipeline import pipeline
 from wavesched.cli.solve import check, compare, extract, schema, solve
+from wavesched.cli.triton import triton
 from wavesched.cli.verify import verify
 
 app = typer.Typer(
@@ -37,6 +38,7 @@ for command in (
     schema,
 ):
     app.command()(command)
+app.command(context_settings={"allow_interspersed_args": False})(triton)
 app.add_typer(lsr.app, name="lsr")
 
 

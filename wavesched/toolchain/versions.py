@@ -25,7 +25,7 @@ def toolchain_digest(named: Sequence[str] = ()) -> str:
 
 def _programs(named: Sequence[str]) -> Iterator[Path]:
     yield from (Path(found) for name in named if (found := which(name)))
-    for neighbour in named or [None]:
+    for neighbour in named or [""]:
         for tool in get_args(Tool):
             with suppress(ToolError):  # a job that needs the tool will say that it is missing
                 yield Path(find_tool(tool, neighbour))

@@ -36,14 +36,8 @@ class Task:
     def key(self) -> str:
         """Equal keys mean that one task's result is the other's too."""
         files = {str(path): hashlib.sha256(one).hexdigest() for path, one in self.contents.items()}
-        facts = (
-            self.work.__name__,
-            str(self.path),
-            self.options,
-            files,
-            self.version,
-            self.toolchains,
-        )
+        versions = self.version, self.toolchains
+        facts = self.work.__name__, str(self.path), self.options, files, versions
         return hashlib.sha256(json.dumps(facts, sort_keys=True, default=repr).encode()).hexdigest()
 
 

@@ -22,6 +22,7 @@ _SWAP = "-start-after=machine-scheduler"
 class TritonLlvm(Llc):
     path: str = str(Path(__file__).with_name("_driver.py"))
     fuses_floats: bool = True  # Triton's `enable_fp_fusion`
+    home: str = ""  # the folder that holds the `triton` package, if not the usual one
 
     def compile(
         self,
@@ -55,5 +56,6 @@ class TritonLlvm(Llc):
         self, action: str, module: Module, source: str, seconds: float | Deadline = math.inf
     ) -> Output:
         options = (_STAND_INS.get(option, option) for option in module.options)
-        arguments = action, module.cpu, "fuse" if self.fuses_floats else "exact", *options
+        fusion = "fuse" if self.fuses_floats else "exact"
+        arguments = self.home, action, module.cpu, fusion, *options
         return run("Triton's LLVM", [sys.executable, "-P", self.path, *arguments], source, seconds)

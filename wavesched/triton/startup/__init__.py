@@ -1,0 +1,1 @@
+"""What `wavesched triton` puts on the path of the program that it runs."""
