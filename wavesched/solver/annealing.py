@@ -73,7 +73,7 @@ def anneal(
 
     for move in range(plan.moves):
         # The first move changes nothing, and so measures the starting order.
-        first, last = _move(tables, walk, plan, stalls, move) if move else (0, 0)
+        first, last = random_move(tables, walk, plan, stalls, move) if move else (0, 0)
         if move and first == last:
             continue
         limit = energy - plan.temperature * math.log(np.random.random() + 1e-300)
@@ -86,7 +86,7 @@ def anneal(
         most_cycles = room / objective(1, plan.stressed, 0)
         if most_cycles >= plan.lower_bound or (room > 0 and plan.horizon < len(order)):
             cycles = _cycles(tables, wave, walk, plan, False, int(min(most_cycles, UNLIMITED)) + 1)
-            nops = _count_nops(wave, order, plan)
+            nops = count_nops(wave, order, plan)
             cost = objective(cycles, cycles * plan.stressed, nops)
         if plan.stressed and cost <= room:
             slow = _cycles(stress, stress_wave, walk, plan, True, UNLIMITED)
@@ -102,7 +102,7 @@ def anneal(
         energy = cost + plan.strictness * over + slot_price * empty
         for position in range(first, last):
             walk.accepted[position], walk.place[order[position]] = order[position], position
-        stalls = _find_stalls(wave, walk, plan)
+        stalls = find_stalls(wave, walk, plan)
         if (float(over), float(empty), cost) < (walk.record[0], walk.record[1], walk.record[2]):
             walk.record[0], walk.record[1], walk.record[2] = over, empty, cost
             for position in range(plan.start, plan.stop):
@@ -131,7 +131,7 @@ def _cycles(tables: Tables, wave: Wave, walk: Walk, plan: Pass, stressed: bool, 
 
 
 @inner
-def _count_nops(wave: Wave, order: Ints, plan: Pass) -> int:
+def count_nops(wave: Wave, order: Ints, plan: Pass) -> int:
     nops = 0
     for position in range(plan.start, plan.horizon):
         nops += wave.padding[order[position]].nops
@@ -139,7 +139,7 @@ def _count_nops(wave: Wave, order: Ints, plan: Pass) -> int:
 
 
 @inner
-def _find_stalls(wave: Wave, walk: Walk, plan: Pass) -> int:
+def find_stalls(wave: Wave, walk: Walk, plan: Pass) -> int:
     """List the nodes that lose cycles, each with the node that it waits for, or else itself."""
     padding, found = wave.padding, 0
     for position in range(plan.start, plan.horizon):
@@ -154,7 +154,7 @@ def _find_stalls(wave: Wave, walk: Walk, plan: Pass) -> int:
 
 
 @inner
-def _move(tables: Tables, walk: Walk, plan: Pass, stalls: int, stamp: int) -> tuple[int, int]:
+def random_move(tables: Tables, walk: Walk, plan: Pass, stalls: int, stamp: int) -> tuple[int, int]:
     """Make a random move. Returns the range of positions that changed."""
     width = plan.stop - plan.start
     reach = int(math.pow(width, np.random.random()))  # short moves are the likelier

@@ -73,11 +73,11 @@ def time_stream(
     length: int = 1,
 ) -> LoopClocks:
     """As `time_loop`, for a path that is already lowered."""
-    steps = _with_memory_times(stream, machine, residents.waves, memory_scale)
-    shared = _settings(len(steps), machine, length)
+    steps = with_memory_times(stream, machine, residents.waves, memory_scale)
+    shared = run_settings(len(steps), machine, length)
     tally = new_table(Tally, len(steps))
     issued = np.zeros(residents.waves * len(steps), np.int64)
-    timing.run(steps, _waves(steps, machine, residents), shared, issued, tally)
+    timing.run(steps, starting_waves(steps, machine, residents), shared, issued, tally)
 
     def per_instruction(totals: NDArray[np.int64]) -> Floats:
         iterations = residents.waves * shared[0].measured
@@ -97,7 +97,7 @@ def time_stream(
     return LoopClocks(path, issue, stalls, _unit_loads(steps, is_needed, residents.waves))
 
 
-def _with_memory_times(stream: Stream, machine: Machine, waves: int, scale: float) -> Table[Step]:
+def with_memory_times(stream: Stream, machine: Machine, waves: int, scale: float) -> Table[Step]:
     """Spills come back from L2 as long as those of all waves fit there."""
     simd, steps = machine.family.simd, stream.steps.copy()
     if stream.spilled_bytes * waves * SIMDS <= simd.l2_bytes:
@@ -108,7 +108,7 @@ def _with_memory_times(stream: Stream, machine: Machine, waves: int, scale: floa
     return steps
 
 
-def _settings(steps: int, machine: Machine, length: int) -> Table[Shared]:
+def run_settings(steps: int, machine: Machine, length: int) -> Table[Shared]:
     simd, table = machine.family.simd, new_table(Shared, 1)
     lives = min(max(_LEAST_LIVES, _STEPS // (steps * timing.LIFE)), _MOST_LIVES)
     table["warm_up"], table["measured"] = lives // 3 * timing.LIFE, lives * length * timing.LIFE
@@ -118,7 +118,7 @@ def _settings(steps: int, machine: Machine, length: int) -> Table[Shared]:
     return table
 
 
-def _waves(steps: Table[Step], machine: Machine, residents: Residents) -> Table[Wave]:
+def starting_waves(steps: Table[Step], machine: Machine, residents: Residents) -> Table[Wave]:
     """Workgroups start spread over an iteration, with the priority that an iteration leaves."""
     together = waves_together(residents.workgroup_size, machine)
     waves, index = new_table(Wave, residents.waves), np.arange(residents.waves)

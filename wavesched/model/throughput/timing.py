@@ -7,7 +7,7 @@ this one, so it has a quarter of the LDS and of the path to memory.
 
 from typing import Annotated
 
-from wavesched.model.native import Ints, Table, compiled, inner
+from wavesched.model.native import Ints, Table, compiled, inner, outlined
 
 # What a step needs in order to issue.
 NO_PORT, SCALAR, VECTOR, TRANSCENDENTAL, PACKED, MATRIX, LDS, VMEM = range(PORTS := 8)
@@ -95,22 +95,32 @@ class Tally:
 def run(
     steps: Table[Step], waves: Table[Wave], units: Table[Shared], issued: Ints, tally: Table[Tally]
 ) -> None:
-    """Fill `tally`. `issued` is room for the time of each step of each wave.
+    """Fill `tally`. `issued` is room for the time of each step of each wave."""
+    run_waves(steps, waves, units, issued, tally)
+
+
+@outlined
+def run_waves(
+    steps: Table[Step], waves: Table[Wave], units: Table[Shared], issued: Ints, tally: Table[Tally]
+) -> int:
+    """The clocks of all waves' measured iterations together. `tally` may be empty.
 
     The last step must run in every iteration. A wave that has done its measured iterations goes
     on, so that the others keep their company.
     """
     shared, count = units[0], len(steps)
-    unfinished = len(waves)
+    unfinished, clocks = len(waves), 0
     while unfinished:
         chosen, now = _next_to_issue(waves, shared)
         wave = waves[chosen]
         step = steps[wave.at]
         if shared.warm_up <= wave.iteration < shared.warm_up + shared.measured:
-            cost = tally[wave.at]
-            cost.runs += 1
-            cost.stalls[wave.cause] += wave.ready - wave.free
-            cost.stalls[shared.closed_by[step.port]] += now - wave.ready
+            clocks += now + step.hold - wave.free
+            if len(tally):
+                cost = tally[wave.at]
+                cost.runs += 1
+                cost.stalls[wave.cause] += wave.ready - wave.free
+                cost.stalls[shared.closed_by[step.port]] += now - wave.ready
         issued[chosen * count + wave.at] = now
         _issue(step, wave, shared, now, chosen)
         if step.signals:
@@ -128,6 +138,7 @@ def run(
             if (wave.iteration * share + ALWAYS // 2) % ALWAYS + share >= ALWAYS:
                 break
         _prepare(steps[wave.at], wave, issued, chosen * count)
+    return clocks
 
 
 @inner

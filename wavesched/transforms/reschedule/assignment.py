@@ -1,0 +1,322 @@
+"""Keeps a valid register assignment while the order changes under it.
+
+Every order that the search accepts has registers, so there is no allocation left to fail. When a
+move makes two values meet in one register, one of their webs goes elsewhere, and may push a few
+others out to make room. Time runs two steps to a position: sources are read in the first, and
+results are written in the second.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wavesched.ir.code import Op, RegUnit
+from wavesched.ir.opcodes import MEMORY
+from wavesched.model.native import Ints, Table, as_table, inner, outlined
+from wavesched.transforms.reschedule.lifting import Lifted
+from wavesched.transforms.reschedule.webs import Value, Web
+
+FILE_SIZE = 256  # AGPRs are numbered on from here
+NONE = -1
+EVICTIONS = 6  # places at which a web tries to push others out
+MOST_EVICTED = 6
+
+
+class Lifetime:
+    """One value. Those that begin or end outside their run do so at a fixed time."""
+
+    web: int
+    offset: int
+    writer: int
+    start: int  # added to the writer's time, or else the time itself
+    end: int  # the least time of its end
+    last_reader: int
+    readers_at: int
+    next_in_register: int
+
+
+class Placement:
+    """One web."""
+
+    base: int
+    width: int
+    stride: int  # 0 if it is fixed
+    fits_either_file: int
+    values_at: int
+
+
+class Assignment(NamedTuple):
+    value: Table[Lifetime]
+    web: Table[Placement]
+    readers: Ints
+    touched_at: Ints  # by node: where its part of `touched` starts
+    touched: Ints  # the values that it writes or reads
+    first_in: Ints  # by register: its first value
+    ends: Ints  # of the two register files
+    journal: Ints  # its length, and then the webs that were moved, each with its old base
+    evicted: Ints
+
+
+def number_of(unit: RegUnit) -> int:
+    return unit[1] + FILE_SIZE * (unit[0] == "a")
+
+
+def assignment_of(lifted: Lifted, budget: tuple[int, int]) -> tuple[Assignment, list[Web]]:
+    """The registers as they are, and the webs in the order of the assignment's rows."""
+    files, node_of = lifted.problem.machine.family.registers, {op: k for k, op in enumerate(lifted.originals)}
+    webs: list[Web] = []
+    placements, lifetimes = [], []
+    readers: list[int] = []
+    touched: list[list[int]] = [[] for _ in lifted.originals]
+    for run in lifted.runs:
+        start, end = 2 * run.nodes.start, 2 * run.nodes.stop
+        for web in dict.fromkeys(value.web for value in run.values.values):
+            numbers = [number_of(value.unit) for value in web.values]
+            base, stride = min(numbers), 1 + (web.is_aligned and files.unified)
+            either = web.fits_either_file and files.unified
+            placements.append(
+                (base, max(numbers) - base + 1, stride * (not web.is_fixed), either, len(lifetimes))
+            )
+            for value, number in zip(web.values, numbers, strict=True):
+                own = [node_of[op] for op in _holders(value, web)]
+                writer = node_of[value.writer] if value.writer else NONE
+                for node in dict.fromkeys([*own, writer] if value.writer else own):
+                    touched[node].append(len(lifetimes))
+                begins = int(not value.clobbers_early) if value.writer else start
+                times = writer, begins, end * value.is_live_out, max(own, default=NONE)
+                lifetimes.append((len(webs), number - base, *times, len(readers), NONE))
+                readers += own
+            webs.append(web)
+    for number, start, end in _passing(lifted):
+        placements.append((number, 1, 0, False, len(lifetimes)))
+        lifetimes.append((len(placements) - 1, 0, NONE, start, end, NONE, len(readers), NONE))
+    placements.append((0, 0, 0, False, len(lifetimes)))
+    lifetimes.append((0, 0, NONE, 0, 0, NONE, len(readers), NONE))
+    assignment = Assignment(
+        as_table(Lifetime, np.array(lifetimes, np.int64)),
+        as_table(Placement, np.array(placements, np.int64)),
+        np.array(readers, np.int64),
+        np.cumsum([0, *map(len, touched)]),
+        np.array([value for values in touched for value in values], np.int64),
+        np.zeros(2 * FILE_SIZE, np.int64),
+        np.array([budget[0], FILE_SIZE + budget[1]], np.int64),
+        np.zeros(1 << 12, np.int64),
+        np.zeros(MOST_EVICTED, np.int64),
+    )
+    return assignment, webs
+
+
+def _holders(value: Value, web: Web) -> list[Op]:
+    """A part of a load's result that nothing reads is in flight until the rest has been awaited."""
+    if value.readers or value.writer is None or value.writer.kind not in MEMORY:
+        return value.readers
+    firsts = (one.readers[0] for one in web.values if one.writer is value.writer and one.readers)
+    return sorted(firsts, key=lambda op: op.line)[:1]
+
+
+def _passing(lifted: Lifted) -> list[list[int]]:
+    """Each register that is live through runs that do not name it, from when and until when."""
+    spans: list[list[int]] = []
+    latest: dict[int, list[int]] = {}
+    for run in lifted.runs:
+        start, end = 2 * run.nodes.start, 2 * run.nodes.stop
+        for number in sorted(map(number_of, run.values.passing)):
+            if number in latest and latest[number][2] == start - 2:
+                latest[number][2] = end
+            else:
+                spans.append([number, start, end])
+                latest[number] = spans[-1]
+    return spans
+
+
+@inner
+def begin(assignment: Assignment, place: Ints) -> None:
+    """Work out the rest from the webs' bases and the nodes' places."""
+    for register in range(len(assignment.first_in)):
+        assignment.first_in[register] = NONE
+    for index in range(len(assignment.value) - 1):
+        _find_last_reader(assignment, index, place)
+    for web in range(len(assignment.web) - 1):
+        _link(assignment, web)
+
+
+@outlined
+def follow(assignment: Assignment, place: Ints, moved: Ints, count: int) -> bool:
+    """Find registers now that some nodes have moved. If there are none, no web changes."""
+    refresh(assignment, place, moved, count)
+    assignment.journal[0] = 0
+    for node in moved[:count]:
+        for at in range(assignment.touched_at[node], assignment.touched_at[node + 1]):
+            if not _settle(assignment, assignment.touched[at], place):
+                _undo(assignment, 0)
+                return False
+    return True
+
+
+@inner
+def refresh(assignment: Assignment, place: Ints, moved: Ints, count: int) -> None:
+    for node in moved[:count]:
+        for at in range(assignment.touched_at[node], assignment.touched_at[node + 1]):
+            _find_last_reader(assignment, assignment.touched[at], place)
+
+
+@inner
+def _find_last_reader(assignment: Assignment, index: int, place: Ints) -> None:
+    value = assignment.value[index]
+    for at in range(value.readers_at, assignment.value[index + 1].readers_at):
+        if place[assignment.readers[at]] > place[value.last_reader]:
+            value.last_reader = assignment.readers[at]
+
+
+@inner
+def _settle(assignment: Assignment, index: int, place: Ints) -> bool:
+    value = assignment.value[index]
+    while True:
+        register = assignment.web[value.web].base + value.offset
+        other = _clash(assignment, index, register, place, 0)
+        if other == NONE:
+            return True
+        if assignment.journal[0] > len(assignment.journal) // 2:
+            return False
+        first, second = value.web, other
+        if assignment.web[second].width < assignment.web[first].width:
+            first, second = second, first
+        if not (
+            relocate(assignment, first, place, 0)
+            or relocate(assignment, second, place, 0)
+            or _push_in(assignment, first, place)
+            or _push_in(assignment, second, place)
+        ):
+            return False
+
+
+@inner
+def _span(value: Lifetime, place: Ints) -> tuple[int, int]:
+    start = value.start + (2 * place[value.writer] if value.writer != NONE else 0)
+    read = 2 * place[value.last_reader] if value.last_reader != NONE else 0
+    return start, max(start | 1 if value.writer != NONE else start, read, value.end)
+
+
+@inner
+def _clash(assignment: Assignment, index: int, register: int, place: Ints, margin: int) -> int:
+    """The web of a value that holds `register` while this one would, or within `margin` of that."""
+    value = assignment.value[index]
+    start, end = _span(value, place)
+    is_fixed = not assignment.web[value.web].stride
+    at = assignment.first_in[register]
+    while at != NONE:
+        other = assignment.value[at]
+        their_start, their_end = _span(other, place)
+        meets = their_start <= end + margin and start - margin <= their_end
+        # Dependences keep two fixed values apart, and also those of one web.
+        if meets and other.web != value.web and (not is_fixed or assignment.web[other.web].stride):
+            return other.web
+        at = other.next_in_register
+    return NONE
+
+
+@inner
+def _blocker(assignment: Assignment, web: int, base: int, place: Ints, margin: int) -> int:
+    for index in range(assignment.web[web].values_at, assignment.web[web + 1].values_at):
+        other = _clash(assignment, index, base + assignment.value[index].offset, place, margin)
+        if other != NONE:
+            return other
+    return NONE
+
+
+@inner
+def _bases(assignment: Assignment, web: Placement, file: int) -> tuple[int, int]:
+    """The lowest base that a web may have in a file, and how many it may have."""
+    if not web.stride or (file != web.base // FILE_SIZE and not web.fits_either_file):
+        return 0, 0
+    lowest = file * FILE_SIZE + web.base % web.stride
+    return lowest, max(0, (assignment.ends[file] - web.width - lowest) // web.stride + 1)
+
+
+@outlined
+def relocate(assignment: Assignment, index: int, place: Ints, margin: int) -> bool:
+    """Move a web to free registers. AGPRs come first, as fewer values can use them."""
+    web = assignment.web[index]
+    for file in (1, 0):
+        lowest, count = _bases(assignment, web, file)
+        # Tuples are packed from one end and single registers from the other, to leave no splinters.
+        for step in range(count):
+            base = lowest + (step if web.width > 1 else count - 1 - step) * web.stride
+            if _blocker(assignment, index, base, place, margin) == NONE:
+                _shift(assignment, index, base)
+                return True
+    return False
+
+
+@outlined
+def _push_in(assignment: Assignment, index: int, place: Ints) -> bool:
+    """Move a web to a random place from which every other web can be moved away."""
+    web, start = assignment.web[index], assignment.journal[0]
+    lowest, count = _bases(assignment, web, web.base // FILE_SIZE)
+    attempts, first = EVICTIONS, int(np.random.random() * count)
+    for step in range(count):
+        base = lowest + (first + step) % count * web.stride
+        if not _may_clear(assignment, index, base, place):
+            continue
+        _shift(assignment, index, base)
+        other = _blocker(assignment, index, base, place, 0)
+        while other != NONE and relocate(assignment, other, place, 0):
+            other = _blocker(assignment, index, base, place, 0)
+        if other == NONE:
+            return True
+        _undo(assignment, start)
+        attempts -= 1
+        if not attempts:
+            break
+    return False
+
+
+@inner
+def _may_clear(assignment: Assignment, index: int, base: int, place: Ints) -> bool:
+    """Whether the first web in the way of each value is free to move, and no wider than this one."""
+    width = assignment.web[index].width
+    for at in range(assignment.web[index].values_at, assignment.web[index + 1].values_at):
+        other = _clash(assignment, at, base + assignment.value[at].offset, place, 0)
+        if other != NONE and not (assignment.web[other].stride and assignment.web[other].width <= width):
+            return False
+    return True
+
+
+@inner
+def _shift(assignment: Assignment, web: int, base: int) -> None:
+    journal = assignment.journal
+    journal[journal[0] + 1], journal[journal[0] + 2] = web, assignment.web[web].base
+    journal[0] += 2
+    _relink(assignment, web, base)
+
+
+@inner
+def _undo(assignment: Assignment, length: int) -> None:
+    journal = assignment.journal
+    while journal[0] > length:
+        journal[0] -= 2
+        _relink(assignment, journal[journal[0] + 1], journal[journal[0] + 2])
+
+
+@outlined
+def _relink(assignment: Assignment, web: int, base: int) -> None:
+    for index in range(assignment.web[web].values_at, assignment.web[web + 1].values_at):
+        value = assignment.value[index]
+        register = assignment.web[web].base + value.offset
+        at = assignment.first_in[register]
+        if at == index:
+            assignment.first_in[register] = value.next_in_register
+            continue
+        while assignment.value[at].next_in_register != index:
+            at = assignment.value[at].next_in_register
+        assignment.value[at].next_in_register = value.next_in_register
+    assignment.web[web].base = base
+    _link(assignment, web)
+
+
+@inner
+def _link(assignment: Assignment, web: int) -> None:
+    for index in range(assignment.web[web].values_at, assignment.web[web + 1].values_at):
+        value = assignment.value[index]
+        register = assignment.web[web].base + value.offset
+        value.next_in_register, assignment.first_in[register] = assignment.first_in[register], index

@@ -1,0 +1,206 @@
+"""A loop of finished code, or the code outside loops, cut into what may move and what may not."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby, pairwise
+
+from wavesched.configs.machine import Machine
+from wavesched.ir import traits
+from wavesched.ir.addresses import Addresses
+from wavesched.ir.code import Block, Function, Op, RegUnit
+from wavesched.ir.lane_liveness import LaneLiveness, hides_operands, lane_liveness
+from wavesched.ir.loops import loop_tree
+from wavesched.ir.opcodes import IMMOVABLE, MEMORY, Kind
+from wavesched.ir.program import Program
+from wavesched.model.hazards.check import HazardCheck
+from wavesched.model.hazards.matcher import rules_for
+from wavesched.model.hazards.pinned import pinned_code
+from wavesched.transforms.reschedule.memory_order import Guards, guards_of
+
+LONGEST_STRETCH = 16  # instructions; a longer masked stretch is better reordered than moved whole
+
+_SCHED_BARRIER = re.compile(r"\s*; sched_barrier mask\((0x[\da-f]{1,8})\)", re.IGNORECASE)
+ASM_MARK = re.compile(r"\s*;;?#ASM(START|END)")
+LOCATION = re.compile(r"\s*\.loc\s", re.IGNORECASE)
+_MAY_BE_MASKED = MEMORY - {Kind.SMEM} | {Kind.SALU, Kind.VALU, Kind.TRANS, Kind.NOP}
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Code that is entered at its top and left at its bottom, so that values in it are local.
+
+    It is one block, or several if the branches between them only skip masked stretches.
+    """
+
+    ops: list[Op]  # as written
+    live_out: frozenset[RegUnit]
+    stretches: list[list[Op]] = field(default_factory=list)
+    is_opaque: bool = False  # it may reach registers that it does not name
+
+
+@dataclass(eq=False)
+class Kernel:
+    """What is known of the function that is being rescheduled."""
+
+    text: str
+    program: Program
+    function: Function
+    machine: Machine
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def liveness(self) -> LaneLiveness:
+        return lane_liveness(self.function, loop_tree(self.function))
+
+    @cached_property
+    def guards(self) -> Guards:
+        return guards_of(self.function, self.machine)
+
+    @cached_property
+    def addresses(self) -> Addresses:
+        return Addresses(self.function, self.machine)
+
+    @cached_property
+    def pinned(self) -> set[Op]:
+        """Nothing crosses these, and they keep their text."""
+        pinned = set(pinned_code(self.program, self.machine))
+        # A no-op that our rules do not explain may be there for a hazard that they lack.
+        spare = HazardCheck(self.function, rules_for(self.machine)).spare_nops()
+        pinned.update(nop for nop, _ in spare)
+        for block in self.function.blocks:
+            is_indexing = False
+            entries = {at for label, at in block.labels.items() if _may_be_entered(label)}
+            remarked = {remark.at for remark in block.remarks}
+            for at, op in enumerate(block.ops):
+                is_indexing |= op.mnemonic == "s_set_gpr_idx_on"
+                is_fixed = op.kind in IMMOVABLE and op.mnemonic != "s_setprio"
+                is_odd = not op.own_line or hides_operands(op) or op.mnemonic.startswith("s_getpc")
+                if is_indexing or is_fixed or is_odd or (at and at in entries) or at in remarked:
+                    pinned.add(op)
+                is_indexing &= op.mnemonic != "s_set_gpr_idx_off"
+        return pinned
+
+    @cached_property
+    def locations(self) -> dict[Op, str]:
+        """The `.loc` directive that is in force at each instruction."""
+        locations, current = {}, None
+        for op in self.function.ops():
+            above = (self.lines[number - 1] for number in self.lines_above(op))
+            current = [current, *filter(LOCATION.match, above)][-1]
+            if current:
+                locations[op] = current
+        return locations
+
+    def is_derived(self, op: Op) -> bool:
+        """Whether it only follows from the order, and so is dropped and worked out again."""
+        if op in self.pinned or traits.HAND_WRITTEN in op.traits:
+            return False
+        return op.kind is Kind.NOP or (op.mnemonic == "s_waitcnt" and op not in self.guards.waits)
+
+    def lines_above(self, op: Op) -> range:
+        """The numbers of the lines between an instruction and the one before it in the text."""
+        return range(self._previous_line[op] + 1, op.line)
+
+    def sched_barriers_above(self, op: Op) -> list[tuple[int, int]]:
+        """The line and the mask of each `sched_barrier` that LLVM has left as a comment."""
+        found = ((n, _SCHED_BARRIER.match(self.lines[n - 1])) for n in self.lines_above(op))
+        return [(number, int(match[1], 16)) for number, match in found if match]
+
+    def statements(self, run: Run) -> list[list[Op]]:
+        """The instructions of each inline asm statement. They stay together, and as they are."""
+        statements: list[list[Op]] = []
+        for is_hand_written, ops in groupby(run.ops, lambda op: traits.HAND_WRITTEN in op.traits):
+            for place, op in enumerate(ops) if is_hand_written else ():
+                above = (self.lines[number - 1] for number in self.lines_above(op))
+                if not place or any(map(ASM_MARK.match, above)):
+                    statements.append([])
+                statements[-1].append(op)
+        return statements
+
+    def runs_in(self, ops: Sequence[Op]) -> list[Run]:
+        """`ops` are whole blocks, in the order in which they run."""
+        wanted, runs = dict.fromkeys(self._block_of[op] for op in ops), []
+        for index in list(wanted):
+            if index in wanted:
+                last = index
+                while self._is_skipped(last + 1) and {last + 1, last + 2} <= wanted.keys():
+                    del wanted[last + 1], wanted[last + 2]
+                    last += 2
+                runs.append(self._run(index, last))
+        return runs
+
+    def _run(self, first: int, last: int) -> Run:
+        blocks = self.function.blocks[first : last + 1]
+        ops = [op for block in blocks for op in block.ops]
+        is_opaque = any(map(hides_operands, ops)) or any(map(_hides_something, blocks))
+        return Run(ops, self.liveness.live_out[last], list(self._stretches(ops)), is_opaque)
+
+    def _is_skipped(self, index: int) -> bool:
+        """Whether a block is the inside of a masked stretch, which only its branch leads past."""
+        blocks = self.function.blocks
+        if index + 1 >= len(blocks) or len(blocks[index - 1].ops) < 2:
+            return False
+        above, inside, below = blocks[index - 1 : index + 2]
+        is_triangle = (
+            sorted(above.successors) == [index, index + 1]
+            and inside.successors == [index + 1]
+            and self._sources[index : index + 2] == [[index - 1], [index - 1, index]]
+        )
+        whole = [*above.ops[-2:], *inside.ops, *below.ops[:1]]
+        return is_triangle and above.ops[-1].mnemonic == "s_cbranch_execz" and self._is_stretch(whole)
+
+    def _stretches(self, ops: Sequence[Op]) -> Iterator[list[Op]]:
+        changes = [at for at, op in enumerate(ops) if op in self.liveness.masks.after]
+        for start, end in pairwise(changes):
+            if self._is_stretch(stretch := list(ops[start : end + 1])):
+                yield stretch
+
+    def _is_stretch(self, ops: Sequence[Op]) -> bool:
+        """Whether the first narrows EXEC, the last restores it, and all can move as one."""
+        masks, (first, *inside, last) = self.liveness.masks, ops
+        if inside and inside[0].mnemonic == "s_cbranch_execz":
+            del inside[0]
+        return (
+            first.mnemonic == "s_and_saveexec_b64"
+            and last.mnemonic == "s_or_b64"
+            and masks.after.get(last) == masks.before[first]
+            and len(inside) <= LONGEST_STRETCH
+            and all(op.kind in _MAY_BE_MASKED or self.is_derived(op) for op in inside)
+            and not any(op in masks.after for op in inside)
+            and not any(self._stays(op) for op in (first, *inside, last))
+            and not any(self.sched_barriers_above(op) for op in ops[1:])
+        )
+
+    def _stays(self, op: Op) -> bool:
+        return op in self.pinned or traits.HAND_WRITTEN in op.traits
+
+    @cached_property
+    def _sources(self) -> list[list[int]]:
+        return self.function.predecessors()
+
+    @cached_property
+    def _block_of(self) -> dict[Op, int]:
+        return {op: index for index, block in enumerate(self.function.blocks) for op in block.ops}
+
+    @cached_property
+    def _previous_line(self) -> dict[Op, int]:
+        ops = list(self.function.ops())
+        lines = {op: previous.line for previous, op in pairwise(ops)}
+        label = re.compile(rf'\s*"?{re.escape(self.function.name)}"?:')
+        above = range(ops[0].line - 1, 0, -1)
+        return lines | {ops[0]: next((n for n in above if label.match(self.lines[n - 1])), 0)}
+
+
+def _may_be_entered(label: str) -> bool:
+    """Code that we cannot see may jump to a label, unless it is local to a compiler's output."""
+    return not label.startswith((".L", "bb."))
+
+
+def _hides_something(block: Block) -> bool:
+    entries = (at and _may_be_entered(label) for label, at in block.labels.items())
+    return bool(block.remarks) or any(entries)

@@ -1,0 +1,194 @@
+"""What keeps the memory accesses of finished code in order, with no alias information to go by."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
+
+from wavesched.configs.machine import Machine
+from wavesched.formats.waits import WaitCounter, Waits, counter_limit, stated_waits
+from wavesched.ir import traits
+from wavesched.ir.code import Function, Op
+from wavesched.ir.opcodes import DS, MEMORY, WRITES_MEMORY, Kind
+from wavesched.model.throughput.steps import is_spill
+from wavesched.verify.guards.allowances import guard_allowance
+from wavesched.verify.guards.points import survey
+from wavesched.verify.waits.accesses import Access, Traffic, access_of
+from wavesched.verify.waits.scoreboard import Scoreboard, walk
+
+# Other waves may be waiting to see these finish.
+_PUBLISHED = (Traffic.STORE, Traffic.ORDERED, Traffic.CACHE, Traffic.LDS_DMA)
+
+
+@dataclass
+class Guards:
+    """The places at which the code may rely on accesses having finished."""
+
+    waits: set[Op] = field(default_factory=set)  # those that do more than guard a register
+    counted: set[WaitCounter] = field(default_factory=set)  # one of them leaves some pending here
+    # For each barrier, atomic and the like: the traffic that it may rely on.
+    points: dict[Op, set[Traffic]] = field(default_factory=dict)
+
+
+class Ordering(NamedTuple):
+    """`later` must follow `earlier`, and if it `awaits` it, also its completion."""
+
+    earlier: Op
+    later: Op
+    awaits: bool = False
+    carried: bool = False
+
+
+def guards_of(function: Function, machine: Machine) -> Guards:
+    sorter = _WaitSorter(function)
+    walk(function, machine, sorter.visit)
+    guards = Guards({op for op, is_kept in sorter.verdicts.items() if is_kept})
+    for wait in guards.waits:
+        counts = stated_waits(wait, machine).items()
+        guards.counted |= {name for name, n in counts if 0 < n < counter_limit(name, machine)}
+    surveyed = survey(function, machine)
+    for point in (point for points in surveyed.guards.values() for point in points):
+        guards.points[point.op] = set(guard_allowance(point, surveyed, machine))
+    return guards
+
+
+class _WaitSorter:
+    """Tells the waits that a register explains from those that may order memory."""
+
+    def __init__(self, function: Function) -> None:
+        self.verdicts: dict[Op, bool] = {}
+        self.following: dict[Op, Op] = {}
+        for block in function.blocks:
+            working = None
+            for op in reversed(block.ops):
+                if op.kind not in (Kind.WAIT, Kind.NOP):
+                    working = op
+                elif working:
+                    self.following[op] = working
+
+    def visit(self, op: Op, _: Access, board: Scoreboard) -> None:
+        if op.kind is Kind.WAIT:
+            is_plain = op.mnemonic == "s_waitcnt" and traits.HAND_WRITTEN not in op.traits
+            self.verdicts[op] = not is_plain or self._may_order_memory(op, board)
+
+    def _may_order_memory(self, wait: Op, board: Scoreboard) -> bool:
+        machine, following = board.machine, self.following.get(wait)
+        needed = _needed_by(following, board) if following else {}
+        for counter, count in stated_waits(wait, machine).items():
+            if count >= counter_limit(counter, machine):
+                continue
+            # What a barrier needs of the LDS is kept as a need of the barrier itself.
+            if counter == "lgkm" and following and following.mnemonic == "s_barrier":
+                continue
+            if counter not in needed:
+                return True
+            for traffic in _PUBLISHED:
+                for one in board.traffic(traffic):
+                    is_covered = one.counter == counter and one.largest_count >= count
+                    is_by_chance = one.largest_count >= needed[counter] and not (
+                        traffic is Traffic.LDS_DMA or (traffic is Traffic.ORDERED and one.op.defs)
+                    )
+                    if is_covered and not is_by_chance:
+                        return True
+        return False
+
+
+def _needed_by(op: Op, board: Scoreboard) -> Waits:
+    """The loosest wait after which its registers are ready."""
+    needed: Waits = {}
+    for queue, backlog in board.backlogs.items():
+        for unit in backlog.registers.keys() & access_of(op, board.machine).touches:
+            count = board.pending(queue, backlog.registers[unit]).largest_count
+            needed[queue.counter] = min(count, needed.get(queue.counter, count))
+    return needed
+
+
+def memory_orderings(
+    runs: Sequence[Sequence[Op]],
+    is_loop: bool,
+    guards: Guards,
+    are_apart: Callable[[Op, Op], bool],
+    machine: Machine,
+) -> Iterator[Ordering]:
+    """`runs` are as written, with all their waits."""
+    for ops in runs:
+        kept = [op for op in ops if op.kind is not Kind.WAIT or op in guards.waits]
+        yield from _between_accesses(kept, guards, are_apart)
+        for counter in sorted(guards.counted):
+            counted = [op for op in kept if op in guards.waits or _raises(op, counter, machine)]
+            yield from (Ordering(*pair) for pair in pairwise(counted))
+    yield from _awaited([op for ops in runs for op in ops], is_loop, guards, machine)
+
+
+def _between_accesses(
+    ops: Sequence[Op], guards: Guards, are_apart: Callable[[Op, Op], bool]
+) -> Iterator[Ordering]:
+    """No access crosses a kept wait. Only those that no other wave sees cross other fences."""
+    fence = wait = None
+    accesses: list[Op] = []  # those that no fence separates from what follows
+    for op in ops:
+        is_fence = op.kind in (Kind.BARRIER, Kind.WAIT) or op in guards.points
+        if not is_fence and op.kind not in MEMORY:
+            continue
+        if latest := fence if is_fence or _is_shared(op) else wait:
+            yield Ordering(latest, op)
+        if is_fence:
+            # A flat atomic may reach the stack.
+            holds_all = op.kind is Kind.WAIT or "scratch" in _spaces(op)
+            yield from (Ordering(one, op) for one in accesses if holds_all or _is_shared(one))
+            accesses = [one for one in accesses if not (holds_all or _is_shared(one))]
+            fence, wait = op, op if holds_all else wait
+        else:
+            conflicts = (one for one in accesses if _may_conflict(one, op))
+            yield from (Ordering(one, op) for one in conflicts if not are_apart(one, op))
+            accesses.append(op)
+
+
+def _is_shared(op: Op) -> bool:
+    return bool(_spaces(op) - {"scratch"})
+
+
+def _may_conflict(first: Op, second: Op) -> bool:
+    return bool({first.kind, second.kind} & WRITES_MEMORY and _spaces(first) & _spaces(second))
+
+
+def _spaces(op: Op) -> set[str]:
+    """A buffer that only looks like the stack may be any memory."""
+    if op.mnemonic.startswith("scratch_"):
+        return {"scratch"}
+    if op.kind is Kind.DS_PERMUTE or op.kind not in MEMORY:
+        return set()
+    if op.kind in DS:
+        return {"lds"}
+    if op.mnemonic.startswith("flat_"):
+        return {"global", "lds", "scratch"}
+    if "_lds" in op.mnemonic:
+        return {"global", "lds"}
+    return {"global", "scratch"} if is_spill(op) else {"global"}
+
+
+def _raises(op: Op, counter: WaitCounter, machine: Machine) -> bool:
+    return any(queue.counter == counter for queue in access_of(op, machine).queues)
+
+
+def _awaited(
+    ops: Sequence[Op], is_loop: bool, guards: Guards, machine: Machine
+) -> Iterator[Ordering]:
+    """Each guard awaits what had finished there, unless an earlier guard has done so."""
+    walked = [*ops, *ops] if is_loop else ops
+    pending: defaultdict[WaitCounter, list[tuple[int, tuple[Traffic, ...]]]] = defaultdict(list)
+    finished: list[tuple[int, tuple[Traffic, ...]]] = []
+    for step, op in enumerate(walked):
+        for counter, count in stated_waits(op, machine).items() if op.kind is Kind.WAIT else ():
+            if count < counter_limit(counter, machine):
+                done = max(0, len(pending[counter]) - count)
+                finished += pending[counter][:done]
+                del pending[counter][:done]
+        if op.kind is not Kind.WAIT and (concerns := guards.points.get(op)):
+            for at, traffic in finished:
+                if at < len(ops) and not concerns.isdisjoint(traffic):
+                    yield Ordering(walked[at], op, True, step >= len(ops))
+            finished = [one for one in finished if concerns.isdisjoint(one[1])]
+        for queue, traffic in access_of(op, machine).queues.items():
+            pending[queue.counter].append((step, traffic))
