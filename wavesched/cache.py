@@ -118,8 +118,9 @@ def locked(path: Path) -> Iterator[None]:
 class Store:
     """Bytes by key, in a folder that any number of processes share. No method raises."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, *, has_limit: bool = True) -> None:
+        """With a limit, old files are deleted, so the folder must hold nothing of the user's."""
+        self.folder, self._has_limit = folder, has_limit
 
     def read(self, key: str) -> bytes | None:
         """None if the entry is absent, or damaged: the compressed form has a checksum."""
@@ -142,7 +143,8 @@ class Store:
             warn(self.folder, error)
             with suppress(OSError):
                 draft.unlink()
-        self._trim()
+        if self._has_limit:
+            self._trim()
 
     def _trim(self) -> None:
         """Deletes the entries that were used longest ago, until the rest are within the limit."""

@@ -75,6 +75,12 @@ def test_a_result_is_not_reused_with_another_compiler(tmp_path):
     assert status_with(f"cat {banner} # rebuilt") == "done"
 
 
+def test_nothing_in_the_users_directory_of_results_is_deleted(tmp_path, monkeypatch):
+    monkeypatch.setenv(cache.SIZE_VARIABLE, "0")
+    files = written(tmp_path, "a")
+    assert [statuses(Runner(tmp_path).run(job(), files)[0]) for _ in "12"] == [["done"], ["reused"]]
+
+
 def test_results_that_cannot_be_stored_are_still_given(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(cache, "_warnings", [])
     files = written(tmp_path, "a", "b")

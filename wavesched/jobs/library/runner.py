@@ -105,7 +105,7 @@ class Runner:
                     accept(task.path, result, "done")
                     rows[task.path].cut_short = not is_whole
                     if self.results and is_whole:
-                        Store(self.results).write(_entry(task), reply.encode())
+                        Store(self.results, has_limit=False).write(_entry(task), reply.encode())
                 except Exception as error:  # Dask relays whatever went wrong on its workers
                     fail(task.path, error)
         except ToolError as error:
