@@ -11,7 +11,7 @@ from support import EXAMPLES, KERNELS, ROOT, error_of, run, run_json
 
 import wavesched
 from wavesched.errors import InputError
-from wavesched.jobs.extract import region_schema
+from wavesched.jobs.extract import schema
 
 REGION, GEMM = EXAMPLES / "matrix_unit.json", EXAMPLES / "gemm.ll"
 
@@ -135,7 +135,7 @@ def test_ctrl_c_gives_the_best_so_far(tmp_path):
 
 
 def test_the_published_schema_is_current():
-    assert json.loads((ROOT / "docs" / "region.schema.json").read_text()) == region_schema()
+    assert json.loads((ROOT / "docs" / "region.schema.json").read_text()) == schema()
 
 
 VALID = {

@@ -1,10 +1,11 @@
 """`wavesched analyze`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from wavesched.cli.library import Library, exit_if_incomplete
 from wavesched.cli.options import (
     FunctionName,
     Html,
@@ -14,6 +15,7 @@ from wavesched.cli.options import (
     show,
     with_target_options,
 )
+from wavesched.errors import InputError
 
 if TYPE_CHECKING:
     from wavesched.jobs.target import Target
@@ -23,7 +25,9 @@ if TYPE_CHECKING:
 def analyze(
     file: Annotated[
         Path,
-        typer.Argument(help="Assembly, a code object, LLVM IR, or a trace of rocprofv3 --att."),
+        typer.Argument(
+            help="Assembly, a code object, LLVM IR, a directory of those, or a trace of rocprofv3."
+        ),
     ],
     other: Annotated[Path | None, typer.Argument(help="Another build to compare with.")] = None,
     waves: Annotated[
@@ -49,17 +53,28 @@ def analyze(
     from wavesched.jobs.analyze import analyze as run
 
     check_html(html, [path for path in (file, other, trace, target.get("machine_file")) if path])
-    result = run(
-        file,
-        other,
-        function=function,
-        waves=waves,
-        workgroup_size=workgroup_size,
-        lds_bytes=lds_bytes,
-        barrier_lag=barrier_lag,
-        trace=trace,
+    options: dict[str, Any] = {
+        "function": function,
+        "waves": waves,
+        "workgroup_size": workgroup_size,
+        "lds_bytes": lds_bytes,
+        "barrier_lag": barrier_lag,
+        "trace": trace,
         **target,
-    )
+    }
+    if not Library([file]).is_one_file:
+        from wavesched.jobs.library.checks import analyze_library, is_folder_of_kernels
+
+        if is_folder_of_kernels(file):
+            from wavesched.report.checks import analyze_library_report
+
+            if other or html:
+                raise InputError(f"{file}: {'--html' if html else 'a comparison'} needs a file")
+            library = analyze_library([file], **options)
+            show(library, as_json, analyze_library_report(library))
+            exit_if_incomplete(library.files)
+            return
+    result = run(file, other, **options)
     if html:
         from wavesched.report.html.analyze import analyze_page
 

@@ -29,8 +29,8 @@ Results = Annotated[
 @dataclass(frozen=True)
 class Library:
     paths: Sequence[Path]
-    cluster: str | None
-    results: Path | None
+    cluster: str | None = None
+    results: Path | None = None
 
     @property
     def is_one_file(self) -> bool:
@@ -60,4 +60,7 @@ def exit_if_incomplete(rows: Sequence["Row"]) -> None:
     if "interrupted" in statuses:
         raise typer.Exit(130)
     if "failed" in statuses:
-        raise typer.Exit(2)
+        from wavesched.jobs.library.runner import INTERNAL_ERROR
+
+        is_ours = any((row.error or "").startswith(INTERNAL_ERROR) for row in rows)
+        raise typer.Exit(3 if is_ours else 2)

@@ -139,6 +139,6 @@ def schema() -> None:
     """Print the JSON Schema of a file of loops."""
     import json
 
-    from wavesched.lsr.data import LoopFile
+    from wavesched.jobs.lsr_rank import lsr_schema
 
-    emit(json.dumps(LoopFile.model_json_schema(), indent=2))
+    emit(json.dumps(lsr_schema(), indent=2))

@@ -58,6 +58,10 @@ def compare(
     effort: Effort = 1,
     time_limit: TimeLimit = None,
     rounds: Rounds = None,
+    llc: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="Add this build of llc's order as a row; repeatable."),
+    ] = None,
     html: Html = None,
     cluster: Cluster = None,
     results: Results = None,
@@ -78,6 +82,7 @@ def compare(
                 time_limit=deadline,
                 effort=effort,
                 rounds=rounds,
+                llc=llc or (),
                 progress=progress,
                 **selection,
             )
@@ -85,7 +90,13 @@ def compare(
         else:
             runner = library.runner(deadline, progress)
             result = compare_library(
-                files, runner, time_limit=time_limit, effort=effort, rounds=rounds, **selection
+                files,
+                runner,
+                time_limit=time_limit,
+                effort=effort,
+                rounds=rounds,
+                llc=llc or (),
+                **selection,
             )
             report, rows = compare_library_report(result), result.files
     if html:
@@ -134,6 +145,6 @@ def check(
 
 def schema() -> None:
     """Print the JSON Schema of the region format."""
-    from wavesched.jobs.extract import region_schema
+    from wavesched.jobs.extract import schema as region_schema
 
     emit(json.dumps(region_schema(), indent=2))

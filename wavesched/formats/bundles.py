@@ -12,6 +12,7 @@ from wavesched.formats.code_object import ELF_MAGIC, is_for_gpu, section_named
 
 _PLAIN, _COMPRESSED = b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB"
 BUNDLE_MAGICS = (_PLAIN, _COMPRESSED)
+_FAT_BINARY = ".hip_fatbin"
 _ENTRY_ALIGNMENT = 4096  # as clang lays out the bundles of HIP
 _START = re.compile(b"|".join(BUNDLE_MAGICS))
 # By version: the magic, the version, the method, the whole size, the size unpacked, and a hash.
@@ -23,7 +24,7 @@ def code_objects_in(content: bytes, cpu: str | None) -> list[bytes]:
     if is_for_gpu(content):
         return [content]
     if content.startswith(ELF_MAGIC):
-        content = section_named(content, ".hip_fatbin") or b""
+        content = section_named(content, _FAT_BINARY) or b""
         if not content:
             raise InputError("this object is not for an AMD GPU, and has no HIP kernels inside")
     try:
@@ -41,6 +42,12 @@ def code_objects_in(content: bytes, cpu: str | None) -> list[bytes]:
             f"choose one, as with --cpu {(fitting or targets)[0]}"
         )
     return [code for target, code in entries if target == fitting[0]]
+
+
+def holds_gpu_code(content: bytes) -> bool:
+    """False only for a host's object with no HIP kernels inside."""
+    is_for_host = content.startswith(ELF_MAGIC) and not is_for_gpu(content)
+    return not is_for_host or bool(section_named(content, _FAT_BINARY))
 
 
 def with_code_object(bundle: bytes, old: bytes, new: bytes) -> bytes:

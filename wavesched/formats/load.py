@@ -34,6 +34,7 @@ class FileKind(Enum):
 
 
 FINISHED = (FileKind.ASSEMBLY, FileKind.LISTING, FileKind.OBJECT)
+ASSEMBLY_SUFFIXES = (".s", ".asm", ".amdgcn")
 OBJECT_SUFFIXES = (".o", ".co", ".hsaco", ".hipfb")
 _BY_SUFFIX = {
     **dict.fromkeys(IR_SUFFIXES, FileKind.IR),

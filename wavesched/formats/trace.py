@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -44,6 +44,10 @@ class Dispatch:
 
 def is_trace(path: Path) -> bool:
     return path.is_dir() or path.suffix.lower() == ".csv" or path.name.lower() == _CODE
+
+
+def holds_traces(folder: Path) -> bool:
+    return any(chain(_below(folder, "stats_*.csv"), _below(folder, _CODE)))
 
 
 def read_trace(path: Path) -> list[Dispatch]:

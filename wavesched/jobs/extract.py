@@ -68,6 +68,6 @@ def region_json(region: Region) -> str:
     )
 
 
-def region_schema() -> dict[str, Any]:
+def schema() -> dict[str, Any]:
     """The JSON Schema of the region format."""
     return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Region.model_json_schema()

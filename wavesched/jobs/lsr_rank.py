@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from wavesched.clock import Deadline
 from wavesched.errors import InputError, ToolError, unknown
@@ -125,3 +126,8 @@ def _compile(kernel: LsrKernel, header: str, solution: Solution, deadline: Deadl
         solution.not_applied = f"keeps LLVM's choice: {refused[header]}"
     else:
         solution.compiled = measure(module, kernel.module, deadline, header)
+
+
+def lsr_schema() -> dict[str, Any]:
+    """The JSON Schema of a file of loops."""
+    return LoopFile.model_json_schema()

@@ -1,20 +1,25 @@
 """`solve` and `compare`: the best schedule of each region, with a bound."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Unpack
 
 from wavesched.clock import SECOND, Deadline
 from wavesched.errors import InputError
 from wavesched.files import errors_in
+from wavesched.formats.load import FileKind, expect
 from wavesched.ir.region import Region
+from wavesched.jobs.build_changes import changes_between
 from wavesched.jobs.inputs import Input, Source, load_input
 from wavesched.jobs.results import breaks_hard_limits, heuristic_results, infeasible, result_of
 from wavesched.jobs.target import Selection
+from wavesched.llvm.builds import builds_at
 from wavesched.llvm.kernel import Wanted
 from wavesched.model.entry_point import announcing_compiles
 from wavesched.model.problem import Problem, UnsatisfiableError
+from wavesched.results.builds import Comparison
 from wavesched.results.schedule import RegionResult, SolveResult
 from wavesched.solver.rounds import run_rounds
 from wavesched.solver.search import Search
@@ -51,14 +56,28 @@ def compare(
     time_limit: float | Deadline | None = None,
     effort: float = 1,
     rounds: int | None = None,
+    llc: str | Path | Sequence[str | Path] = (),
     progress: Progress = lambda _: None,
     **selection: Unpack[Selection],
-) -> SolveResult:
-    """As `solve`, with each heuristic's figures beside the best, LLVM's own among them."""
+) -> Comparison:
+    """As `solve`, with each heuristic's figures beside the best, LLVM's own among them.
+
+    `llc` names builds of your own, each of which adds its order.
+    """
+    if builds := builds_at(llc):
+        if isinstance(source, Region):
+            raise InputError("a build of llc cannot order a typed region; it needs LLVM IR")
+        expect(Path(source), "--llc needs LLVM IR, as a .ll or .bc file", FileKind.IR)
     with started(time_limit, effort, progress) as deadline:
-        wanted = Wanted(finished_code=True, alternatives_by=deadline.share(0.5), effort=effort)
+        wanted = Wanted(
+            finished_code=True, alternatives_by=deadline.share(0.5), builds=builds, effort=effort
+        )
         loaded = load_input(source, selection, wanted)
-        return _Run(deadline, effort, rounds, progress, with_heuristics=True).on(loaded, selection)
+        result = _Run(deadline, effort, rounds, progress, with_heuristics=True).on(
+            loaded, selection
+        )
+    names = [build.name for build in builds]
+    return Comparison(**dict(result), builds=names, changes=changes_between(names, result.regions))
 
 
 @contextmanager

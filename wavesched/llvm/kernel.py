@@ -1,7 +1,8 @@
 """A kernel's regions, with the orders that LLVM's own schedulers give them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from wavesched.clock import Deadline, core_count
@@ -15,6 +16,7 @@ from wavesched.formats.mir.reader import read_mir
 from wavesched.ir.code import Function, Op
 from wavesched.ir.region import Phase, Region
 from wavesched.llvm import dumps, stand_ins
+from wavesched.llvm.builds import Build, BuildOutput
 from wavesched.llvm.finished_loops import FinishedLoops
 from wavesched.llvm.occupancy import keep_occupancy
 from wavesched.llvm.orders import ScheduledFunction
@@ -48,6 +50,7 @@ class Wanted:
 
     finished_code: bool = False
     alternatives_by: Deadline | None = None  # its other schedulers, as many as finish by then
+    builds: Sequence[Build] = ()  # the user's own, which have the same time
     effort: float = 1  # more lets its group solver loose on larger pipelines
 
 
@@ -87,6 +90,7 @@ class Kernel:
     functions: list[Function]
     module: Module | None = None  # the IR that they came from, if any
     scheduled: dict[str, dict[str, Function]] = field(default_factory=dict)  # by scheduler and name
+    builds: list[BuildOutput] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # what the time limit left no time for
     hints: Hints = field(default_factory=Hints)
@@ -115,6 +119,11 @@ class Kernel:
             if function.name in functions and function.name not in self.unscheduled
         }
         finders = {label: ScheduledFunction(same) for label, same in after.items()}
+        builds = {
+            build.name: matched
+            for build in self.builds
+            if function.name not in self.unscheduled and (matched := build.orders_for(function))
+        }
         waves = after.get("llvm", function).facts.get("occupancy")
         for span in regions.spans:
             draft, block = regions.draft(span), function.blocks[span.block].name
@@ -122,6 +131,9 @@ class Kernel:
                 exact = self.dags.memory_order(function.name, ops)
                 draft.edges = draft.edges if exact is None else exact
             orders = {label: finder.order_of(block, draft.ops) for label, finder in finders.items()}
+            for name, build in builds.items():
+                if order := build.order_of(draft.ops):
+                    orders[name] = order
             named = {label: list(map(node_id, order)) for label, order in orders.items()}
             region = regions.region(span, draft, orders=named)
             if waves and regions.phase == "pre-ra":
@@ -166,6 +178,11 @@ def _compiled(module: Module, machine: Machine, phase: Phase, wanted: Wanted) ->
         allocated = None if phase == "pre-ra" else pool.submit(functions_before, module, phase)
         logged = pool.submit(applications_in, module)
         trail = pool.submit(Trail.of, module, phase) if wanted.finished_code else None
+        builds = {
+            build.name: pool.submit(build.compile, module, phase, wanted.alternatives_by)
+            for build in wanted.builds
+            if wanted.alternatives_by
+        }
         others = {
             f"llvm:{name}": pool.submit(alternative, option, wanted.alternatives_by)
             for name, option in ALTERNATIVES[phase].items()
@@ -187,14 +204,25 @@ def _compiled(module: Module, machine: Machine, phase: Phase, wanted: Wanted) ->
             pool.shutdown(cancel_futures=True)
             raise
         for label, compiled in others.items():
-            try:
+            with _left_out_on_failure(kernel, label, wanted):
                 kernel.scheduled[label] = _by_name(compiled.result())
-            except ToolError as error:
-                if wanted.alternatives_by and wanted.alternatives_by.left == 0:
-                    kernel.skipped.append(f"the order of {label}")
-                else:
-                    kernel.warnings.append(f"{label} is left out: {error}")
+        for label, built in builds.items():
+            with _left_out_on_failure(kernel, label, wanted):
+                kernel.builds.append(output := built.result())
+                mismatches = (output.mismatch(function, phase) for function in kernel.functions)
+                kernel.warnings += filter(None, mismatches)
     return kernel
+
+
+@contextmanager
+def _left_out_on_failure(kernel: Kernel, label: str, wanted: Wanted) -> Iterator[None]:
+    try:
+        yield
+    except ToolError as error:
+        if wanted.alternatives_by and wanted.alternatives_by.left == 0:
+            kernel.skipped.append(f"the order of {label}")
+        else:
+            kernel.warnings.append(f"{label} is left out: {error}")
 
 
 def _within_reach(module: Module, kernel: Kernel, effort: float) -> Module:

@@ -1,6 +1,11 @@
 """The text report of `hazards`. Findings start with `file:line:`, as a compiler's do."""
 
+from typing import TYPE_CHECKING
+
 from wavesched.results.hazards import HazardResult, Place, TranslationWait, Unchecked, Violation
+
+if TYPE_CHECKING:
+    from wavesched.jobs.library.checks import LibraryResults
 
 _MOST_LISTED_LINES = 5
 
@@ -26,6 +31,15 @@ def hazard_report(result: HazardResult) -> str:
         _summary(result),
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def hazard_library_report(library: "LibraryResults[HazardResult]") -> str:
+    reports = [f"{result.file}\n{hazard_report(result)}" for result in library.results]
+    counts = [len(result.violations) for result in library.results if result.violations]
+    failed = sum(row.status == "failed" for row in library.files)
+    files = _count(len(library.files), "file")
+    total = f"{_count(sum(counts), 'violation')} in {len(counts)} of {files}"
+    return "\n\n".join([*reports, total + f"; {failed} could not be checked" * bool(failed) + "."])
 
 
 def unread_message(result: HazardResult) -> str:

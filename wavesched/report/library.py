@@ -43,7 +43,7 @@ def compared_files(result: LibraryComparison) -> Table:
         off_target = sum(not one.heuristics[one.baseline].meets_constraints for one in regions)
         cells[file] = [f"{proved} of {len(regions)}", *figures, str(off_target)]
     columns = "regions proved", "LLVM or source", "wavesched", "speedup", "LLVM off target"
-    return _files(result.files, columns, cells)
+    return files_table(result.files, columns, cells)
 
 
 def optimized_files(result: LibraryOptimization) -> Table:
@@ -59,10 +59,12 @@ def optimized_files(result: LibraryOptimization) -> Table:
         for one in result.kernels
     }
     columns = "<CPU", "LLVM", "wavesched", "speedup", "VGPRs", "occupancy"
-    return _files(result.files, columns, cells)
+    return files_table(result.files, columns, cells)
 
 
-def _files(rows: Sequence[Row], columns: Sequence[str], cells: Mapping[str, list[str]]) -> Table:
+def files_table(
+    rows: Sequence[Row], columns: Sequence[str], cells: Mapping[str, list[str]]
+) -> Table:
     files = table("", "file", *columns, "<status")
     for row in rows:
         figures = cells.get(row.file, [""] * len(columns))

@@ -6,7 +6,9 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 
 from wavesched.ir.loops import ASSUMED_TRIPS, weight_at
+from wavesched.jobs.build_changes import compared_pairs
 from wavesched.report.tables import ESTIMATE, short, table
+from wavesched.results.builds import Comparison
 from wavesched.results.schedule import Figures, Issue, RegionResult, SolveResult
 
 LISTED_REGIONS = 24  # the hottest; --json has them all
@@ -21,13 +23,15 @@ def solve_report(result: SolveResult, with_timeline: bool) -> RenderableType:
     return Group(*parts, *_footnotes(result))
 
 
-def compare_report(result: SolveResult) -> RenderableType:
+def compare_report(result: Comparison) -> RenderableType:
     solved = [region for region in result.regions if region.heuristics]
     parts: list[RenderableType] = []
     for region in sorted(solved, key=weighed_cycles, reverse=True)[:DETAILED_REGIONS]:
         parts += [_comparison(region), ""]
     if len(result.regions) > 1 or not solved:
         parts += [_summary(result), "", _totals(solved)]
+    for before, after in compared_pairs(result.builds):
+        parts += ["", _changes(result, before, after)]
     return Group(*parts, *_footnotes(result))
 
 
@@ -113,6 +117,37 @@ def _totals(regions: list[RegionResult]) -> Table:
     return totals
 
 
+def _changes(result: Comparison, before: str, after: str) -> RenderableType:
+    changes = [one for one in result.changes if one.after.build == after]
+    both = sum({before, after} <= region.heuristics.keys() for region in result.regions)
+    worse = sum(one.verdict == "worse" for one in changes)
+    title = (
+        f"From {before} to {after}: {len(changes) - worse} better, {worse} worse, "
+        f"{both - len(changes)} the same, {len(result.regions) - both} not comparable"
+    )
+    if not changes:
+        return title
+    file = ["<file"] * (not result.file)
+    columns = "depth", before, after, "<verdict", "<best possible", "gap before", "gap after", ""
+    listed = table(title, *file, "<region", *columns)
+    for verdict in "worse", "better":
+        for one in [one for one in changes if one.verdict == verdict][:LISTED_REGIONS]:
+            off_target = [
+                side.build for side in (one.before, one.after) if not side.meets_constraints
+            ]
+            listed.add_row(
+                *[one.file] * len(file),
+                _short_name(one.region),
+                *map(_text, (one.depth, one.before.cycles, one.after.cycles, verdict)),
+                "at least " * (not one.optimal) + _text(one.lower_bound),
+                *(_gap(side.cycles, one.lower_bound) for side in (one.before, one.after)),
+                f"off target: {', '.join(off_target)}" * bool(off_target),
+            )
+    if unlisted := len(changes) - listed.row_count:
+        listed.caption = f"the {unlisted} smallest changes are listed by --json"
+    return listed
+
+
 def _timeline(region: RegionResult) -> Table:
     timeline = table(_name(region), ">cycle", "<id", "<instruction", "<live", "<held up by")
     for issue in region.schedule:
@@ -138,7 +173,11 @@ def _footnotes(result: SolveResult) -> Iterator[str]:
 
 
 def _name(region: RegionResult) -> str:
-    function, colon, place = region.name.rpartition(":")
+    return _short_name(region.name)
+
+
+def _short_name(region: str) -> str:
+    function, colon, place = region.rpartition(":")
     return short(function, 28) + colon + place
 
 

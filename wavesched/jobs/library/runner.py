@@ -18,6 +18,7 @@ from wavesched.results.record import Record
 from wavesched.toolchain.process import PATIENCE_SECONDS
 
 Result = TypeVar("Result", bound=Record)
+INTERNAL_ERROR = "internal error, please report it"
 
 
 class Row(Record):
@@ -84,7 +85,7 @@ class Runner:
             results[path], rows[path].status = result, status
 
         def fail(path: Path, error: Exception) -> None:
-            rows[path].status, rows[path].error = "failed", _cause(path, error)
+            rows[path].status, rows[path].error = "failed", cause_of(path, error)
 
         tasks = []
         for path in files:
@@ -147,10 +148,10 @@ def _entry(task: Task) -> str:
     return f"{task.path.stem[:40]}-{task.key[:20]}.result"
 
 
-def _cause(path: Path, error: Exception) -> str:
+def cause_of(path: Path, error: Exception) -> str:
     text = one_line(error).removeprefix(f"{path}: ")
     if isinstance(error, InternalError):
-        return f"internal error, please report it: {text}"
+        return f"{INTERNAL_ERROR}: {text}"
     if isinstance(error, CancelledError):
         return "the cluster dropped it"
     return text if isinstance(error, WaveschedError) else f"{type(error).__name__}: {text}"

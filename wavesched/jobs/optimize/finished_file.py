@@ -15,7 +15,13 @@ from wavesched.formats.code_object import CodeObject, is_for_gpu, read_code_obje
 from wavesched.formats.editable import built_like, editable, fixed_functions
 from wavesched.formats.editable.layout import Layout
 from wavesched.formats.editable.sections import is_debug
-from wavesched.formats.load import FileKind, expect, object_target_id, read_plainly
+from wavesched.formats.load import (
+    ASSEMBLY_SUFFIXES,
+    FileKind,
+    expect,
+    object_target_id,
+    read_plainly,
+)
 from wavesched.formats.object_program import ObjectReader
 from wavesched.ir.opcodes import GETS_PC, SETS_PC, Kind
 from wavesched.ir.program import Program
@@ -23,7 +29,6 @@ from wavesched.ir.traits import UNKNOWN_TARGET
 from wavesched.toolchain.assembler import HSA_TRIPLE, find_assembler, triple_of
 from wavesched.toolchain.linker import CODE_OBJECT_SUFFIXES, find_linker
 
-ASSEMBLY_SUFFIXES = (".s", ".asm", ".amdgcn")
 _LINE_NUMBERS = re.compile(r"^\s*\.loc\s", re.MULTILINE)
 _TAKES_ADDRESSES = (*GETS_PC, *SETS_PC, "s_call", "s_add_pc")
 
