@@ -122,6 +122,22 @@ BUFFER = "s_and_b32 s5, s5, 0xffff; s_mov_b32 s7, 0x20000"
             )
             for step in (8, 4)
         ),
+        # Each lane advances by a step of its own.
+        (
+            looped(
+                "v_mov_b32 v2, v1", f"{WRITE}; ds_read_b32 v8, v2 offset:256; v_add_u32 v2, v1, v2"
+            ),
+            False,
+        ),
+        # A lane that has left the loop keeps the address of its last trip.
+        (
+            looped(
+                "v_mov_b32 v2, v1; s_mov_b64 s[10:11], exec",
+                "v_add_u32 v2, 4, v2; s_and_b64 exec, exec, vcc",
+            )
+            + f"; s_mov_b64 exec, s[10:11]; {WRITE}; ds_read_b32 v8, v2 offset:256",
+            False,
+        ),
         # Every trip comes before what follows the loop.
         (
             looped("v_mov_b32 v2, v1", f"v_add_u32 v2, 256, v2; {WRITE}")
@@ -205,9 +221,10 @@ class RandomCode:
 
     def __init__(self, seed):
         self.random, self.labels = Random(seed), 0
+        self.is_tame = seed % 3 > 0  # with small steps alone, near misses are common
 
     def vector(self):
-        return f"v{self.random.randrange(2, 6)}"
+        return f"v{self.random.randrange(2, 4 if self.is_tame else 6)}"
 
     def scalar(self):
         return f"s{self.random.randrange(12, 15)}"
@@ -247,6 +264,10 @@ class RandomCode:
         if depth < 2 and self.random.random() < 0.25:
             return self.nested(depth)
         step = pick([f"v_add_u32 {v}, {self.source()}, {v}", f"v_xor_b32 {v}, 16, {v}"])
+        if self.is_tame:
+            near = f"ds_write_b8 {v}, v0 offset:{self.random.randrange(12)}"
+            small = f"v_add_u32 {v}, {pick(['1', '3', 'v0', 's12'])}, {v}"
+            return pick([near, near, small, f"v_xor_b32 {v}, 4, {v}", "s_xor_b32 s12, s12, 2"])
         slot = f"offset:{pick([0, 4])}"
         moves = [
             f"v_mov_b32 {v}, {self.source()}",
@@ -346,7 +367,7 @@ def check_random_code(seed):
 
 
 def test_accesses_of_random_code_that_are_proved_apart_never_meet():
-    assert sum(map(check_random_code, range(150))) > 1000
+    assert sum(map(check_random_code, range(300))) > 1000
 
 
 @pytest.mark.parametrize("seed", range(12))
