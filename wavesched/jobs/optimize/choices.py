@@ -1,0 +1,123 @@
+"""Where a contest spends its work: which candidates to build on, and how hard to try."""
+
+from wavesched.toolchain.module import Module
+from wavesched.transforms.base import Search, Transform
+from wavesched.transforms.candidate import Candidate
+from wavesched.transforms.contest import Contest
+from wavesched.transforms.llvm_options import COMBINABLE, STRATEGIES, LlvmOption
+from wavesched.transforms.ranking import cost_of, has_idle_slots, is_near_limit, promise_of
+
+# In instructions. Below each, it is cheap enough to reorder one more rewrite of the kernel.
+SMALL_KERNEL, LARGE_KERNEL = 700, 2500
+SHORT_SEARCH = 0.1  # of the usual work
+WIDE_GAP = 0.15  # code that is this far from its limit gets all the work
+CLEAR_LEAD = 1.01  # what an option must gain alone to be tried with others
+MOST_COMBINED = 8  # options that are added to one parent
+_COMBINABLE = {option.name for option in COMBINABLE}
+
+
+def plain_compile(contest: Contest) -> list[Candidate]:
+    return [contest.start]
+
+
+def best_compiles(contest: Contest) -> list[Candidate]:
+    """The best of those that LLVM made unaided, and the best other strength reduction."""
+    winners = _winning_compiles(contest)
+    rewrites = [one for one in winners if one.step not in _COMBINABLE]
+    return list(dict.fromkeys(winners[:1] + rewrites[:1]))
+
+
+def best_strategy(contest: Contest) -> list[Candidate]:
+    names = {strategy.name for strategy in STRATEGIES}
+    return [one for one in _winning_compiles(contest) if one.step in names][:1]
+
+
+def sources(contest: Contest) -> list[Candidate]:
+    """The best compile, the user's own, and the rewrites whose loops have the least to do."""
+
+    def work(candidate: Candidate) -> float:
+        return candidate.estimate.issued.instructions
+
+    start = contest.start
+    distinct = {one.assembly: one for one in reversed(contest.entries) if one.stage == "ir"}
+    lighter = [one for one in distinct.values() if work(one) * CLEAR_LEAD < work(start)]
+    found = dict.fromkeys([*_winning_compiles(contest)[:1], start, *sorted(lighter, key=work)])
+    size = contest.size / max(1, contest.context.effort)
+    return list(found)[: 1 + sum(size < limit for limit in (SMALL_KERNEL, LARGE_KERNEL))]
+
+
+def two_leaders(contest: Contest) -> list[Candidate]:
+    """The best, and the fastest that fits: reordering can mend slots, but not occupancy."""
+    fastest = contest.best(2, lambda one: (not contest.fits(one), cost_of(one.estimate)))
+    distinct = {one.assembly: one for one in [*contest.best(1), *fastest] if one.compiled_from}
+    return list(distinct.values())[:2]
+
+
+def most_promising(contest: Contest) -> list[Candidate]:
+    """The best, and the one that another order is likely to make the best."""
+
+    def outlook(candidate: Candidate) -> tuple[object, ...]:
+        standing = contest.standing(candidate)
+        return *standing[:3], standing.gives_up_something or promise_of(candidate.estimate)
+
+    (best,), (promising,) = contest.best(1), contest.best(1, outlook)
+    is_clear = promise_of(promising.estimate) * CLEAR_LEAD < promise_of(best.estimate)
+    return [promising, best] if is_clear else [best]
+
+
+def with_xcnt(contest: Contest) -> list[Candidate]:
+    if not contest.machine.family.xcnt_cycles:
+        return []
+    leaders = [one for one in contest.best(1) if one.compiled_from]
+    return list(
+        dict.fromkeys(leaders + [contest.start] * (contest.size < SMALL_KERNEL or not leaders))
+    )
+
+
+def _winning_compiles(contest: Contest) -> list[Candidate]:
+    """Those that clearly promise more than the plain compile, the best first."""
+    start = contest.start
+    bar = promise_of(start.estimate) / CLEAR_LEAD if contest.fits(start) else float("inf")
+    winners = (
+        one
+        for one in contest.entries
+        if isinstance(one.compiled_from, Module)
+        and one.stage != "post-ra"
+        and contest.fits(one)
+        and promise_of(one.estimate) < bar
+    )
+    return sorted(winners, key=lambda one: (not contest.keeps_slots(one), promise_of(one.estimate)))
+
+
+def if_it_may_help(contest: Contest, transform: Transform, parent: Candidate) -> Transform | None:
+    """Searches shrink with what they can gain, and options need something to act on."""
+    work = _work_for(contest, parent)
+    if isinstance(transform, Search):
+        return transform.scaled(work) if work else None
+    if isinstance(transform, LlvmOption):
+        is_idle = transform.only_reorders and not work
+        return None if is_idle or not transform.suits(parent.function) else transform
+    return transform
+
+
+def if_it_won_alone(contest: Contest, transform: Transform, parent: Candidate) -> Transform | None:
+    """One of the few options that did best alone, unless this combination has been compiled."""
+    alone = [one.step for one in _winning_compiles(contest) if one.parent is contest.start]
+    winners = [name for name in alone if name in _COMBINABLE][:MOST_COMBINED]
+    if not isinstance(transform, LlvmOption) or transform.name not in winners:
+        return None
+    taken = {one.step.partition("=")[0] for one in parent.lineage if "-mattr" not in one.step}
+    steps = {transform.name, *(one.step for one in parent.lineage)}
+    is_known = any(steps == {one.step for one in entry.lineage} for entry in contest.entries)
+    return None if is_known or transform.name.partition("=")[0] in taken else transform
+
+
+def _work_for(contest: Contest, parent: Candidate) -> float:
+    """The share of the usual search that a new order of `parent` deserves. It may be none."""
+    is_enforced = contest.context.pipelines == "enforce" and parent.code.deliveries
+    if is_enforced or not contest.fits(parent):
+        return 1
+    estimate = parent.estimate
+    if is_near_limit(estimate):
+        return SHORT_SEARCH * has_idle_slots(estimate)
+    return min(1, max(SHORT_SEARCH, (estimate.clocks() / estimate.limit - 1) / WIDE_GAP))
