@@ -131,7 +131,9 @@ class _Walk:
 
 
 def _lanes_read(op: Op, active: Lanes) -> Lanes:
-    if _READS_ANY_LANE.match(op.mnemonic) or (hides_operands(op) and not _INDEXES.match(op.mnemonic)):
+    if _READS_ANY_LANE.match(op.mnemonic) or (
+        hides_operands(op) and not _INDEXES.match(op.mnemonic)
+    ):
         return ALL_LANES
     # An MFMA ignores EXEC, and v_readfirstlane reads lane 0 if no lane is active.
     ignores_exec = op.kind is Kind.MFMA or op.mnemonic.startswith("v_readfirstlane")

@@ -67,7 +67,9 @@ def cycles_with_all_waves(model: AllWaves, order: Ints, padding: Table[Padding])
         if pad.waits_on and not is_wait:
             steps[count] = blank
             for counter in range(timing.COUNTERS):
-                steps[count].waits[counter] = (pad.allowed[counter] + 1) * (pad.waits_on >> counter & 1)
+                steps[count].waits[counter] = (pad.allowed[counter] + 1) * (
+                    pad.waits_on >> counter & 1
+                )
             count += 1
         if pad.nops:
             steps[count] = blank
@@ -81,5 +83,7 @@ def cycles_with_all_waves(model: AllWaves, order: Ints, padding: Table[Padding])
         model.waves[index] = model.fresh_waves[index]
         model.waves[index].port = steps[0].port
     model.units[0] = model.fresh_units[0]
-    clocks = timing.run_waves(steps[: count + 1], model.waves, model.units, model.issued, model.no_tally)
+    clocks = timing.run_waves(
+        steps[: count + 1], model.waves, model.units, model.issued, model.no_tally
+    )
     return clocks / (len(model.waves) ** 2 * model.units[0].measured * blank.hold)

@@ -63,7 +63,10 @@ def number_of(unit: RegUnit) -> int:
 
 def assignment_of(lifted: Lifted, budget: tuple[int, int]) -> tuple[Assignment, list[Web]]:
     """The registers as they are, and the webs in the order of the assignment's rows."""
-    files, node_of = lifted.problem.machine.family.registers, {op: k for k, op in enumerate(lifted.originals)}
+    files, node_of = (
+        lifted.problem.machine.family.registers,
+        {op: k for k, op in enumerate(lifted.originals)},
+    )
     webs: list[Web] = []
     placements, lifetimes = [], []
     readers: list[int] = []
@@ -277,7 +280,9 @@ def _may_clear(assignment: Assignment, index: int, base: int, place: Ints) -> bo
     width = assignment.web[index].width
     for at in range(assignment.web[index].values_at, assignment.web[index + 1].values_at):
         other = _clash(assignment, at, base + assignment.value[at].offset, place, 0)
-        if other != NONE and not (assignment.web[other].stride and assignment.web[other].width <= width):
+        if other != NONE and not (
+            assignment.web[other].stride and assignment.web[other].width <= width
+        ):
             return False
     return True
 

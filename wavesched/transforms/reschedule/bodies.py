@@ -9,9 +9,9 @@ from itertools import groupby, pairwise
 from wavesched.configs.machine import Machine
 from wavesched.ir import traits
 from wavesched.ir.addresses import Addresses
-from wavesched.ir.code import Block, Function, Op, RegUnit
+from wavesched.ir.code import Block, Function, Op, Register, RegUnit
 from wavesched.ir.lane_liveness import LaneLiveness, hides_operands, lane_liveness
-from wavesched.ir.loops import loop_tree
+from wavesched.ir.loops import LoopTree, loop_tree
 from wavesched.ir.opcodes import IMMOVABLE, MEMORY, Kind
 from wavesched.ir.program import Program
 from wavesched.model.hazards.check import HazardCheck
@@ -54,8 +54,12 @@ class Kernel:
         return self.text.split("\n")
 
     @cached_property
+    def tree(self) -> LoopTree:
+        return loop_tree(self.function)
+
+    @cached_property
     def liveness(self) -> LaneLiveness:
-        return lane_liveness(self.function, loop_tree(self.function))
+        return lane_liveness(self.function, self.tree)
 
     @cached_property
     def guards(self) -> Guards:
@@ -134,6 +138,16 @@ class Kernel:
                 runs.append(self._run(index, last))
         return runs
 
+    def read_by_loops_after(self, run: Run, depth: int) -> tuple[Register, ...]:
+        """The registers that are live into the deeper loops that a run leads to, and read there."""
+        blocks = self.function.blocks
+        entered = (
+            self.tree.innermost[one] for one in blocks[self._block_of[run.ops[-1]]].successors
+        )
+        inner = (index for loop in entered if loop.depth > depth for index in loop.blocks)
+        read = dict.fromkeys(use for index in inner for op in blocks[index].ops for use in op.uses)
+        return tuple(one for one in read if run.live_out.issuperset(one.reg_units()))
+
     def _run(self, first: int, last: int) -> Run:
         blocks = self.function.blocks[first : last + 1]
         ops = [op for block in blocks for op in block.ops]
@@ -152,7 +166,9 @@ class Kernel:
             and self._sources[index : index + 2] == [[index - 1], [index - 1, index]]
         )
         whole = [*above.ops[-2:], *inside.ops, *below.ops[:1]]
-        return is_triangle and above.ops[-1].mnemonic == "s_cbranch_execz" and self._is_stretch(whole)
+        return (
+            is_triangle and above.ops[-1].mnemonic == "s_cbranch_execz" and self._is_stretch(whole)
+        )
 
     def _stretches(self, ops: Sequence[Op]) -> Iterator[list[Op]]:
         changes = [at for at, op in enumerate(ops) if op in self.liveness.masks.after]

@@ -40,7 +40,7 @@ def lift(kernel: Kernel, path: LoopPath, pipelines: Pipelines, renames: bool) ->
     builder, runs = _Builder(kernel), []
     for run in kernel.runs_in(path.ops):
         values = values_of(run if renames else replace(run, is_opaque=True), kernel)
-        runs.append(LiftedRun(run, values, builder.add_run(run, values)))
+        runs.append(LiftedRun(run, values, builder.add_run(run, values, path)))
     is_loop, written = path.depth > 0, [one.run.ops for one in runs]
     are_apart = kernel.addresses.are_apart
     builder.order(memory_orderings(written, is_loop, kernel.guards, are_apart, kernel.machine))
@@ -86,7 +86,7 @@ class _Builder:
     ids: dict[Op, str] = field(default_factory=dict)
     names: dict[Web, str] = field(default_factory=dict)
 
-    def add_run(self, run: Run, values: RunValues) -> range:
+    def add_run(self, run: Run, values: RunValues, path: LoopPath) -> range:
         kernel, first = self.kernel, len(self.ops)
         masked = {op for stretch in run.stretches for op in stretch}
         for place, op in enumerate(run.ops):
@@ -96,7 +96,10 @@ class _Builder:
                 is_pinned = op in kernel.pinned and not (op in masked and op.kind is Kind.BRANCH)
                 self._add(op, self._as_node(op, values, op in masked), pinned=is_pinned)
         last = len(self.ops)
-        self._add(end := Op("", "", Kind.META), end, pinned=True, issue_cycles=0)
+        # What an inner loop reads must have arrived, or it would wait there instead.
+        needed = kernel.read_by_loops_after(run, path.depth)
+        end = Op("", "", Kind.BOUNDARY if needed else Kind.META, uses=needed)
+        self._add(end, end, pinned=True, issue_cycles=0)
         for whole in (*run.stretches, *kernel.statements(run)):
             self.bundles.append(tuple(self.ids[op] for op in whole if op in self.ids))
         return range(first, last)
@@ -104,7 +107,11 @@ class _Builder:
     def order(self, orderings: Iterable[Ordering]) -> None:
         for earlier, later, awaits, carried in orderings:
             if earlier in self.ids and later in self.ids:
-                source, target, kind = self.ids[earlier], self.ids[later], "data" if awaits else "order"
+                source, target, kind = (
+                    self.ids[earlier],
+                    self.ids[later],
+                    "data" if awaits else "order",
+                )
                 self.edges.append(
                     Edge.model_construct(source=source, target=target, kind=kind, carried=carried)
                 )
@@ -123,7 +130,9 @@ class _Builder:
 
     def _as_node(self, op: Op, values: RunValues, is_masked: bool) -> Op:
         """A masked stretch leaves EXEC as it was, so from outside it only reads it."""
-        named = [self._virtual(register, value.web) for register, value in values.operands.get(op, ())]
+        named = [
+            self._virtual(register, value.web) for register, value in values.operands.get(op, ())
+        ]
         results = sum(register.file in VECTOR_FILES for register in op.defs)
         tied = sum(register.file in VECTOR_FILES for register in op.uses) - len(named) + results
         defs = _with_vectors(op.defs, named[:results])
@@ -149,6 +158,8 @@ class _Builder:
 _PLAIN = Instruction(id="", kind=Kind.UNKNOWN, invariant=True)
 
 
-def _with_vectors(registers: Sequence[Register], vectors: Sequence[Register]) -> tuple[Register, ...]:
+def _with_vectors(
+    registers: Sequence[Register], vectors: Sequence[Register]
+) -> tuple[Register, ...]:
     remaining = iter(vectors)
     return tuple(next(remaining, r) if r.file in VECTOR_FILES else r for r in registers)

@@ -60,7 +60,11 @@ def walk_on(
         cost = blend.one_wave * (cycles + NOP_PRICE * count_nops(wave, order, plan))
         if blend.all_waves:
             is_hopeless = cycles > alone * plan.strictness
-            cost += math.inf if is_hopeless else blend.all_waves * cycles_with_all_waves(model, order, wave.padding)
+            cost += (
+                math.inf
+                if is_hopeless
+                else blend.all_waves * cycles_with_all_waves(model, order, wave.padding)
+            )
         if cost > limit or not _finds_registers(assignment, walk, first, last, move):
             refused += cost <= limit
             for position in range(first, last):

@@ -18,7 +18,9 @@ from wavesched.ir.opcodes import Kind
 from wavesched.ir.operands import Reg
 from wavesched.transforms.reschedule.bodies import Kernel, Run
 
-VECTOR_REGISTER = re.compile(r"(?<![\w.$@])[va](?:\d+(?![\w.$@])|\[\s*\d+\s*(?::\s*\d+\s*)?\])", re.I)
+VECTOR_REGISTER = re.compile(
+    r"(?<![\w.$@])[va](?:\d+(?![\w.$@])|\[\s*\d+\s*(?::\s*\d+\s*)?\])", re.I
+)
 
 # These may write a part of their result before they have read all of their sources.
 _CLOBBERS_EARLY = re.compile(r"v_m?qsad|v_mad_[iu]64|v_cvt_scalef32_(sr_|2x)?pk(16|32)")
@@ -85,7 +87,9 @@ class _Finder:
     def add(self, op: Op, is_opaque: bool) -> None:
         named = _vector_operands(op)
         results = [(at, register) for at, register in named if at < op.operations[0].results]
-        sources = [(at, self._read(op, register.reg_units())) for at, register in named[len(results) :]]
+        sources = [
+            (at, self._read(op, register.reg_units())) for at, register in named[len(results) :]
+        ]
         reads_result = sum(register.file in VECTOR_FILES for register in op.uses) > len(sources)
         written = [(at, self._write(op, register, reads_result)) for at, register in results]
         if named:
