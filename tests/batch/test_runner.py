@@ -132,6 +132,6 @@ def test_a_directory_gives_its_kernels_and_not_their_metadata(tmp_path):
 def test_outputs_mirror_the_tree_and_never_collide(tmp_path):
     *files, twin = tree(tmp_path, "a/k.ll", "b/k.ll", "b/k.bc")
     out = tmp_path / "out"
-    assert [*mirrored(files, files, out, ".s").values()] == [out / "a/k.s", out / "b/k.s"]
+    assert [*mirrored(files, files, out, lambda _: ".s").values()] == [out / "a/k.s", out / "b/k.s"]
     with pytest.raises(InputError, match="would both be written to"):
-        mirrored([tmp_path], [*files, twin], out, ".s")
+        mirrored([tmp_path], [*files, twin], out, lambda _: ".s")

@@ -3,7 +3,6 @@
 import re
 import subprocess
 import textwrap
-from importlib import import_module
 
 import pytest
 from contests import EFFORT
@@ -12,10 +11,10 @@ from support import EXAMPLES, KERNELS, error_of, run_json
 import wavesched
 from wavesched.configs.machine import load_machine
 from wavesched.jobs.hazards import check_assembly
+from wavesched.jobs.optimize import routes
 from wavesched.transforms.reorder import transform as reorder
 from wavesched.transforms.reorder.search import Reordering
 
-job = import_module("wavesched.jobs.optimize")
 GEMM = EXAMPLES / "gemm.ll"
 pytestmark = pytest.mark.usefixtures("llc")
 
@@ -23,8 +22,8 @@ pytestmark = pytest.mark.usefixtures("llc")
 @pytest.fixture
 def only_our_orders(monkeypatch):
     """With no other candidates, a gain can only come from writing our own order back."""
-    whole_plan = job.llc_plan
-    monkeypatch.setattr(job, "llc_plan", lambda *options: whole_plan(*options)[1:])
+    whole_plan = routes.llc_plan
+    monkeypatch.setattr(routes, "llc_plan", lambda *options: whole_plan(*options)[3:])
 
 
 def optimized(path, **options):
@@ -37,9 +36,10 @@ def optimized(path, **options):
 
 
 def reordered(path, **options):
-    result = optimized(path, **options)
+    """A lone wave hides no stall, so even a small kernel has something to gain."""
+    result = optimized(path, waves=1, **options)
     assert result.warnings == []
-    assert result.after.cycles < result.before.cycles
+    assert result.after.clocks < result.before.clocks
     return result
 
 

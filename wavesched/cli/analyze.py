@@ -7,9 +7,14 @@ import typer
 
 from wavesched.cli.library import Library, exit_if_incomplete
 from wavesched.cli.options import (
+    BarrierLag,
     FunctionName,
     Html,
     Json,
+    LdsBytes,
+    Trace,
+    Waves,
+    WorkgroupSize,
     check_html,
     emit,
     show,
@@ -30,19 +35,11 @@ def analyze(
         ),
     ],
     other: Annotated[Path | None, typer.Argument(help="Another build to compare with.")] = None,
-    waves: Annotated[
-        int | None, typer.Option(help="Waves per SIMD. Default: as many as fit.")
-    ] = None,
-    workgroup_size: Annotated[int | None, typer.Option(help="The threads of a workgroup.")] = None,
-    lds_bytes: Annotated[int | None, typer.Option(help="The LDS that the launch adds.")] = None,
-    barrier_lag: Annotated[
-        int | None,
-        typer.Option(help="Barriers by which half of a workgroup trails. Default: as in the code."),
-    ] = None,
-    trace: Annotated[
-        Path | None,
-        typer.Option(help="Take trips, branch frequencies and memory times from this trace."),
-    ] = None,
+    waves: Waves = None,
+    workgroup_size: WorkgroupSize = None,
+    lds_bytes: LdsBytes = None,
+    barrier_lag: BarrierLag = None,
+    trace: Trace = None,
     function: FunctionName = None,
     html: Html = None,
     as_json: Json = False,

@@ -7,12 +7,17 @@ import typer
 
 from wavesched.cli.library import Cluster, Library, Results, exit_if_incomplete
 from wavesched.cli.options import (
+    BarrierLag,
     Effort,
     FunctionName,
     Html,
     Json,
+    LdsBytes,
     LlcPath,
     TimeLimit,
+    Trace,
+    Waves,
+    WorkgroupSize,
     check_html,
     running,
     show,
@@ -25,7 +30,9 @@ if TYPE_CHECKING:
 
 @with_target_options
 def optimize(
-    files: Annotated[list[Path], typer.Argument(help="LLVM IR, as .ll or .bc, or directories.")],
+    files: Annotated[
+        list[Path], typer.Argument(help="LLVM IR, assembly, code objects, or directories.")
+    ],
     output: Annotated[
         Path | None,
         typer.Option(
@@ -39,6 +46,11 @@ def optimize(
     function: FunctionName = None,
     effort: Effort = 1,
     time_limit: TimeLimit = None,
+    waves: Waves = None,
+    workgroup_size: WorkgroupSize = None,
+    lds_bytes: LdsBytes = None,
+    barrier_lag: BarrierLag = None,
+    trace: Trace = None,
     pipelines: Annotated[
         Literal["keep", "enforce", "ignore"],
         typer.Option(
@@ -71,14 +83,22 @@ def optimize(
     html: Html = None,
     cluster: Cluster = None,
     results: Results = None,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="Also show loops, stalls and steps.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Compile a kernel to assembly that is faster than LLVM's, at no lower occupancy."""
+    """Make a kernel faster, from its IR or its finished code, at no lower occupancy."""
     check_html(html, files, output)
     library = Library(files, cluster, results)
     options: dict[str, Any] = {
         "function": function,
         "effort": effort,
+        "waves": waves,
+        "workgroup_size": workgroup_size,
+        "lds_bytes": lds_bytes,
+        "barrier_lag": barrier_lag,
+        "trace": trace,
         "pipelines": pipelines,
         "min_occupancy": min_occupancy,
         "emit": emit,
@@ -99,7 +119,7 @@ def optimize(
         result: OptimizeResult | LibraryOptimization
         if library.is_one_file:
             result = optimize(files[0], output, time_limit=deadline, progress=progress, **options)
-            report, rows = optimize_report(result), []
+            report, rows = optimize_report(result, verbose), []
         else:
             runner = library.runner(deadline, progress)
             result = optimize_library(files, output, runner, time_limit=time_limit, **options)
@@ -107,6 +127,7 @@ def optimize(
     if html:
         from wavesched.report.html.pages import optimize_page
 
-        optimize_page(result, report, target["machine_file"]).write(html)
+        whole = optimize_report(result, True) if isinstance(result, OptimizeResult) else report
+        optimize_page(result, whole, target["machine_file"]).write(html)
     show(result, as_json, report)
     exit_if_incomplete(rows)

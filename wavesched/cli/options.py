@@ -63,6 +63,17 @@ Html = Annotated[
 Occupancy = Annotated[
     int | None, typer.Option(min=1, help="Waves per SIMD to keep. Default: as many as LLVM.")
 ]
+Waves = Annotated[int | None, typer.Option(help="Waves per SIMD. Default: as many as fit.")]
+WorkgroupSize = Annotated[int | None, typer.Option(help="The threads of a workgroup.")]
+LdsBytes = Annotated[int | None, typer.Option(help="The LDS that the launch adds.")]
+BarrierLag = Annotated[
+    int | None,
+    typer.Option(help="Barriers by which half of a workgroup trails. Default: as in the code."),
+]
+Trace = Annotated[
+    Path | None,
+    typer.Option(help="Take trips, branch frequencies and memory times from this trace."),
+]
 
 # For each field of `jobs.target.Target` and `Selection`: its parameter's name, type and default.
 _TARGET: dict[str, tuple[str, object, object]] = {

@@ -25,7 +25,7 @@ def optimize_library_report(result: LibraryOptimization) -> RenderableType:
         for kernel in result.kernels
         for remark in kernel.warnings + kernel.bugs
     ]
-    mean = f"{result.speedup:.3f} times LLVM's speed, as a geometric mean of estimated cycles."
+    mean = f"{result.speedup:.3f} times as fast, as a geometric mean of estimated clocks."
     return Group(optimized_files(result), "", *remarks, *[mean] * bool(result.kernels))
 
 
@@ -50,15 +50,15 @@ def optimized_files(result: LibraryOptimization) -> Table:
     cells = {
         one.file: [
             one.cpu,
-            f"{one.before.cycles:,.0f}",
-            f"{one.after.cycles:,.0f}",
+            f"{one.before.clocks:,.0f}",
+            f"{one.after.clocks:,.0f}",
             f"{one.speedup:.3f}",
             change(one.before.vgprs, one.after.vgprs),
             change(one.before.occupancy, one.after.occupancy),
         ]
         for one in result.kernels
     }
-    columns = "<CPU", "LLVM", "wavesched", "speedup", "VGPRs", "occupancy"
+    columns = "<CPU", "before", "after", "speedup", "VGPRs", "occupancy"
     return files_table(result.files, columns, cells)
 
 

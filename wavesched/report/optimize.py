@@ -1,158 +1,146 @@
-"""The before-and-after report of `optimize`."""
+"""The report of `optimize`: the gain, the limit, and how far to trust them."""
 
 import math
+import textwrap
 from collections.abc import Iterator
 
 from rich.console import Group, RenderableType
 from rich.table import Table
 
+from wavesched.configs.machine import split_target_id
 from wavesched.ir.loops import ASSUMED_TRIPS
+from wavesched.report.optimize_details import baseline_name, details, timings_table
 from wavesched.report.tables import change, short, table
-from wavesched.report.xcnt import xcnt_report
 from wavesched.results.optimize import NOT_SELECTED, FunctionOutcome, OptimizeResult
+from wavesched.results.score import FunctionScore
 
-LISTED_LOOPS = 8
-_FIGURES = {
-    "vgprs": "VGPRs",
-    "occupancy": "occupancy",
-    "scratch_bytes": "scratch bytes",
-    "loop_instructions": "instructions in loops",
-    "nops": "no-op wait states",
-    "waits": "waits",
-    "xcnt_waits": "  of them on xcnt",
-    "vopd_pairs": "VOPD pairs",
-    "memory_clauses": "memory clauses",
+WIDTH = 80
+LISTED_FUNCTIONS = 12
+NEAR_LIMIT = 0.02
+_COMPARED_WITH_HARDWARE = ("gfx942", "gfx950")
+_UNITS = {
+    "matrix": "the matrix unit",
+    "valu": "the VALU",
+    "salu": "the scalar unit",
+    "lds": "the LDS",
+    "vmem": "vector memory",
+    "issue": "instruction issue",
 }
-_ONLY_IF_PRESENT = ("xcnt_waits", "vopd_pairs")
 
 
-def optimize_report(result: OptimizeResult) -> RenderableType:
-    parts: list[RenderableType] = [_kernel(result), "", _functions(result)]
-    if any(loop.depth for loop in result.before.loops):
-        parts += ["", _loops(result)]
-    if result.steps:
-        parts += ["", _steps(result)]
+def optimize_report(result: OptimizeResult, verbose: bool = False) -> RenderableType:
+    parts: list[RenderableType] = [*map(_wrapped, _summary(result))]
+    if len(result.functions) > 1:
+        parts += ["", _functions(result, verbose)]
     if result.timings:
-        parts += ["", _timings(result)]
-    if result.xcnt and any(kernel.accesses for kernel in result.xcnt.kernels):
-        parts += ["", xcnt_report(result.xcnt)]
-    return Group(*parts, "", *_remarks(result))
+        parts += ["", timings_table(result)]
+    if verbose:
+        parts += details(result)
+    if remarks := [*map(_wrapped, _remarks(result))]:
+        parts += ["", *remarks]
+    return Group(*parts)
 
 
-def _kernel(result: OptimizeResult) -> Table:
+def _wrapped(line: str) -> str:
+    """Names and options stay whole, so that they can be copied."""
+    return textwrap.fill(
+        line, WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    )
+
+
+def _summary(result: OptimizeResult) -> Iterator[str]:
+    before, after, name = result.before, result.after, baseline_name(result)
+    if result.steps:
+        clocks = f"{before.clocks:,.0f} to {after.clocks:,.0f} clocks per wave"
+        yield f"{result.speedup:.3f} times as fast as {name} on {result.cpu}: {clocks}."
+    else:
+        yield f"Unchanged from {name}: {after.clocks:,.0f} clocks per wave on {result.cpu}."
+    yield _limit(after)
+    if result.timings:
+        kept = "one of ours" if result.steps else f"the code of {name}"
+        yield f"Your harness timed {len(result.timings)} versions, and {kept} was fastest."
+    if result.steps:
+        yield from _confidence(result)
+    elif result.candidates > 1 and not result.timings:
+        yield f"None of {result.candidates - 1} other versions was clearly faster or leaner."
+    if result.output:
+        yield f"Wrote {result.output}."
+
+
+def _limit(score: FunctionScore) -> str:
+    gap = score.clocks / (score.limit or 1) - 1
+    waves = f"{score.waves_per_simd} wave{'s' * (score.waves_per_simd > 1)}"
+    place = "At" if gap < NEAR_LIMIT else f"{gap:.0%} above"
+    limit = f"the limit of {score.limit:,.0f} that {_UNITS[score.bound_by]} sets"
+    return f"{place} {limit}, with {waves} per SIMD."
+
+
+def _confidence(result: OptimizeResult) -> Iterator[str]:
     before, after = result.before, result.after
-    kernel = table(f"{result.file} {result.cpu}", "", "LLVM", "wavesched")
-
-    def add(label: str, old: float, new: float, style: str = "") -> None:
-        kernel.add_row(label, f"{old:,.0f}", f"{new:,.0f}", style=style)
-
-    add("cycles of one wave", before.cycles, after.cycles, "bold")
-    for cause in before.stalls | after.stalls:
-        add(f"  lost to {cause}", before.stalls.get(cause, 0), after.stalls.get(cause, 0))
-    add(
-        "  with memory twice as fast", before.cycles_with_fast_memory, after.cycles_with_fast_memory
-    )
-    add(
-        "  with memory twice as slow", before.cycles_with_slow_memory, after.cycles_with_slow_memory
-    )
-    add("limit per wave at this occupancy", before.cycles_at_occupancy, after.cycles_at_occupancy)
-    for field, label in _FIGURES.items():
-        old, new = getattr(before, field), getattr(after, field)
-        if old or new or field not in _ONLY_IF_PRESENT:
-            add(label, old, new)
-    return kernel
+    fast = before.clocks_with_fast_memory / (after.clocks_with_fast_memory or 1)
+    slow = before.clocks_with_slow_memory / (after.clocks_with_slow_memory or 1)
+    yield f"With memory twice as fast it gains {fast:.2f} times, and twice as slow {slow:.2f}."
+    if (cpu := split_target_id(result.cpu)[0]) in _COMPARED_WITH_HARDWARE:
+        yield "These are estimates. On real GPUs the model's speed-ups are about 10% off."
+    else:
+        yield f"These are estimates, and the model's error on a real {cpu} is not known."
+    if any(not loop.trips_known for loop in before.loops):
+        yield f"A loop of unknown trips counts {ASSUMED_TRIPS} times, unless --trace tells."
+    changed = [outcome for outcome in result.functions if outcome.steps]
+    executed = [outcome.coverage or 0 for outcome in changed if outcome.verdict == "same"]
+    if executed:
+        share = "at least " * (len(executed) > 1) + f"{math.floor(100 * min(executed))}%"
+        yield f"Verdict: same. Both were emulated with equal results; {share} of the code ran."
+    if unverified := len(changed) - len(executed):
+        subject = "It" if len(result.functions) == 1 else f"{unverified} of the functions"
+        yield f"Verdict: unverified. {subject} could not be run, but a static proof passed."
 
 
-def _loops(result: OptimizeResult) -> Table:
-    columns = "depth", "", "cycles", "unit limit", "instructions", "no-ops", "waits", "<stalls"
-    loops = table("Hot loops, per iteration", "loop", *columns)
-    for old in [loop for loop in result.before.hottest_loops() if loop.depth][:LISTED_LOOPS]:
-        name = f"{short(old.function, 24)}:{old.header}", str(old.depth)
-        for label, loop in ("LLVM", old), ("wavesched", result.after.loop(old.function, old.id)):
-            if loop:
-                counts = loop.cycles, loop.unit_bound, loop.instructions, loop.nops, loop.waits
-                stalls = ", ".join(
-                    f"{cycles} {cause}" for cause, cycles in list(loop.stalls.items())[:3]
-                )
-                loops.add_row(
-                    *(name if loop is old else ("", "")), label, *(f"{n:,}" for n in counts), stalls
-                )
-    return loops
+def _functions(result: OptimizeResult, verbose: bool) -> Table:
+    """Those that gain the most come first."""
 
+    def scores(outcome: FunctionOutcome) -> tuple[FunctionScore, FunctionScore]:
+        return result.before.functions[outcome.name], result.after.functions[outcome.name]
 
-def _functions(result: OptimizeResult) -> Table:
-    columns = "LLVM", "wavesched", "speedup", "VGPRs", "occupancy", "<execution"
-    functions = table("Cycles of each function", "function", *columns)
-    for outcome in result.functions:
-        old, new = (score.functions[outcome.name] for score in (result.before, result.after))
+    functions = table("", "function", "clocks", "speedup", "limit", "waves", "<verdict")
+    ranked = sorted(result.functions, key=lambda outcome: (not outcome.steps, -outcome.speedup))
+    for outcome in ranked if verbose else ranked[:LISTED_FUNCTIONS]:
+        old, new = scores(outcome)
         functions.add_row(
-            short(outcome.name, 40),
-            f"{old.cycles:,.0f}",
-            f"{new.cycles:,.0f}",
+            short(outcome.name, 20),
+            f"{new.clocks:,.0f}",
             f"{outcome.speedup:.3f}",
-            change(old.vgprs, new.vgprs),
-            change(old.occupancy, new.occupancy),
-            _execution(outcome),
+            f"{new.limit:,.0f}",
+            change(old.waves_per_simd, new.waves_per_simd),
+            outcome.verdict if outcome.steps else "unchanged",
         )
+    if hidden := len(ranked) - functions.row_count:
+        functions.caption = f"and {hidden} more, which --verbose lists"
     return functions
-
-
-def _execution(outcome: FunctionOutcome) -> str:
-    if outcome.coverage is None:
-        return "unchanged"
-    if outcome.verdict == "same":
-        return f"same; {math.floor(100 * outcome.coverage)}% of it ran"
-    return "unverified; its order is proved"
-
-
-def _steps(result: OptimizeResult) -> Table:
-    steps = table("Where the gain came from", "step", "cycles", "change")
-    previous = result.before.cycles
-    for step in result.steps:
-        name = f"{short(step.function, 24)}: " * (len(result.functions) > 1) + step.name
-        steps.add_row(name, f"{step.cycles:,.0f}", f"{step.cycles - previous:+,.0f}")
-        previous = step.cycles
-    return steps
-
-
-def _timings(result: OptimizeResult) -> Table:
-    timings = table("Measured by your harness", "candidate", "estimated cycles", "time", "")
-    for one in result.timings:
-        name, time = " > ".join(one.steps) or "LLVM", f"{one.time:.6g} {one.unit}".strip()
-        timings.add_row(name, f"{one.cycles:,.0f}", time, "kept" * one.kept)
-    return timings
 
 
 def _remarks(result: OptimizeResult) -> Iterator[str]:
     before, after = result.before, result.after
-    where = f"Wrote {result.output}: " if result.output else ""
-    if result.timings:
-        kept = "one of ours" if result.steps else "LLVM's own code"
-        yield f"{where}{kept}, the fastest of {len(result.timings)} by your harness."
-    elif result.steps:
-        yield f"{where}{result.speedup:.3f} times LLVM's speed, the best of {result.candidates}."
-    else:
-        yield f"{where}LLVM's own code. None of {result.candidates - 1} other candidates beat it."
     if result.cut_short:
         unfinished = f": {', '.join(result.skipped)}" * bool(result.skipped)
         yield f"The work was cut short, so another run may give other code{unfinished}."
+    kept: dict[str, list[str]] = {}
     for outcome in result.functions:
-        name = short(outcome.name, 60)
+        name = short(outcome.name, 40)
         if option := outcome.llvm_option:
-            speedup = before.functions[outcome.name].cycles / option.cycles
+            speedup = before.functions[outcome.name].clocks / option.clocks
             gets = f"gets {speedup:.3f}" + f" on {name}" * (len(result.functions) > 1)
             yield f"Plain LLVM {gets} with {option.name}, which is easier to ship."
-        if outcome.kept_because not in (None, NOT_SELECTED):
-            yield f"{name} keeps LLVM's code, as {outcome.kept_because}."
-    if after.occupancy > before.occupancy and (cost := after.cycles - before.cycles) > 0:
-        yield f"Reaching {after.occupancy} waves costs each of them {cost:,.0f} cycles."
+        if outcome.kept_because and outcome.kept_because != NOT_SELECTED:
+            kept.setdefault(outcome.kept_because, []).append(name)
+    for reason, (name, *others) in kept.items():
+        subject = f"{name} and {len(others)} more are" if others else f"{name} is"
+        yield f"{subject} left alone, as {reason}."
+    if after.occupancy > before.occupancy and (cost := after.clocks - before.clocks) > 0:
+        yield f"Reaching {after.occupancy} waves costs each of them {cost:,.0f} clocks."
     if slots := result.pipelines:
-        cost = 0 if slots.mode == "ignore" else after.cycles - slots.cycles_if_not_kept
-        price = f"; our fastest code that fills fewer saves {cost:,.0f} cycles" * (cost > 0)
+        cost = 0 if slots.mode == "ignore" else after.clocks - slots.clocks_if_not_kept
+        price = f"; our fastest code that fills fewer saves {cost:,.0f} clocks" * (cost >= 1)
         yield f"Group slots filled: {slots.filled_after}, to LLVM's {slots.filled_before}{price}."
-    if result.order_survived is False:
-        yield "LLVM's later passes changed our order in places; the figures are of the final code."
     yield from (f"warning: {warning}" for warning in result.warnings)
     yield from (f"discarded by a bug in wavesched; please report it: {bug}" for bug in result.bugs)
-    yield f"Cycles are estimates, and a loop of unknown trips counts {ASSUMED_TRIPS} times."
-    yield "Where the limit at this occupancy hardly moves, other waves may already hide the stalls."

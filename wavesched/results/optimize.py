@@ -1,5 +1,7 @@
 """What `optimize` reports."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from wavesched.results.record import Record
@@ -53,6 +55,7 @@ class FunctionOutcome(Record):
 class OptimizeResult(Record):
     file: str = ""
     cpu: str
+    baseline: Literal["llvm", "input"] = "llvm"  # what `before` is of: our compile, or given code
     output: str | None = None
     before: KernelScore
     after: KernelScore

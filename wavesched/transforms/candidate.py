@@ -111,9 +111,9 @@ class Candidate:
 
     def is_dearer_than(self, other: "Candidate") -> bool:
         """Whether it has fewer waves or more scratch."""
-        new, old = self.function.resources, other.function.resources
+        new, old = self.estimate, other.estimate
         return (
             new.occupancy < old.occupancy
-            or new.scratch_bytes > old.scratch_bytes
-            or self.estimate.residents.waves < other.estimate.residents.waves
+            or new.residents.waves < old.residents.waves
+            or self.function.resources.scratch_bytes > other.function.resources.scratch_bytes
         )

@@ -184,11 +184,11 @@ class Contest:
 
     @property
     def waves_wanted(self) -> int:
-        return max(self.baseline.function.resources.occupancy, self.context.min_occupancy or 0)
+        return max(self.baseline.estimate.occupancy, self.context.min_occupancy or 0)
 
     def fits(self, candidate: Candidate) -> bool:
         """Whether it has the waves that are wanted, and no more scratch than the baseline."""
-        has_waves = candidate.function.resources.occupancy >= self.waves_wanted
+        has_waves = candidate.estimate.occupancy >= self.waves_wanted
         return has_waves and not candidate.is_dearer_than(self.baseline)
 
     def keeps_slots(self, candidate: Candidate) -> bool:

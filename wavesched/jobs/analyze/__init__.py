@@ -46,7 +46,7 @@ def analyze(
         cpu = first.subjects[0].machine.target_id
         traces = load_trace(Path(trace), {**target, "cpu": cpu})
         for loaded in files:
-            _apply_trace(loaded, traces, launch)
+            apply_trace(loaded, traces, launch)
     own, *others = (_analyze_file(loaded, function, launch) for loaded in files)
     if not others:
         slowest = max(own.kernels, key=lambda kernel: kernel.clocks)
@@ -68,7 +68,7 @@ def _analyze_file(loaded: Loaded, name: str | None, given: Launch) -> FileAnalys
     }
     kernels, warnings = [], list(loaded.warnings)
     for subject in chosen:
-        launch = _launch_of(subject, given)
+        launch = launch_of(subject, given)
         kernel = analyze_kernel(subject, callees, launch)
         kernel.advice = advice_for(kernel)
         kernels.append(kernel)
@@ -77,7 +77,7 @@ def _analyze_file(loaded: Loaded, name: str | None, given: Launch) -> FileAnalys
     return FileAnalysis(file=str(loaded.path), kernels=kernels, warnings=warnings)
 
 
-def _launch_of(subject: Subject, given: Launch) -> Launch:
+def launch_of(subject: Subject, given: Launch) -> Launch:
     """The user's options, over what the file says."""
     stated = {key: value for key, value in asdict(given).items() if value is not None}
     launch = replace(subject.launch, **stated)
@@ -107,7 +107,7 @@ def _names(subjects: Sequence[Subject]) -> str:
     return ", ".join(one.function.name[:_LONGEST_NAME] for one in subjects[:_MOST_NAMED])
 
 
-def _apply_trace(loaded: Loaded, traces: Loaded, given: Launch) -> None:
+def apply_trace(loaded: Loaded, traces: Loaded, given: Launch) -> None:
     """Functions pair by name, or else if each side has only one. The first dispatch counts."""
     by_name = {one.function.name: one for one in reversed(traces.subjects)}
     pairs = [
@@ -123,7 +123,7 @@ def _apply_trace(loaded: Loaded, traces: Loaded, given: Launch) -> None:
     for subject, model in pairs:
         assert model.traced is not None
         # Only the trace shows what dynamic LDS or a small grid left of the occupancy.
-        own = residents_of(subject.function, subject.machine, _launch_of(subject, given))
+        own = residents_of(subject.function, subject.machine, launch_of(subject, given))
         waves = model.launch.waves or own.waves
         if waves < model.function.resources.occupancy:
             subject.launch = replace(subject.launch, waves=min(waves, own.waves))

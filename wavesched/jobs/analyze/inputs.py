@@ -87,7 +87,7 @@ def load(path: Path, target: Target, like: Loaded | None = None) -> Loaded:
         {one.function.name: one.profile for one in like.subjects if one.profile} if like else {}
     )
     profiles = profiles_of(program.functions, models)
-    launch, subjects = _triton_launch(path, program, warnings), []
+    launch, subjects = triton_launch(path, program, warnings), []
     for name, profile in profiles.items():
         sized = machine.with_wave_size(profile.function.wave_size)
         paths = dict.fromkeys(assumed_paths(profile))
@@ -174,7 +174,7 @@ def _loop_body(path: Path, text: str, kind: FileKind, target: Target) -> Subject
     return Subject(function, machine, {body: None}, sources_in_assembly(text), body=body)
 
 
-def _triton_launch(path: Path, program: Program, warnings: list[str]) -> Launch:
+def triton_launch(path: Path, program: Program, warnings: list[str]) -> Launch:
     """Triton's cache has a kernel's dynamic LDS in a JSON file beside its code."""
     beside = path.with_suffix(".json")
     try:

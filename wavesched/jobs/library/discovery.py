@@ -1,23 +1,26 @@
 """Which files a library holds, and where their outputs go."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from wavesched.errors import InputError
 from wavesched.files import check_name, errors_in
 
 
-def find_files(paths: Sequence[Path], *kinds: Collection[str]) -> list[Path]:
+def find_files(
+    paths: Sequence[Path], *kinds: Collection[str], besides: Path | None = None
+) -> list[Path]:
     """Each named file, and from each directory's tree the first of `kinds` that it holds.
 
     A kind is a set of suffixes. So JSON beside kernels can be taken for their metadata.
+    A subdirectory `besides` is left out, as it holds the results of an earlier run.
     """
     found: dict[Path, Path] = {}
     for path in paths:
         with errors_in(path):
             path.stat()  # a mistyped name should not cost a long run
-            files = _of_first_kind(sorted(_walk(path)), kinds) if path.is_dir() else [path]
+            files = _of_first_kind(sorted(_walk(path, besides)), kinds) if path.is_dir() else [path]
         for file in files:
             with errors_in(file):
                 check_name(file)
@@ -28,13 +31,13 @@ def find_files(paths: Sequence[Path], *kinds: Collection[str]) -> list[Path]:
 
 
 def mirrored(
-    paths: Sequence[Path], files: Sequence[Path], directory: Path, suffix: str
+    paths: Sequence[Path], files: Sequence[Path], directory: Path, suffix_for: Callable[[Path], str]
 ) -> dict[Path, Path]:
     """Each file's place in `directory`, which mirrors the smallest tree that holds all `paths`."""
     root = os.path.commonpath([_absolute(p if p.is_dir() else p.parent) for p in paths])
     sources: dict[Path, Path] = {}
     for file in files:
-        output = directory / _absolute(file).relative_to(root).with_suffix(suffix)
+        output = directory / _absolute(file).relative_to(root).with_suffix(suffix_for(file))
         if sources.setdefault(output, file) != file:
             raise InputError(f"{sources[output]} and {file} would both be written to {output}")
     return {file: output for output, file in sources.items()}
@@ -45,14 +48,14 @@ def _absolute(path: Path) -> Path:
     return Path(os.path.normpath(path.absolute()))
 
 
-def _walk(directory: Path) -> Iterator[Path]:
+def _walk(directory: Path, besides: Path | None) -> Iterator[Path]:
     for path in directory.iterdir():
         if path.name.startswith("."):
             continue
         if not path.is_dir():
             yield path
-        elif not path.is_symlink():
-            yield from _walk(path)
+        elif not path.is_symlink() and not (besides and _absolute(path) == _absolute(besides)):
+            yield from _walk(path, besides)
 
 
 def _of_first_kind(files: list[Path], kinds: Sequence[Collection[str]]) -> list[Path]:

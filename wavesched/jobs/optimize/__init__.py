@@ -8,33 +8,37 @@ from typing import Literal, Unpack
 
 from wavesched.clock import Deadline
 from wavesched.configs.machine import load_machine
-from wavesched.errors import ToolError
+from wavesched.errors import ToolError as ToolError
 from wavesched.files import check_writable, errors_in, write_whole
-from wavesched.formats.llvm_ir.reader import explain_failure, load_module
+from wavesched.formats.llvm_ir.reader import explain_failure as explain_failure
+from wavesched.formats.llvm_ir.reader import load_module as load_module
 from wavesched.formats.load import FileKind, expect
-from wavesched.jobs.optimize.baseline import owners_baseline
+from wavesched.jobs.optimize.baseline import owners_baseline as owners_baseline
 from wavesched.jobs.optimize.from_both import ContestsWithIr
 from wavesched.jobs.optimize.from_finished import FinishedContests
-from wavesched.jobs.optimize.from_ir import IrContests
-from wavesched.jobs.optimize.functions import Build
+from wavesched.jobs.optimize.from_ir import IrContests as IrContests
+from wavesched.jobs.optimize.functions import Build as Build
 from wavesched.jobs.optimize.measure import RUN_SECONDS, Harness
 from wavesched.jobs.optimize.outcome import outcome_of
-from wavesched.jobs.optimize.output import Emit, Emitter
-from wavesched.jobs.optimize.plan import finished_plan, llc_plan
+from wavesched.jobs.optimize.output import Emit
+from wavesched.jobs.optimize.output import Emitter as Emitter
+from wavesched.jobs.optimize.plan import finished_plan
+from wavesched.jobs.optimize.plan import llc_plan as llc_plan
+from wavesched.jobs.optimize.routes import FinishedRoute, IrRoute, Request
 from wavesched.jobs.solve import started
 from wavesched.jobs.target import Target, check_keywords
-from wavesched.lsr.orders import load_order
+from wavesched.lsr.orders import load_order as load_order
 from wavesched.model.throughput.launch import Launch
 from wavesched.model.values import occupancy_budget
 from wavesched.results.optimize import OptimizeResult
 from wavesched.results.xcnt import Method
 from wavesched.toolchain.assembler import find_assembler
-from wavesched.toolchain.llc import find_llc
+from wavesched.toolchain.llc import find_llc as find_llc
 from wavesched.transforms.contest import Context, Pipelines
-from wavesched.transforms.restart import Restarter
+from wavesched.transforms.restart import Restarter as Restarter
 from wavesched.verify.gate import Gate
 
-FINISHING_RUNS = 5  # under a time limit, the time of this many plain compiles is kept for the gate
+_INPUTS = FileKind.IR, FileKind.ASSEMBLY, FileKind.OBJECT
 
 
 def optimize(
@@ -44,6 +48,11 @@ def optimize(
     function: str | None = None,
     effort: float = 1,
     time_limit: float | Deadline | None = None,
+    waves: int | None = None,
+    workgroup_size: int | None = None,
+    lds_bytes: int | None = None,
+    barrier_lag: int | None = None,
+    trace: str | Path | None = None,
     pipelines: Pipelines = "keep",
     min_occupancy: int | None = None,
     emit: Emit = "asm",
@@ -55,52 +64,35 @@ def optimize(
     progress: Callable[[str], None] = lambda _: None,
     **target: Unpack[Target],
 ) -> OptimizeResult:
-    """Compile each function of LLVM IR many ways, and keep its fastest that passes the gate.
+    """Make other versions of each function, and keep the fastest that passes the gate.
 
-    The result holds the assembly as well. With no `time_limit`, it is the same on every run.
+    `source` is LLVM IR, assembly or a code object. The result holds the assembly as well. With no
+    `time_limit`, it is the same on every run.
     """
     check_keywords(target, Target)
-    began, path, machine_file = time.monotonic(), Path(source), target.get("machine_file")
-    expect(path, "expected LLVM IR, as a .ll or .bc file", FileKind.IR)
-    module = load_module(path, target.get("cpu"), target.get("llvm_options") or ())
-    machine = load_machine(module.target_id, machine_file)
+    began, path = time.monotonic(), Path(source)
+    written, traced = (None if one is None else Path(one) for one in (output, trace))
+    kind = expect(path, "expected LLVM IR, assembly or a code object", *_INPUTS)
+    request = Request(path, written, target, emit, lsr_order, xcnt, llc, traced, progress)
+    route = IrRoute(request) if kind is FileKind.IR else FinishedRoute(request, pipelines)
     with errors_in("--min-occupancy"):
-        occupancy_budget(machine, min_occupancy or 1)
-    if output is not None:
-        check_writable(Path(output), inputs=[path])
-    plan = llc_plan(load_order(lsr_order) if lsr_order else None, xcnt)
-    compiler = find_llc(llc)
-    emitter = Emitter.of(output, emit, compiler)
-    harness = None if measure is None else Harness.of(measure, measure_limit, emitter.suffix)
+        occupancy_budget(route.machine, min_occupancy or 1)
+    if written:
+        check_writable(written, inputs=[path, *filter(None, [traced])])
+    harness = None if measure is None else Harness.of(measure, measure_limit, route.suffix)
+    launch = Launch(waves, workgroup_size, lds_bytes, barrier_lag)
 
     with started(time_limit, effort, progress) as deadline:
-        compile_began = time.monotonic()
-        try:
-            module, gate = owners_baseline(module, compiler, machine)
-            emitter.content(module, Build(gate.assembly), gate)  # fail now, not after the search
-        except ToolError as error:
-            raise explain_failure(module, error) from None
-        reserve = FINISHING_RUNS * (time.monotonic() - compile_began)
-
-        context = Context(Restarter(compiler, module), deadline, pipelines, min_occupancy, effort)
-        contests = IrContests(
-            gate=gate,
-            context=context,
-            plan=plan,
-            progress=progress,
-            module=module,
-            emitter=emitter,
-            machine_file=machine_file,
-        )
-        with errors_in(path):
-            outcome = outcome_of(
-                contests, function, harness, None if xcnt == "off" else xcnt, reserve
-            )
-    if output is not None:
-        write_whole(Path(output), outcome.content)
+        contests = route.contests(Context(None, deadline, pipelines, min_occupancy, effort, launch))
+        if function is not None:
+            with errors_in(path):
+                contests.gate.program.function(function)
+        outcome = outcome_of(contests, function, harness, None if xcnt == "off" else xcnt)
+    if written:
+        write_whole(written, outcome.content)
     result = outcome.result
     result.file, result.output = str(path), None if output is None else str(output)
-    result.warnings[:0] = module.notes
+    result.warnings += route.warnings(result)
     result.seconds = round(time.monotonic() - began, 2)
     return result
 

@@ -18,12 +18,17 @@ from wavesched.verify.values import is_same_code
 class FinishedContests(ModuleContests):
     """`gate` holds exactly what the user ships."""
 
+    baseline = "input"
     packaged: Callable[[str], str | bytes] = lambda assembly: assembly  # as the output's content
+    fixed: Mapping[str, str] = field(default_factory=dict)  # why a function must not be edited
     _entered: dict[str, Part] = field(default_factory=dict, init=False)
 
     def contest_for(self, name: str) -> Contest:
         if not self.plan:
-            raise ToolError(f"rescheduling finished code does not cover {self.gate.machine.cpu}")
+            cpu = self.gate.machine.cpu
+            raise ToolError(f"rescheduling finished code does not cover {cpu}; optimize its IR")
+        if name in self.fixed:
+            raise ToolError(self.fixed[name])
         self._entered[name], gate = self._part_for(name)
         workload = self.workload_of(gate.program.function(name))
         return Contest(name, None, gate, Hints(), self.context, workload)

@@ -25,6 +25,7 @@ from wavesched.verify.values import is_same_code
 class IrContests(ModuleContests):
     """`gate` holds the owner's build of `module`."""
 
+    baseline = "llvm"
     module: Module
     emitter: Emitter
     machine_file: Path | None = None

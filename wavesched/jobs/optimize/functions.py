@@ -9,15 +9,17 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
+from typing import ClassVar, Literal
 
 from wavesched.clock import Deadline, core_count
 from wavesched.errors import InternalError
 from wavesched.ir.code import Function
-from wavesched.ir.cold import never_returning
+from wavesched.jobs.analyze.inputs import Loaded
 from wavesched.jobs.optimize.finalists import FunctionResult, result_of
 from wavesched.jobs.optimize.plan import Round, run_plan
+from wavesched.jobs.optimize.workloads import workloads_of
 from wavesched.model.throughput.estimate import Workload
-from wavesched.model.throughput.launch import check_launch
 from wavesched.model.timing.score import score_estimate, total_score
 from wavesched.results.score import KernelScore
 from wavesched.transforms.candidate import Candidate
@@ -37,10 +39,15 @@ class Build:
 class ModuleContests(ABC):
     """`gate` holds the baseline of the whole module."""
 
+    baseline: ClassVar[Literal["llvm", "input"]]
     gate: Gate
     context: Context
     plan: Sequence[Round]
     progress: Callable[[str], None] = lambda _: None
+    source: Path | None = None  # the input, beside which Triton may have stated its launch
+    traces: Loaded | None = None
+    reserve: float = 0  # the seconds of a time limit that are kept for the gate
+    notes: list[str] = field(default_factory=list)  # warnings on the module as a whole
     _passed: set[str] = field(default_factory=set, init=False)  # whole modules
 
     @abstractmethod
@@ -124,7 +131,6 @@ class ModuleContests(ABC):
     @cached_property
     def _workloads(self) -> dict[str, Workload]:
         program, machine, launch = self.gate.program, self.gate.machine, self.context.launch
-        for function in program.kernels or program.functions:
-            check_launch(launch, function, machine)
-        no_return = never_returning(program.functions)
-        return {one.name: Workload(one, machine, launch, no_return) for one in program.functions}
+        workloads, notes = workloads_of(program, machine, launch, self.source, self.traces)
+        self.notes += notes
+        return workloads

@@ -22,13 +22,11 @@ def outcome_of(
     function: str | None = None,
     harness: Harness | None = None,
     xcnt: Method | None = None,
-    reserve: float = 0,
 ) -> Outcome:
-    """Under a time limit, `reserve` seconds are kept for the gate."""
     gate, deadline = contests.gate, contests.context.deadline
     before = contests.score(Build(gate.assembly))
     kept = _kept_functions(before, function and gate.program.function(function).name)
-    searching = deadline.within(max(deadline.left - reserve, deadline.left / 2))
+    searching = deadline.within(max(deadline.left - contests.reserve, deadline.left / 2))
     entrants = [name for name in before.functions if name not in kept]
     held = contests.run(entrants, searching, MEASURED_CANDIDATES if harness else 1)
     by_name = kept | {result.name: result for result in held}
@@ -39,6 +37,7 @@ def outcome_of(
     content, after = contests.content(build), contests.score(build)
     result = OptimizeResult(
         cpu=gate.machine.target_id,
+        baseline=contests.baseline,
         before=before,
         after=after,
         timings=timings,
@@ -47,6 +46,7 @@ def outcome_of(
         baseline_assembly=gate.assembly,
         **module_fields(results, place, before, after, contests.context.pipelines, xcnt),
     )
+    result.warnings[:0] = contests.notes
     return Outcome(result, content)
 
 

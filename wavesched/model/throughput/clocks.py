@@ -73,7 +73,7 @@ def time_stream(
     length: int = 1,
 ) -> LoopClocks:
     """As `time_loop`, for a path that is already lowered."""
-    steps = with_memory_times(stream, machine, residents.waves, memory_scale)
+    steps = with_memory_times(stream, machine, residents.waves, path.memory_scale * memory_scale)
     shared = run_settings(len(steps), machine, length)
     tally = new_table(Tally, len(steps))
     issued = np.zeros(residents.waves * len(steps), np.int64)

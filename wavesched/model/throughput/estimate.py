@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from wavesched.configs.machine import Machine
+from wavesched.formats.resources import occupancy_of
 from wavesched.ir.code import Function, Op
 from wavesched.ir.loops import ASSUMED_TRIPS
 from wavesched.ir.opcodes import ISSUE_HINTS, Kind
@@ -17,6 +18,7 @@ from wavesched.model.throughput.clocks import LoopClocks, time_stream
 from wavesched.model.throughput.launch import Launch, Residents, residents_of
 from wavesched.model.throughput.lowering import Stream, lower
 from wavesched.model.throughput.paths import LoopPath, assumed_paths
+from wavesched.model.throughput.traced import Traced
 
 FAST_MEMORY, SLOW_MEMORY = 0.5, 2
 
@@ -39,6 +41,7 @@ class Estimate:
     profile: Profile
     paths: Sequence[LoopPath]
     residents: Residents
+    occupancy: int  # the waves that could be resident, with any LDS that the launch adds
     machine: Machine
     floor: "Estimate | None" = None  # a baseline that this cannot be shown to beat
     _timed: dict[float, list[LoopClocks]] = field(default_factory=dict)
@@ -123,19 +126,34 @@ class Workload:
     machine: Machine
     launch: Launch = field(default_factory=Launch)
     no_return: Collection[str] = ()
+    traced: Traced | None = None
 
     @cached_property
     def baseline(self) -> Estimate:
-        return self._estimate(profile_of(self.function, no_return=self.no_return))
+        return self._estimate(self._profile)
 
     def estimate(self, version: Function) -> Estimate:
         if version is self.function:
             return self.baseline
-        return self._estimate(profile_of(version, self.baseline.profile, self.no_return))
+        return self._estimate(profile_of(version, self._profile, self.no_return))
+
+    @cached_property
+    def _profile(self) -> Profile:
+        """What the baseline's code alone says."""
+        return profile_of(self.function, no_return=self.no_return)
 
     def _estimate(self, profile: Profile) -> Estimate:
         machine = self.machine.with_wave_size(profile.function.wave_size)
-        paths = [path for path in assumed_paths(profile) if path.ops]
+        if self.traced:
+            profile, paths = self.traced.applied(self._profile, profile)
+        else:
+            paths = assumed_paths(profile)
         residents = residents_of(profile.function, machine, self.launch)
         floor = None if profile.is_comparable else self.baseline
-        return Estimate(profile, paths, residents, machine, floor)
+        occupancy = profile.function.resources.occupancy
+        if self.launch.lds_bytes:
+            lds, size = self.launch.lds_bytes, residents.workgroup_size
+            fitting = occupancy_of(profile.function, machine, dynamic_lds=lds, workgroup_size=size)
+            occupancy = min(occupancy, fitting)
+        paths = [path for path in paths if path.ops]
+        return Estimate(profile, paths, residents, occupancy, machine, floor)

@@ -22,7 +22,7 @@ _FASTEST, _SLOWEST = 1 / 4, 16  # memory, against the machine's own figures
 _HALVINGS = 9
 _TELLING = 0.05  # a loop that waits for memory less than this part of its time says nothing of it
 _ALIKE = 0.5  # the part of its instructions that a build must share with the traced one
-_PADDING = (Kind.WAIT, Kind.NOP, Kind.BOUNDARY)
+PADDING = (Kind.WAIT, Kind.NOP, Kind.BOUNDARY)
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def transfer(
     origins = _origins(traced, function)
     hits = [0 if origin is None else traced.hits[origin] for origin in origins]
     for index, block in enumerate(function.blocks):
-        if index and all(op.kind in _PADDING for op in block.ops):
+        if index and all(op.kind in PADDING for op in block.ops):
             hits[index] = hits[index - 1]
     origin_of = {
         op: traced.function.blocks[origin].ops[0]
@@ -152,7 +152,7 @@ def _work_of(function: Function) -> tuple[list[tuple[str, int]], list[int]]:
     """Each block's opcodes, sorted and numbered, without padding; and the block of each."""
     work, blocks = [], []
     for index, block in enumerate(function.blocks):
-        counts = Counter(op.mnemonic for op in block.ops if op.kind not in _PADDING)
+        counts = Counter(op.mnemonic for op in block.ops if op.kind not in PADDING)
         work += [(name, copy) for name in sorted(counts) for copy in range(counts[name])]
         blocks += [index] * counts.total()
     return work, blocks

@@ -26,6 +26,7 @@ class LoopPath:
     jumps: Mapping[Op, float]  # the part of its runs in which a branch is taken
     resumes: Collection[Op] = ()  # the instructions that follow an inner loop
     hits: int = 0  # the iterations of all waves in a trace
+    memory_scale: float = 1  # how much slower than usual a trace found its vector memory
 
 
 def assumed_paths(profile: Profile) -> list[LoopPath]:
@@ -35,7 +36,7 @@ def assumed_paths(profile: Profile) -> list[LoopPath]:
     for loop in profile.warm_loops:
         jumps = {}
         for index in loop.blocks:
-            if branch := _branch_of(blocks[index]):
+            if branch := branch_of(blocks[index]):
                 stays = not loop.depth or index + 1 in loop.all_blocks
                 falls_on = index + 1 in blocks[index].successors and index + 1 not in profile.cold
                 jumps[branch] = float(not (stays and falls_on))
@@ -84,7 +85,7 @@ def measured_paths(function: Function, hits: Sequence[int]) -> list[LoopPath]:
         jumps = {
             branch: 1 - min(1, edges.get((index, index + 1), 0) / hits[index])
             for index in ran
-            if (branch := _branch_of(used[index]))
+            if (branch := branch_of(used[index]))
         }
         trips = iterations / entries(loop) if loop.depth else 1
         figures = (loop.depth, trips, True, iterations / waves)
@@ -145,5 +146,5 @@ def _after_inner_loops(blocks: Sequence[Block], tree: LoopTree) -> set[Op]:
     }
 
 
-def _branch_of(block: Block) -> Op | None:
+def branch_of(block: Block) -> Op | None:
     return block.ops[-1] if block.ops and block.ops[-1].kind is Kind.BRANCH else None

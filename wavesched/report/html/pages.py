@@ -15,6 +15,7 @@ from wavesched.model.timing.finished_timeline import FinishedTimelines
 from wavesched.report.html.page import Page, Tile
 from wavesched.report.html.panels import Panel, Track, panel, track
 from wavesched.report.html.wins import plots_of
+from wavesched.report.optimize_details import baseline_name
 from wavesched.report.schedules import weighed_cycles
 from wavesched.results.optimize import OptimizeResult
 from wavesched.results.pipeline import PipelineResult
@@ -84,10 +85,13 @@ def optimize_page(
     if isinstance(result, LibraryOptimization):
         return _library_page(result, report, machine_file)
     before, after = result.before, result.after
+    name = baseline_name(result)
     tiles = [
-        *_cycle_tiles("LLVM", before.cycles, after.cycles),
-        Tile("occupancy", f"{after.occupancy} waves", f"LLVM: {before.occupancy}"),
-        Tile("VGPRs", str(after.vgprs), f"LLVM: {before.vgprs}"),
+        Tile(name, f"{before.clocks:,.0f}", "clocks per wave"),
+        Tile("wavesched", f"{after.clocks:,.0f}", f"clocks per wave; limit: {after.limit:,.0f}"),
+        Tile("speedup", f"{result.speedup:.3f}", "with all waves, estimated"),
+        Tile("occupancy", f"{after.occupancy} waves", f"{name}: {before.occupancy}"),
+        Tile("VGPRs", str(after.vgprs), f"{name}: {before.vgprs}"),
     ]
     panels = _optimized(result, machine_file, MOST_PANELS)
     return Page("optimize", _on(result.file, result.cpu), tiles, report, panels)
@@ -153,7 +157,7 @@ def _optimized(
     sides: list[tuple[str, KernelScore, dict[str, FinishedTimelines]]] = []
     baseline = None
     for label, score, assembly in (
-        ("LLVM", result.before, result.baseline_assembly),
+        (baseline_name(result), result.before, result.baseline_assembly),
         ("wavesched", result.after, result.assembly),
     ):
         profiles = profiles_of(read_program(assembly, machine.target_id).functions, baseline)

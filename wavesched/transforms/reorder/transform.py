@@ -40,7 +40,7 @@ class OrderBeforeAllocation(Search):
         reordering, written = editor.reordering(), {original.mir}
         start, waves, made = parent.function.resources, contest.waves_wanted, parent
         if is_faster(parent.estimate, contest.baseline.estimate):  # perhaps by another wave
-            waves = max(waves, start.occupancy)
+            waves = max(waves, parent.estimate.occupancy)
         ladder = CapLadder(contest, reordering.orders, start, waves)
         attempts = min(MOST_ATTEMPTS, 2 + MOST_COMPILED // contest.size)
         effort = self.work * contest.context.effort
