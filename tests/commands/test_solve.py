@@ -10,8 +10,8 @@ import pytest
 from support import EXAMPLES, KERNELS, ROOT, error_of, run, run_json
 
 import wavesched
+from wavesched import schema
 from wavesched.errors import InputError
-from wavesched.jobs.extract import schema
 
 REGION, GEMM = EXAMPLES / "matrix_unit.json", EXAMPLES / "gemm.ll"
 

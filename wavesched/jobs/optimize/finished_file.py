@@ -7,6 +7,7 @@ from pathlib import Path
 
 from wavesched.errors import InputError, InternalError, ToolError
 from wavesched.files import errors_in, read_bytes, read_text
+from wavesched.formats.asm.flow import ENDS_FLOW
 from wavesched.formats.asm.letter_case import in_usual_case
 from wavesched.formats.asm.reader import read_program, with_instructions
 from wavesched.formats.asm.source import assemble_source
@@ -185,4 +186,10 @@ def _needs_expanding(program: Program) -> bool:
 def _is_in_doubt(program: Program) -> bool:
     """Whether it takes the object to tell what may be edited."""
     ops = (op for function in program.functions for op in function.ops())
-    return _needs_expanding(program) or any(op.mnemonic.startswith(_TAKES_ADDRESSES) for op in ops)
+    ends = (list(function.ops())[-1] for function in program.functions[:-1])
+    return (
+        _needs_expanding(program)
+        or any(section.relocations for section in program.sections)
+        or any(op.mnemonic.startswith(_TAKES_ADDRESSES) or "@" in op.text for op in ops)
+        or not all(op.mnemonic.startswith(ENDS_FLOW) for op in ends)
+    )
