@@ -1,9 +1,11 @@
 """Takes generated kernels through every transform of `optimize`, and executes every candidate.
 
-Usage: python benchmarks/campaign.py [--kernels N] [--first SEED] [--jobs N] [--keep DIR] [--host]
+Usage: python benchmarks/campaign.py [--kernels N] [--first SEED] [--jobs N] [--keep DIR]
+                                     [--tiled] [--host]
 
 Each difference from the host's result is listed with its seed, its transforms and the check that
 stopped it. Exits with 1 if one passed the gate, or if a transform broke one of its own checks.
+`--tiled` takes kernels like those of matrix libraries through the transforms of finished code.
 `--host` only compares LLVM's own code with the host, on larger kernels, which tests the executor.
 """
 
@@ -19,7 +21,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
+from generated.economy import economize
 from generated.kernels import generate
+from generated.tiles import generate_tiled
 from generated.trials import ESCAPED, STATEMENTS, Trial, try_baseline, try_kernel
 
 from wavesched.errors import WaveschedError
@@ -28,11 +32,15 @@ from wavesched.toolchain.llc import find_llc
 llc = cache(find_llc)
 
 
-def run_seed(seed, host_only, keep):
-    kernel = generate(seed) if host_only else generate(seed, statements=STATEMENTS)
+def run_seed(seed, tiled, host_only, keep):
+    if tiled:
+        kernel = generate_tiled(seed)
+    else:
+        kernel = generate(seed) if host_only else generate(seed, statements=STATEMENTS)
+    attempt = try_baseline if host_only else partial(try_kernel, only_finished=tiled)
     with tempfile.TemporaryDirectory() as folder:
         try:
-            trial = (try_baseline if host_only else try_kernel)(kernel, llc(), Path(folder))
+            trial = attempt(kernel, llc(), Path(folder))
         except WaveschedError as error:
             trial = Trial(bugs=[str(error)])
     if keep and (trial.differences or trial.bugs):
@@ -48,6 +56,7 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--keep", type=Path, help="where to write the files of what goes wrong")
+    parser.add_argument("--tiled", action="store_true")
     parser.add_argument("--host", action="store_true")
     options = parser.parse_args()
     if options.keep:
@@ -55,8 +64,9 @@ def main():
 
     seeds = range(options.first, options.first + options.kernels)
     made, wrong, executed, failures = Counter(), Counter(), 0, 0
-    with ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool:
-        trials = pool.map(partial(run_seed, host_only=options.host, keep=options.keep), seeds)
+    with ProcessPoolExecutor(options.jobs, get_context("spawn"), economize) as pool:
+        work = partial(run_seed, tiled=options.tiled, host_only=options.host, keep=options.keep)
+        trials = pool.map(work, seeds)
         for done, (kernel, trial) in enumerate(trials, 1):
             place = f"seed {kernel.seed} ({kernel.cpu}, wave{kernel.wave_size})"
             made.update(trial.steps)

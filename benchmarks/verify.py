@@ -111,10 +111,10 @@ def with_another_source(op):
     return text if count else None
 
 
-def faults(paths, each):
+def faults(paths, each, seed):
     seeded, caught = Counter(), Counter()
     for path in paths:
-        text, chooser = compiled(path), random.Random(path.stem)
+        text, chooser = compiled(path), random.Random(path.stem + seed)
         baseline, lines = baseline_of(text), text.splitlines()
         for kind, edits in seeded_faults(hot_blocks(baseline.program.kernels[0])).items():
             for edit in chooser.sample(edits, min(each, len(edits))):
@@ -138,6 +138,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", default="", help="a part of the names of the files to use")
     parser.add_argument("--each", type=int, default=2, help="faults of each kind in each kernel")
+    parser.add_argument("--seed", default="", help="any text, to draw other faults")
     options = parser.parse_args()
     paths = sorted(
         p for p in options.folder.iterdir() if p.suffix in (".ll", ".s") and options.only in p.name
@@ -145,7 +146,7 @@ def main():
     if options.what == "strategies":
         strategies(paths)
     else:
-        faults(paths, options.each)
+        faults(paths, options.each, options.seed)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import pytest
 from generated.kernels import FEATURES, TARGETS, generate
+from generated.tiles import generate_tiled
 from generated.trials import ESCAPED, STATEMENTS, try_baseline, try_kernel
 
 from wavesched.jobs.optimize.plan import Round
@@ -29,6 +30,13 @@ def test_no_transform_gets_wrong_code_past_the_gate(llc, tmp_path, seed):
     assert trial.executed > 3
     assert trial.bugs == []
     assert [one for one in trial.differences if one.stopped_by == ESCAPED] == []
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_edit_of_finished_code_changes_the_results(llc, tmp_path, seed):
+    trial = try_kernel(generate_tiled(seed), llc, tmp_path, only_finished=True)
+    assert trial.executed > 1
+    assert (trial.bugs, trial.differences) == ([], [])
 
 
 class WrongOpcode:

@@ -9,7 +9,7 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from generated.builder import HOST
-from generated.kernels import COUNTERS, INPUT_WORDS, NAME, SLOTS, THREADS
+from generated.kernels import COUNTERS, INPUT_WORDS, NAME, SLOTS
 from wavesched.verify.executor.launch import Launch
 from wavesched.verify.executor.machine import Kernel
 from wavesched.verify.executor.memory import buffer_address
@@ -41,10 +41,10 @@ define half @__truncdfhf2(double %x) {
 """
 
 
-def initial_buffers(seed):
+def initial_buffers(kernel):
     """The input, the output and the counters. Some words are small, as random ones never are."""
-    random = np.random.default_rng(seed)
-    sizes = INPUT_WORDS, (GROUP + 1) * THREADS * SLOTS, COUNTERS
+    random = np.random.default_rng(kernel.seed)
+    sizes = INPUT_WORDS, (GROUP + 1) * kernel.threads * SLOTS, COUNTERS
     return [
         random.integers(-(1 << 31), 1 << 31, size, np.int32)
         >> random.choice(np.int32([0, 0, 16, 28]), size)
@@ -70,7 +70,7 @@ def run_on_host(kernel):
     machine = llvm.Target.from_default_triple().create_target_machine(
         llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten(), opt=0, jit=True
     )
-    buffers, meeting, posted = initial_buffers(kernel.seed), threading.Barrier(THREADS), {}
+    buffers, meeting, posted = initial_buffers(kernel), threading.Barrier(kernel.threads), {}
 
     def shuffle(thread, word, source):
         posted[thread] = word
@@ -86,7 +86,7 @@ def run_on_host(kernel):
         after = [GROUP, kernel.wave_size, _BARRIER(meeting.wait), _SHUFFLE(shuffle)]
         threads = [
             threading.Thread(target=function, args=(*before, thread, *after))
-            for thread in range(THREADS)
+            for thread in range(kernel.threads)
         ]
         for thread in threads:
             thread.start()
@@ -97,10 +97,10 @@ def run_on_host(kernel):
 
 def launch_of(kernel):
     addresses = [buffer_address(region) for region in (1, 2, 3)]
-    buffers = initial_buffers(kernel.seed)
+    buffers = initial_buffers(kernel)
     return Launch(
         struct.pack("<3Q2i", *addresses, *BOUNDS),
-        (THREADS, 1, 1),
+        (kernel.threads, 1, 1),
         grid=(GROUP + 1, 1, 1),
         workgroups=((GROUP, 0, 0),),
         data={at: buffer.tobytes() for at, buffer in zip(addresses, buffers, strict=True)},

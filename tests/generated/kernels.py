@@ -23,7 +23,7 @@ TARGETS = (
     ("gfx1250", 32),
 )
 
-_GLOBAL, _LDS, _STACK = (f"ptr addrspace({space})" for space in (1, 3, 5))
+GLOBAL, LDS, STACK = (f"ptr addrspace({space})" for space in (1, 3, 5))
 _ATOMICS = ("add", "xor", "or", "umax", "smin")
 # A DPP control, and the bits of its lane's number that a thread flips to find its source.
 _DPP_FLIPS = ((0xB1, 1), (0x4E, 2), (0x1B, 3), (0x141, 7), (0x140, 15), (0x128, 8))
@@ -36,6 +36,7 @@ class Generated:
     wave_size: int
     features: frozenset[str]
     text: str
+    threads: int = THREADS
 
 
 def generate(seed, target=None, features=None, statements=10):
@@ -44,28 +45,33 @@ def generate(seed, target=None, features=None, statements=10):
     cpu, wave_size = target or TARGETS[seed % len(TARGETS)]
     chosen = {name for name in FEATURES if random.random() < (0.85 if name == "loops" else 0.4)}
     features = frozenset(chosen if features is None else features)
-    attributes = f'nounwind "target-cpu"="{cpu}" "target-features"="+wavefrontsize{wave_size}"'
-    limits = f'"amdgpu-flat-work-group-size"="{THREADS},{THREADS}"'
-    if "pressure" in features and "calls" not in features:
-        limits += ' "amdgpu-num-vgpr"="28" "amdgpu-num-sgpr"="40"'
-    callee = _Writer(random, cpu, features & {"floats", "branches", "stack", "volatile", "loops"})
-    text = f"""target triple = "amdgcn-amd-amdhsa"
-
-@tile = internal addrspace(3) global [{2 * THREADS} x i32] poison, align 16
-
-{callee.callee() if "calls" in features else ""}
-{_Writer(random, cpu, features).kernel(statements)}
-attributes #0 = {{ convergent {attributes} {limits} }}
-attributes #1 = {{ noinline {attributes} }}
-!0 = !{{i32 {THREADS}, i32 1, i32 1}}
-"""
+    is_crowded = "pressure" in features and "calls" not in features
+    limits = '"amdgpu-num-vgpr"="28" "amdgpu-num-sgpr"="40"' * is_crowded
+    callee = Writer(random, cpu, features & {"floats", "branches", "stack", "volatile", "loops"})
+    functions = callee.callee() if "calls" in features else ""
+    functions += Writer(random, cpu, features).kernel(statements)
+    text = module_text(functions, cpu, wave_size, THREADS, limits)
     return Generated(seed, cpu, wave_size, features, text)
 
 
-class _Writer(Arithmetic):
-    def __init__(self, random, cpu, features):
+def module_text(functions, cpu, wave_size, threads, limits):
+    attributes = f'nounwind "target-cpu"="{cpu}" "target-features"="+wavefrontsize{wave_size}"'
+    size = f'"amdgpu-flat-work-group-size"="{threads},{threads}"'
+    return f"""target triple = "amdgcn-amd-amdhsa"
+
+@tile = internal addrspace(3) global [{2 * threads} x i32] poison, align 16
+
+{functions}
+attributes #0 = {{ convergent {attributes} {size} {limits} }}
+attributes #1 = {{ noinline {attributes} }}
+!0 = !{{i32 {threads}, i32 1, i32 1}}
+"""
+
+
+class Writer(Arithmetic):
+    def __init__(self, random, cpu, features, threads=THREADS):
         super().__init__(random)
-        self.cpu, self.features = cpu, features
+        self.cpu, self.features, self.threads = cpu, features, threads
         self.counters = []  # of the loops around this point
         self.converged = True  # whether every thread of the workgroup comes here together
         self.leave_if = None  # leaves the innermost loop, if threads may do that apart
@@ -75,9 +81,9 @@ class _Writer(Arithmetic):
     def kernel(self, statements):
         self.do("%tid = call i32 @llvm.amdgcn.workitem.id.x()", "%tid = add i32 %thread, 0")
         self.do("%group = call i32 @llvm.amdgcn.workgroup.id.x()", "%group = add i32 %block, 0")
-        first = self.let(f"mul i32 %group, {THREADS}")
+        first = self.let(f"mul i32 %group, {self.threads}")
         index = self.let(f"mul i32 {self.let(f'add i32 {first}, %tid')}, {SLOTS}")
-        self.do(f"%own = getelementptr i32, {_GLOBAL} %out, i32 {index}")
+        self.do(f"%own = getelementptr i32, {GLOBAL} %out, i32 {index}")
         self._begin("%tid", self.let("mul i32 %n, -1640531535"), self._load("i32", "%tid"))
         held = self._hold() if "pressure" in self.features else []
         self._statements(statements)
@@ -87,7 +93,7 @@ class _Writer(Arithmetic):
             self._release(vector)
         self.do("ret void")
         noalias = self.random.choice(("", " noalias"))
-        pointers = ", ".join(f"{_GLOBAL}{noalias} %{name}" for name in ("in", "out", "counters"))
+        pointers = ", ".join(f"{GLOBAL}{noalias} %{name}" for name in ("in", "out", "counters"))
         head = f"define amdgpu_kernel void @{NAME}({pointers}, i32 %n, i32 %m)"
         return "\n".join([head + " #0 !reqd_work_group_size !0 {", *self.lines, "}\n"])
 
@@ -99,7 +105,7 @@ class _Writer(Arithmetic):
         for value, kind in zip(self.values, self.types, strict=True):
             result = self.let(f"add i32 {result}, {self.digest(value, kind)}")
         self.do(f"ret i32 {result}")
-        parameters = f"{_GLOBAL} %in, {_GLOBAL} %own, i32 %tid, i32 %n, i32 %m, i32 %a"
+        parameters = f"{GLOBAL} %in, {GLOBAL} %own, i32 %tid, i32 %n, i32 %m, i32 %a"
         return "\n".join([f"define internal i32 @callee({parameters}) #1 {{", *self.lines, "}\n"])
 
     def _begin(self, *words):
@@ -108,7 +114,7 @@ class _Writer(Arithmetic):
             self.do(f"%stack = alloca [{self.stack_words} x i32], align {align}, addrspace(5)")
             size = 4 * self.stack_words
             self.do(
-                f"call void @llvm.memset.p5.i32({_STACK} align 4 %stack, i8 3, i32 {size}, i1 0)"
+                f"call void @llvm.memset.p5.i32({STACK} align 4 %stack, i8 3, i32 {size}, i1 0)"
             )
         for word in words:
             self.declare("i32", word)
@@ -120,7 +126,7 @@ class _Writer(Arithmetic):
         for kind in kinds:
             self.declare(kind, self.convert(self.random.choice(words), "i32", kind))
 
-    def _statements(self, count):
+    def _menu(self):
         menu = [self._assign] * 4 + [self._read, self._read, self._write]
         offered = {
             "loops": [self._loop] * 2 * (self.depth < 2),
@@ -135,7 +141,10 @@ class _Writer(Arithmetic):
             "buffers": [self._use_buffer],
             "asm": [self._asm],
         }
-        menu += [one for name, some in offered.items() if name in self.features for one in some]
+        return menu + [o for name, some in offered.items() if name in self.features for o in some]
+
+    def _statements(self, count):
+        menu = self._menu()
         chosen = [self.random.choice(menu) for _ in range(count)]
         if "loops" in self.features and not self.depth and self._loop not in chosen:
             chosen[count // 2] = self._loop
@@ -183,8 +192,8 @@ class _Writer(Arithmetic):
         return self.let(f"add nuw nsw i32 {index}, {self.random.choice((0, 1, 16, 1100, 2500))}")
 
     def _load(self, kind, index):
-        address = self.let(f"getelementptr inbounds i32, {_GLOBAL} %in, i32 {index}")
-        return self.let(f"load{self._volatile()} {kind}, {_GLOBAL} {address}, align 4")
+        address = self.let(f"getelementptr inbounds i32, {GLOBAL} %in, i32 {index}")
+        return self.let(f"load{self._volatile()} {kind}, {GLOBAL} {address}, align 4")
 
     def _read(self):
         kind = self.random.choice(("i32", "i32", "i8", "i16", "i64", "<2 x i16>"))
@@ -193,17 +202,17 @@ class _Writer(Arithmetic):
     def _own_slot(self, slot=None):
         if slot is None:
             slot = self.random.choice([self.random.randrange(16), *self.counters, self._below(16)])
-        return self.let(f"getelementptr inbounds i32, {_GLOBAL} %own, i32 {slot}")
+        return self.let(f"getelementptr inbounds i32, {GLOBAL} %own, i32 {slot}")
 
     def _store(self, word, slot):
-        self.do(f"store i32 {word}, {_GLOBAL} {self._own_slot(slot)}")
+        self.do(f"store i32 {word}, {GLOBAL} {self._own_slot(slot)}")
 
     def _write(self):
         kind = self.random.choice(("i32", "i32", "i8", "i16", "i64"))
         value = self.convert(self._word(), "i32", kind)
-        self.do(f"store{self._volatile()} {kind} {value}, {_GLOBAL} {self._own_slot()}, align 4")
+        self.do(f"store{self._volatile()} {kind} {value}, {GLOBAL} {self._own_slot()}, align 4")
         if self.random.random() < 0.4:
-            self._absorb(self.let(f"load{self._volatile()} i32, {_GLOBAL} {self._own_slot()}"))
+            self._absorb(self.let(f"load{self._volatile()} i32, {GLOBAL} {self._own_slot()}"))
 
     def _loop(self):
         together = "exits" not in self.features or self.random.random() < 0.3
@@ -248,18 +257,18 @@ class _Writer(Arithmetic):
         self.do('fence syncscope("workgroup") acquire')
 
     def _in_tile(self, index):
-        return self.let(f"getelementptr inbounds i32, {_LDS} @tile, i32 {index}")
+        return self.let(f"getelementptr inbounds i32, {LDS} @tile, i32 {index}")
 
     def _exchange(self):
-        self.do(f"store{self._volatile()} i32 {self._word()}, {_LDS} {self._in_tile('%tid')}")
+        self.do(f"store{self._volatile()} i32 {self._word()}, {LDS} {self._in_tile('%tid')}")
         self._barrier()
         if "atomics" in self.features and self.random.random() < 0.5:
-            self._update(self.random.choice(_ATOMICS), _LDS, self._in_tile(self._below(4)))
+            self._update(self.random.choice(_ATOMICS), LDS, self._in_tile(self._below(4)))
             self._barrier()
         for _ in range(self.random.randint(1, 3)):
-            shifted = self.let(f"add i32 %tid, {self.random.randrange(THREADS)}")
-            address = self._in_tile(self.let(f"urem i32 {shifted}, {THREADS}"))
-            self._absorb(self.let(f"load i32, {_LDS} {address}"))
+            shifted = self.let(f"add i32 %tid, {self.random.randrange(self.threads)}")
+            address = self._in_tile(self.let(f"urem i32 {shifted}, {self.threads}"))
+            self._absorb(self.let(f"load i32, {LDS} {address}"))
         self._barrier()
 
     def _permute(self):
@@ -277,20 +286,20 @@ class _Writer(Arithmetic):
 
     def _in_stack(self):
         index = self.random.choice([self._below(self.stack_words), 1, *self.counters])
-        return self.let(f"getelementptr inbounds i32, {_STACK} %stack, i32 {index}")
+        return self.let(f"getelementptr inbounds i32, {STACK} %stack, i32 {index}")
 
     def _use_stack(self):
-        self.do(f"store{self._volatile()} i32 {self._word()}, {_STACK} {self._in_stack()}")
-        self._absorb(self.let(f"load{self._volatile()} i32, {_STACK} {self._in_stack()}"))
+        self.do(f"store{self._volatile()} i32 {self._word()}, {STACK} {self._in_stack()}")
+        self._absorb(self.let(f"load{self._volatile()} i32, {STACK} {self._in_stack()}"))
 
     def _use_flat(self):
-        space, other = _LDS, self._in_tile(self.let(f"add i32 %tid, {THREADS}"))
+        space, other = LDS, self._in_tile(self.let(f"add i32 %tid, {self.threads}"))
         if "stack" in self.features and self.random.random() < 0.5:
-            space, other = _STACK, self._in_stack()
+            space, other = STACK, self._in_stack()
         self.do(f"store i32 {self._word()}, {space} {other}")
         first, second = (
             self.let(f"addrspacecast {kind} {address} to ptr", f"bitcast ptr {address} to ptr")
-            for kind, address in ((space, other), (_GLOBAL, self._own_slot()))
+            for kind, address in ((space, other), (GLOBAL, self._own_slot()))
         )
         either = self.let(f"select i1 {self._varied_condition()}, ptr {first}, ptr {second}")
         self._absorb(self.let(f"load i32, ptr {either}"))
@@ -298,7 +307,7 @@ class _Writer(Arithmetic):
         self._absorb(self.let(f"load i32, {space} {other}"))
 
     def _call(self):
-        fixed = f"{_GLOBAL} %in, {_GLOBAL} %own, i32 %tid, i32 %n, i32 %m"
+        fixed = f"{GLOBAL} %in, {GLOBAL} %own, i32 %tid, i32 %n, i32 %m"
         self._absorb(self.let(f"call i32 @callee({fixed}, i32 {self._word()})"))
 
     def _update(self, operation, space, address):
@@ -309,23 +318,23 @@ class _Writer(Arithmetic):
     def _atomic(self):
         if self.random.random() < 0.5:
             operation = self.random.choice((*_ATOMICS, "xchg", "sub", "nand"))
-            self._absorb(self._update(operation, _GLOBAL, self._own_slot()))
+            self._absorb(self._update(operation, GLOBAL, self._own_slot()))
             return
         # Each operation has counters of its own, and what it returns depends on the order.
         kind = self.random.randrange(len(_ATOMICS))
         index = self.let(f"add i32 {self.random.choice((0, self._below(4)))}, {4 * kind}")
-        address = self.let(f"getelementptr i32, {_GLOBAL} %counters, i32 {index}")
-        self._update(_ATOMICS[kind], _GLOBAL, address)
+        address = self.let(f"getelementptr i32, {GLOBAL} %counters, i32 {index}")
+        self._update(_ATOMICS[kind], GLOBAL, address)
 
     def _use_buffer(self):
         flags = {"gfx8": 0x27000, "gfx9": 0x27000}.get(self.cpu[:4], 0x31027000)
         fields = f"i16 0, i64 {4 * INPUT_WORDS}, i32 {0 if self.cpu == 'gfx1250' else flags}"
         resource = self.let(
-            f"call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1({_GLOBAL} %in, {fields})",
+            f"call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1({GLOBAL} %in, {fields})",
             "bitcast ptr %in to ptr",
         )
         offset = self.let(f"shl nuw i32 {self._input_index()}, 2")
-        address = self.let(f"getelementptr i8, {_GLOBAL} %in, i32 {offset}")
+        address = self.let(f"getelementptr i8, {GLOBAL} %in, i32 {offset}")
         load = f"raw.ptr.buffer.load.i32(ptr addrspace(8) {resource}, i32 {offset}, i32 0, i32 0)"
         self._absorb(self.let(f"call i32 @llvm.amdgcn.{load}", f"load i32, ptr {address}"))
 

@@ -4,6 +4,7 @@ The right memory comes from the host, and the launch is fixed. So a wrong candid
 the gate's help, and the gate is then asked whether it would have stopped it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from random import Random
@@ -16,6 +17,9 @@ from generated.kernels import NAME
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.asm.splice import spliced
 from wavesched.formats.llvm_ir.reader import load_module
+from wavesched.jobs.optimize.plan import Round
+from wavesched.transforms.finished.skips import without_skips
+from wavesched.transforms.finished.unpack import unpacked
 from wavesched.transforms.llvm_options import COMBINABLE, POST_RA_OPTIONS
 from wavesched.verify.executor.faults import Stop
 from wavesched.verify.executor.wave import Schedule
@@ -50,9 +54,9 @@ class Trial:
     bugs: list[str] = field(default_factory=list)  # what the contest's own checks rejected
 
 
-def symptom_of(kernel, program, expected):
-    """How the code goes wrong when memory is as late as it may be, or None if it does not."""
-    schedule = Schedule(late=True, backwards=kernel.seed % 2 == 1, seed=kernel.seed % 3)
+def symptom_of(kernel, program, expected, late=True):
+    """How the code goes wrong when memory is as late, or as early, as it may be; None if not."""
+    schedule = Schedule(late, backwards=(kernel.seed % 2 == 1) == late, seed=kernel.seed % 3)
     try:
         buffers = run_on_executor(kernel, program, schedule)
     except Stop as stop:
@@ -61,9 +65,25 @@ def symptom_of(kernel, program, expected):
     return f"{wrong} wrong words" if wrong else None
 
 
+def _symptom_of_candidate(kernel, candidate, program, expected):
+    """Late memory hides a load that was moved above the last reader of its register."""
+    if candidate.stage == "finished" and (early := symptom_of(kernel, program, expected, False)):
+        return early
+    return symptom_of(kernel, program, expected)
+
+
+def _expected(kernel, program):
+    """The host has no matrix instructions, so there LLVM's own code has to stand in for it."""
+    if "matrices" in kernel.features:
+        return run_on_executor(kernel, program, Schedule(seed=3))
+    return run_on_host(kernel)
+
+
 def _stopped_by(contest, candidate, kernel, expected):
     mended = contest.mended(candidate)
-    if mended is not candidate and not symptom_of(kernel, mended.program, expected):
+    if mended is not candidate and not _symptom_of_candidate(
+        kernel, mended, mended.program, expected
+    ):
         return "mending its waits"
     ruling = contest.ruling(mended)
     if not ruling.faults:
@@ -87,9 +107,9 @@ def _llvm_fault(kernel, llc, module, expected):
     return ESCAPED
 
 
-def _trial_of_baseline(kernel, llc, module, assembly, expected):
+def _trial_of_baseline(kernel, llc, module, assembly, program, expected):
     trial = Trial(["LLVM"], executed=1)
-    if symptom := symptom_of(kernel, read_program(assembly), expected):
+    if symptom := symptom_of(kernel, program, expected):
         cause = _llvm_fault(kernel, llc, module, expected)
         trial.differences.append(Difference(kernel.seed, NAME, (), symptom, cause, assembly))
     return trial
@@ -98,7 +118,8 @@ def _trial_of_baseline(kernel, llc, module, assembly, expected):
 def try_baseline(kernel, llc, folder):
     """Only LLVM's own code, beside the host."""
     module = load_module(_written(kernel, folder))
-    return _trial_of_baseline(kernel, llc, module, llc.compile(module), run_on_host(kernel))
+    program = read_program(assembly := llc.compile(module))
+    return _trial_of_baseline(kernel, llc, module, assembly, program, _expected(kernel, program))
 
 
 def _short_plan(plan, random):
@@ -122,33 +143,67 @@ def _short_plan(plan, random):
     ]
 
 
-def try_kernel(kernel, llc, folder):
+@dataclass(frozen=True)
+class _Rewrite:
+    """A rewrite of finished code, made whether or not it would gain."""
+
+    name: str
+    rewrite: Callable
+    stage: str = "finished"
+
+    def apply(self, parent, contest, deadline):
+        text = self.rewrite(parent.assembly, parent.function, contest.machine)
+        if text != parent.assembly:
+            yield contest.admit_finished(self.name, parent, text)
+
+
+_REWRITES = (_Rewrite("unpacked", unpacked), _Rewrite("without skips", without_skips))
+
+
+def try_kernel(kernel, llc, folder, only_finished=False):
+    """With `only_finished`, just the transforms of finished code run, on LLVM's own code."""
     contests = module_contests(llc, _written(kernel, folder), effort=EFFORT)
-    contests.plan = _short_plan(contests.plan, Random(f"plan {kernel.seed}"))
-    baseline, expected = contests.gate, run_on_host(kernel)
-    trial = _trial_of_baseline(kernel, llc, contests.module, baseline.assembly, expected)
-    if trial.differences:
-        return trial
-    for function in baseline.program.functions:
-        contest = held(contests, function.name)
-        trial.bugs += contest.remarks.bugs
-        seen = {contest.baseline.assembly}
-        for candidate in contest.entries[1:]:
-            trial.steps.append(candidate.step)
-            if candidate.assembly in seen:
-                continue
-            seen.add(candidate.assembly)
-            trial.executed += 1
-            program = candidate.program
-            if NAME not in program.by_name:  # a callee has its contest without the kernel
-                text = spliced(baseline.assembly, {function.name: candidate.assembly})
-                program = read_program(text)
-            if symptom := symptom_of(kernel, program, expected):
-                steps = tuple(one.step for one in candidate.lineage if one.parent)
-                stopped_by = _stopped_by(contest, candidate, kernel, expected)
-                trial.differences.append(
-                    Difference(
-                        kernel.seed, function.name, steps, symptom, stopped_by, candidate.assembly
-                    )
-                )
+    plan = [*contests.plan, Round("", _REWRITES, lambda contest: contest.best(1), 1)]
+    plan = [turn for turn in plan if not only_finished or _is_finished(turn)]
+    contests.plan = _short_plan(plan, Random(f"plan {kernel.seed}"))
+    gate = contests.gate
+    expected = _expected(kernel, gate.program)
+    trial = _trial_of_baseline(kernel, llc, contests.module, gate.assembly, gate.program, expected)
+    for function in () if trial.differences else gate.program.functions:
+        _judge_entries(held(contests, function.name), kernel, expected, trial)
     return trial
+
+
+def _is_finished(turn):
+    return all(transform.stage == "finished" for transform in turn.transforms)
+
+
+def _judge_entries(contest, kernel, expected, trial):
+    trial.bugs += contest.remarks.bugs
+    name, seen = contest.name, {contest.baseline.assembly}
+    for candidate in contest.entries[1:]:
+        trial.steps.append(candidate.step)
+        if candidate.assembly in seen:
+            continue
+        seen.add(candidate.assembly)
+        trial.executed += 1
+        program = candidate.program
+        if NAME not in program.by_name:  # a callee has its contest without the kernel
+            program = read_program(spliced(contest.gate.assembly, {name: candidate.assembly}))
+        steps = tuple(one.step for one in candidate.lineage if one.parent)
+        if symptom := _symptom_of_candidate(kernel, candidate, program, expected):
+            stopped_by = _stopped_by(contest, candidate, kernel, expected)
+        elif faults := _new_code_faults(contest, candidate):
+            symptom, stopped_by = "the right results", f"a static check: {faults[0]}"
+        else:
+            continue
+        trial.differences.append(
+            Difference(kernel.seed, name, steps, symptom, stopped_by, candidate.assembly)
+        )
+
+
+def _new_code_faults(contest, candidate):
+    """The executor knows nothing of wait states, which edits of finished code must see to."""
+    check = partial(contest.gate.code_faults, name=contest.name)
+    faults = check(candidate.program) if candidate.stage == "finished" else []
+    return [] if faults and check(candidate.parent.program) else faults
