@@ -8,6 +8,7 @@ be executed, it passes only as a reordering that is proved statically.
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 from wavesched.configs.machine import Machine
 from wavesched.errors import ToolError, one_line
@@ -20,6 +21,7 @@ from wavesched.verify.guards import lost_guards
 from wavesched.verify.hazards import check_program
 from wavesched.verify.objects import object_faults
 from wavesched.verify.values import has_same_instructions, is_same_code, unproved_change
+from wavesched.verify.values.spelling import is_only_reordered
 
 
 @dataclass(frozen=True)
@@ -35,21 +37,31 @@ class Gate:
     machine: Machine
     assemble: Callable[[str, str], bytes]  # text and target id to an object
     _runs: dict[str, Baseline] = field(default_factory=dict)
+    _code_faults: WeakKeyDictionary[Function, list[str]] = field(default_factory=WeakKeyDictionary)
 
     @cached_property
     def program(self) -> Program:
         return read_program(self.assembly, self.machine.target_id)
 
-    def rule(self, assembly: str, program: Program, name: str) -> Ruling:
-        """Judge a module in which the function `name` has changed. Cheap checks come first."""
+    def rule(
+        self, assembly: str, program: Program, name: str, rescheduled_from: Function | None = None
+    ) -> Ruling:
+        """Judge a module in which the function `name` has changed. Cheap checks come first.
+
+        `rescheduled_from` is the last ancestor that a compiler made, if the code was changed
+        after that. The two must be proved equal.
+        """
         before, after = self.program.function(name), program.function(name)
-        unproved = unproved_change(before, after, self.machine)
-        faults = self.code_faults(program, name) or self.object_faults(assembly, not unproved)
+        if rescheduled_from and (why := unproved_change(rescheduled_from, after, self.machine)):
+            return Ruling(faults=[f"it is not proved equal to the code that it came from: {why}"])
+        same_allocation = not rescheduled_from and is_only_reordered(before, after)
+        faults = self.code_faults(program, name) or self.object_faults(assembly, same_allocation)
         if faults:
             return Ruling(faults=faults)
         run = self.execute(program, name)
         if run.verdict != "unverified":
             return run
+        unproved = unproved_change(before, rescheduled_from or after, self.machine)
         fault = unproved and f"it could not be executed ({run.faults[0]}), and {unproved}"
         return replace(run, faults=[fault] if fault else [])
 
@@ -84,10 +96,12 @@ class Gate:
     def code_faults(self, program: Program, name: str) -> list[str]:
         """Hazards, missing waits, and guards that no longer do their job."""
         function = program.function(name)
-        return [
-            *hazards_in(program, name, self.machine),
-            *lost_guards(self.program.function(name), function, self.machine),
-        ]
+        if function not in self._code_faults:
+            self._code_faults[function] = [
+                *hazards_in(program, name, self.machine),
+                *lost_guards(self.program.function(name), function, self.machine),
+            ]
+        return list(self._code_faults[function])
 
     def object_faults(self, assembly: str, same_allocation: bool = False) -> list[str]:
         baseline = self._object

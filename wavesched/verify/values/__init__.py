@@ -1,0 +1,72 @@
+"""Proves that two versions of a finished function feed every operand the same value.
+
+Each version is evaluated on symbolic values, lane by lane, and both graphs are numbered together.
+Registers, copies, dead code and the order of pure instructions leave no trace in the numbers.
+What remains must pair off: accesses, barriers, calls and branches, each with equal operands. The
+pairs then show whether accesses that may conflict kept their order, and whether each wait that
+orders memory still covers what it did. Nothing here asks how the candidate was made.
+
+Wait states are left to the check of hazards. docs/verify.md lists what the proof assumes.
+"""
+
+from collections.abc import Iterator
+
+from wavesched.configs.machine import Machine
+from wavesched.ir import traits
+from wavesched.ir.code import Function
+from wavesched.ir.opcodes import GETS_PC
+from wavesched.ir.operands import Expression
+from wavesched.verify.values.diagrams import TooIntricate
+from wavesched.verify.values.explanation import explain
+from wavesched.verify.values.fences import loosened_waits
+from wavesched.verify.values.pairing import Pairing
+from wavesched.verify.values.registers import illegal_overlaps, launch_changes, unallocated
+from wavesched.verify.values.spelling import has_same_instructions, is_same_code, quoted
+from wavesched.verify.values.version import Version, units_named
+
+__all__ = ["has_same_instructions", "is_same_code", "unproved_change"]
+
+_OFFSET_WINDOW = 4  # how soon after `s_getpc` its offset is added
+
+
+def unproved_change(baseline: Function, candidate: Function, machine: Machine) -> str | None:
+    """Why `candidate` is not proved to compute what `baseline` does, or None if it is."""
+    machine = machine.with_wave_size(baseline.wave_size)
+    try:
+        return next(_objections(baseline, candidate, machine), None)
+    except (TooIntricate, RecursionError):
+        return "its masks or loops are too intricate to prove anything about"
+
+
+def _objections(baseline: Function, candidate: Function, machine: Machine) -> Iterator[str]:
+    yield from launch_changes(baseline, candidate)
+    yield from unallocated(baseline, candidate, machine)
+    if has_same_instructions(baseline, candidate):
+        return
+    for function in (baseline, candidate):
+        yield from _computed_offsets(function)
+    units = units_named([baseline, candidate])
+    old, new = Version(baseline, machine, units), Version(candidate, machine, units)
+    if old.flow.shape != new.flow.shape:
+        yield "its control flow differs"
+    pairing = Pairing(old, new)
+    if pairing.lost or pairing.new:
+        yield explain(pairing.lost, pairing.new)
+    yield from (pairing.describe_swap(*pair) for pair in pairing.swaps())
+    yield from illegal_overlaps(old, new)
+    yield from loosened_waits(pairing)
+
+
+def _computed_offsets(function: Function) -> Iterator[str]:
+    """Such code depends on its own layout."""
+    for block in function.blocks:
+        for index, op in enumerate(block.ops):
+            is_computed = traits.UNKNOWN_TARGET in op.traits
+            if op.mnemonic.startswith(GETS_PC):
+                following = block.ops[index + 1 :][:_OFFSET_WINDOW]
+                operands = (
+                    o for one in following for each in one.operations for o in each.operands
+                )
+                is_computed = not any(isinstance(operand, Expression) for operand in operands)
+            if is_computed:
+                yield f"{quoted(op)} depends on where the code lies"
