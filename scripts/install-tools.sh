@@ -10,6 +10,9 @@ if [ "${1:-}" = all ]; then
     conda="$conda clang=22"
     programs="$programs clang"
 fi
+# For `wavesched cc`: two compilers with their bundlers, HIP's headers, and the build tools.
+hip="clang-19 lld-19 clang-tools-19 clang-tools-22 hipcc libamdhip64-dev rocm-device-libs
+    cmake ccache"
 
 has_llvm() {
     for program in $programs; do
@@ -17,9 +20,18 @@ has_llvm() {
     done
 }
 
+has_packages() {
+    for package in "$@"; do
+        dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || return 1
+    done
+}
+
+updated=
 apt_install() {
-    [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null && apt-get update -qq &&
-        DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+    [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null || return 1
+    [ -n "$updated" ] || apt-get update -qq || return 1
+    updated=yes
+    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
 }
 
 conda_install() {
@@ -31,6 +43,11 @@ conda_install() {
 has_llvm || apt_install $debian || conda_install $conda ||
     echo "LLVM 22 could not be installed, so whatever needs it is skipped." >&2
 
-if [ "${1:-}" = all ] && ! command -v chromium >/dev/null; then
-    apt_install chromium || echo "Chromium could not be installed, so its tests are skipped." >&2
-fi
+[ "${1:-}" = all ] || exit 0
+
+# shellcheck disable=SC2086
+has_packages $hip || apt_install $hip ||
+    echo "Debian's HIP packages could not be installed, so the launcher's tests are skipped." >&2
+
+command -v chromium >/dev/null || apt_install chromium ||
+    echo "Chromium could not be installed, so its tests are skipped." >&2

@@ -6,11 +6,9 @@ import shutil
 import struct
 import subprocess
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from wavesched.errors import ToolError
 from wavesched.launcher.driver_jobs import Job
@@ -36,13 +34,8 @@ _OUTPUT_OPTIONS = {
 }
 _OUTPUT_FLAGS = ("-MP", "-MV", "-ftime-trace", "-save-temps", "--save-temps", "-stats-file=")
 _ACTIONS = ("-emit-obj", "-S")
-
-
-class Unit(NamedTuple):
-    """What one object file is made from. Link-time code generation can make several."""
-
-    assembly: str
-    ir: str | None
+# Older drivers add this to every compile. It means nothing on a GPU, and llc no longer knows it.
+_OBSOLETE_OPTION = "-treat-scalable-fixed-error-as-warning"
 
 
 @dataclass(frozen=True)
@@ -86,7 +79,8 @@ class DeviceBuild:
     def llvm_options(self) -> list[str]:
         """What the code generator is told that the IR does not record."""
         fuses_freely = self.compile.value("-ffp-contract=") == "fast"
-        return [*self.compile.values("-mllvm"), *["-fp-contract=fast"] * fuses_freely]
+        options = [one for one in self.compile.values("-mllvm") if one != _OBSOLETE_OPTION]
+        return [*options, *["-fp-contract=fast"] * fuses_freely]
 
     @cached_property
     def code_object(self) -> bytes:
@@ -97,9 +91,12 @@ class DeviceBuild:
     def is_generated_by_linker(self) -> bool:
         return not Path(self.linked_file).read_bytes().startswith(b"\x7fELF")
 
+    @cached_property
+    def fingerprint(self) -> bytes:
+        return _contents(self.code_object, with_data=True)
+
     def inputs(self) -> Iterator[str | bytes]:
-        """All that the code depends on, but for the files that `units` lists."""
-        yield loaded_bytes(self.code_object)
+        """All that the code depends on, but for the `headers`."""
         for job in self.compile, self.link:
             yield program_identity(job.program)
             for word in job.without(_OUTPUT_OPTIONS, ("-cuid=",)).arguments:
@@ -107,49 +104,65 @@ class DeviceBuild:
                     yield Path(word).read_bytes() if _is_file(word) else word
         yield from (self.compile.arguments[-1], os.fspath(Path.cwd()))  # headers are found by them
 
-    def units(self) -> tuple[list[Unit], list[str]]:
-        """Runs the code generator again, for its text. The list is of the headers that it read."""
-        units, headers = self._linkers_units() if self.is_generated_by_linker else self._own_unit()
-        return [Unit(_portable(text), ir and _portable(ir)) for text, ir in units], headers
+    @cached_property
+    def irs(self) -> list[str]:
+        """What the code generator was given, for each object file. The linker may make several."""
+        if self.is_generated_by_linker:
+            triple = self.compile.value("-triple")
+            reader = Job(self.compile.program, ["-cc1", "-triple", triple, "-disable-llvm-passes"])
+            jobs = [reader.plus(bitcode) for _, bitcode in self._partitions]
+        else:
+            listing = ("-dependency-file", self._rule, "-MT", "code", "-sys-header-deps")
+            jobs = [self._compile_again.plus(*listing)]
+        return [_NAME_OF_SOURCE.sub("", _printed(job.plus("-emit-llvm"))) for job in jobs]
 
-    def _own_unit(self) -> tuple[list[Unit], list[str]]:
+    def headers(self) -> list[str]:
+        """The files that the compiler has read to make `irs`."""
+        if not (self.irs and self._rule.exists()):
+            return []
+        rule = os.fsdecode(self._rule.read_bytes()).replace("\\\n", " ")
+        words = re.findall(r"(?:\\ |\S)+", rule)[1:]
+        return [re.sub(r"\\([ #])|\$(\$)", r"\1\2", word) for word in words]
+
+    def assemblies(self) -> list[str]:
+        """The compiler's own code as text, for each of `irs`."""
+        if self.is_generated_by_linker:
+            texts = [_portable(listing.read_bytes()) for listing, _ in self._partitions]
+        else:
+            texts = [_printed(self._compile_again.plus("-S"))]
+        # Data is left out, as an assembler may count a few more SGPRs in a kernel's descriptor.
+        codes = self.relinked(texts), self.code_object
+        if len({_contents(code, with_data=False) for code in codes}) > 1:
+            raise ToolError("its assembly does not give the code that it has compiled")
+        return texts
+
+    @property
+    def _compile_again(self) -> Job:
         if not _is_file(self.compile.arguments[-1]):
             raise ToolError("the source is not a file, so it cannot be compiled again")
-        rules = self.scratch / "headers.d"
-        again = self.compile.without(_OUTPUT_OPTIONS, _OUTPUT_FLAGS + _ACTIONS)
-        listing = ("-dependency-file", rules, "-MT", "code", "-sys-header-deps")
-        unit = Unit(self._text(again.plus("-S", *listing)), self._ir(again))
-        return [unit], _prerequisites(os.fsdecode(rules.read_bytes())) if rules.exists() else []
+        return self.compile.without(_OUTPUT_OPTIONS, _OUTPUT_FLAGS + _ACTIONS)
 
-    def _linkers_units(self) -> tuple[list[Unit], list[str]]:
-        """The linker numbers the assembly and the bitcode of each partition of the module."""
-        folder = self.scratch / "partitions"
-        folder.mkdir()
+    @cached_property
+    def _partitions(self) -> list[tuple[Path, Path]]:
+        """The assembly and the bitcode of each part into which the linker divides the module."""
         again = self.link.without(_OUTPUT_OPTIONS, _OUTPUT_FLAGS)
-        _run(again.plus("--lto-emit-asm", "--save-temps", "-o", folder / "code"))
+        _run(again.plus("--lto-emit-asm", "--save-temps", "-o", self.scratch / "part"))
         listings = {
             int(name[1] or 0): path
-            for path in folder.iterdir()
-            if (name := re.fullmatch(r"code(?:\.lto\.)?(\d*)(?:\.?s)?", path.name))
+            for path in self.scratch.iterdir()
+            if (name := re.fullmatch(r"part(?:\.lto\.)?(\d*)(?:\.?s)?", path.name))
         }
-        triple = self.compile.value("-triple")
-        printer = Job(self.compile.program, ["-cc1", "-triple", triple, "-disable-llvm-passes"])
         return [
-            Unit(_read(path), self._ir(printer.plus(folder / f"code.{number}.5.precodegen.bc")))
+            (path, self.scratch / f"part.{number}.5.precodegen.bc")
             for number, path in sorted(listings.items())
-        ], []
+        ]
 
-    def _ir(self, job: Job) -> str | None:
-        with suppress(ToolError):  # the assembly is enough to go on with
-            return _NAME_OF_SOURCE.sub("", self._text(job.plus("-emit-llvm")))
-        return None
-
-    def _text(self, job: Job) -> str:
-        _run(job.plus("-o", output := self.scratch / "text"))
-        return _read(output)
+    @property
+    def _rule(self) -> Path:
+        return self.scratch / "headers.d"
 
     def relinked(self, assemblies: Sequence[str]) -> bytes:
-        """The code object that the user's assembler and linker make of one text for each unit."""
+        """The code object that the user's assembler and linker make of these texts."""
         own_id = _UNIT_ID.search(self.code_object.decode("latin-1"))
         assembler = self._assembler
         if self.compile.value("-split-dwarf-output"):
@@ -191,17 +204,19 @@ class DeviceBuild:
         _replace(Path(self.link.value("-o")), code_object)
 
 
-def loaded_bytes(code_object: bytes) -> bytes:
-    """The code, data and metadata of an ELF file, without its symbols and debug information.
+def _contents(code_object: bytes, *, with_data: bool) -> bytes:
+    """The instructions and metadata of an ELF file. Its data comes with its sections' names.
 
     Importing pyelftools for this would take longer than all else in a cached compile.
     """
-    program_bits, note, is_loaded = 1, 7, 2
-    table, entry_size, count = struct.unpack_from("<40xQ10xHH", code_object)
+    program_bits, note, is_loaded, is_executed = 1, 7, 2, 4
+    table, entry_size, count, names = struct.unpack_from("<40xQ10xHHH", code_object)
     parts = []
-    for entry in range(table, table + count * entry_size, entry_size):
-        kind, flags, start, size = struct.unpack_from("<4xIQ8xQQ", code_object, entry)
-        if kind in (program_bits, note) and flags & is_loaded:
+    for index in range(count):
+        entry = struct.unpack_from("<4xIQ8xQQ", code_object, table + index * entry_size)
+        kind, flags, start, size = entry
+        is_data = (kind == program_bits and flags & is_loaded) or index == names
+        if kind == note or flags & is_executed or (with_data and is_data):
             parts.append(code_object[start : start + size])
     return b"".join(parts)
 
@@ -222,17 +237,12 @@ def _run(job: Job, text: str = "") -> bytes:
     return done.stdout
 
 
-def _prerequisites(rule: str) -> list[str]:
-    words = re.findall(r"(?:\\ |\S)+", rule.replace("\\\n", " "))[1:]
-    return [re.sub(r"\\([ #])|\$(\$)", r"\1\2", word) for word in words]
+def _printed(job: Job) -> str:
+    return _portable(_run(job.plus("-o", "-")))
 
 
-def _portable(text: str) -> str:
-    return _UNIT_ID.sub(_ANY_UNIT_ID, text)
-
-
-def _read(path: Path) -> str:
-    return os.fsdecode(path.read_bytes())
+def _portable(text: bytes) -> str:
+    return _UNIT_ID.sub(_ANY_UNIT_ID, os.fsdecode(text))
 
 
 def _is_file(word: str) -> bool:

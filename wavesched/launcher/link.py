@@ -15,8 +15,8 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from wavesched.errors import ToolError, WaveschedError, one_line
-from wavesched.launcher.device_build import DeviceBuild, Unit, loaded_bytes
+from wavesched.errors import WaveschedError, one_line
+from wavesched.launcher.device_build import DeviceBuild
 from wavesched.launcher.driver_jobs import Job, logged_jobs
 from wavesched.launcher.launch import become, end_with
 from wavesched.launcher.session import Options, Session, say
@@ -82,17 +82,13 @@ def _improve(build: DeviceBuild, session: Session, place: str) -> None:
             session.warn(f"cannot write {options.report}: {error.strerror}")
 
 
-def _search(build: DeviceBuild, options: Options, units: list[Unit]) -> Result:
+def _search(build: DeviceBuild, options: Options) -> Result:
     """It gets a process of its own, as a crash of this one would fail the build."""
     from wavesched.clock import CORES_VARIABLE
     from wavesched.worker import call_in_worker
 
-    if loaded_bytes(build.relinked([unit.assembly for unit in units])) != loaded_bytes(
-        build.code_object
-    ):
-        raise ToolError("its assembly does not give the code that it has compiled")
     os.environ.setdefault(CORES_VARIABLE, "1")  # a build tool counts each command as one core
-    arguments = {"build": build, "units": units, "options": options}
+    arguments = {"build": build, "assemblies": build.assemblies(), "options": options}
     result: Result = json.loads(call_in_worker("wavesched.launcher.search:search", arguments))
     return result
 

@@ -1,8 +1,8 @@
 """The optimized assembly for a code object, from the cache where possible.
 
-A result is stored under the assembly and IR that it was made from, so any build of the same
-kernels finds it. Getting that text takes a second compile, though. So a shortcut to the result is
-stored as well, under the compile's options, its source and the code that it has just produced.
+A result is stored under the IR and the code that it was made from, so any build of the same kernels
+finds it. Getting the IR takes a second compile, though. So a shortcut to the result is stored as
+well, under the compile's options, its source and the code that it has just produced.
 The shortcut holds as long as every header is unchanged. Equal code alone would not do: dropping a
 `__restrict__` can leave the compiler's code as it was, and yet rule out ours.
 """
@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from wavesched import cache
-from wavesched.launcher.device_build import DeviceBuild, Unit, program_identity
+from wavesched.launcher.device_build import DeviceBuild, program_identity
 from wavesched.launcher.session import Options
 
 
@@ -27,7 +27,7 @@ class Gain(TypedDict):
 
 
 class Result(TypedDict):
-    assemblies: list[str] | None  # one for each unit, or None if the compiler's code stays
+    assemblies: list[str] | None  # one for each object file, or None if the compiler's code stays
     functions: list[Gain]
     cut_short: bool
     warnings: list[str]
@@ -43,23 +43,22 @@ def settings_key(options: Options) -> str:
 
 
 def result_for(
-    build: DeviceBuild, options: Options, search: Callable[[list[Unit]], Result]
+    build: DeviceBuild, options: Options, search: Callable[[], Result]
 ) -> tuple[Result, bool]:
     """The result, and whether it was stored. Of equal searches, one runs and the others wait."""
     store, settings = cache.Store(cache.directory("cc")), settings_key(options)
-    shortcut_key = cache.key_of("shortcut", settings, *build.inputs())
+    shortcut_key = cache.key_of("shortcut", settings, build.fingerprint, *build.inputs())
     if shortcut := store.read(shortcut_key):
         key, headers = json.loads(shortcut)
         if _digests(headers) == headers and (stored := store.read(key)):
             return json.loads(stored), True
 
-    units, names = build.units()
-    headers = _digests(names)
-    compiler = program_identity(build.compile.program)
-    key = cache.key_of(settings, compiler, json.dumps([build.target_id, build.llvm_options, units]))
+    headers, compiler = _digests(build.headers()), program_identity(build.compile.program)
+    target = json.dumps([build.target_id, build.llvm_options])
+    key = cache.key_of(settings, compiler, target, build.fingerprint, *build.irs)
     with store.working_on(key):
         stored = store.read(key)
-        result: Result = json.loads(stored) if stored else search(units)
+        result: Result = json.loads(stored) if stored else search()
         if not stored and not result["cut_short"]:
             store.write(key, json.dumps(result).encode())
     if headers is not None:

@@ -11,8 +11,9 @@ from functools import cached_property
 from pathlib import Path
 
 from wavesched.errors import InputError, ToolError
-from wavesched.formats.asm.splice import spliced_into
+from wavesched.formats.asm.splice import places_of, spliced_into
 from wavesched.formats.asm.transplant import transplanted
+from wavesched.formats.llvm_ir.entities import Entities
 from wavesched.formats.llvm_ir.reader import module_of
 from wavesched.formats.llvm_ir.split import split_module
 from wavesched.jobs.optimize.from_finished import FinishedContests
@@ -26,6 +27,12 @@ from wavesched.transforms.contest import Contest
 from wavesched.transforms.restart import Restarter
 from wavesched.verify.values import is_same_code
 
+_RULES_OUT = {
+    "user_sgpr_flat_scratch_init": '"amdgpu-no-flat-scratch-init"',
+    "system_sgpr_workgroup_id_y": '"amdgpu-no-cluster-id-y"',
+    "system_sgpr_workgroup_id_z": '"amdgpu-no-cluster-id-z"',
+}
+
 
 @dataclass(kw_only=True)
 class ContestsWithIr(FinishedContests):
@@ -38,9 +45,7 @@ class ContestsWithIr(FinishedContests):
     def __post_init__(self) -> None:
         try:
             cpu = self.gate.machine.target_id
-            self._module = module_of(
-                _with_same_inputs(self.ir), Path("the IR"), cpu, self.llvm_options
-            )
+            self._module = module_of(self.ir, Path("the IR"), cpu, self.llvm_options)
             self.context = replace(self.context, restarter=Restarter(find_llc(), self._module))
         except (InputError, ToolError) as error:
             self._module = ToolError(str(error))
@@ -66,9 +71,9 @@ class ContestsWithIr(FinishedContests):
     def _contest_with_ir(self, name: str) -> Contest:
         if name not in self._modules:
             raise ToolError("it is not a function of the IR")
-        module = self._modules[name]
-        hints = affordable_hints(module, self.context.effort)
         self._entered[name], gate = self._part_for(name)
+        module = _with_inputs_of(gate.assembly, self._modules[name], name)
+        hints = affordable_hints(module, self.context.effort)
         workload = self.workload_of(gate.program.function(name))
         contest = Contest(name, module, gate, hints, self.context, workload)
         contest.compiler.splice = transplanted
@@ -87,11 +92,16 @@ class ContestsWithIr(FinishedContests):
         return split_module(self._module)
 
 
-def _with_same_inputs(ir: str) -> str:
-    """LLVM 22 leaves out a workgroup id only if its cluster id is ruled out too.
+def _with_inputs_of(assembly: str, module: Module, name: str) -> Module:
+    """The kernel, marked as doing without the SGPRs that its descriptor in `assembly` leaves out.
 
-    Earlier versions know no clusters, and our code must expect the SGPRs that theirs is given.
+    IR from an earlier LLVM lacks the attributes that say so now, and llc would expect them.
     """
-    if "cluster" in "".join(re.findall(r'"amdgpu-no-[\w-]+"|@llvm\.amdgcn\.\w+', ir)):
-        return ir
-    return re.sub(r'"amdgpu-no-workgroup-id-([xyz])"', r'\g<0> "amdgpu-no-cluster-id-\1"', ir)
+    place, entities = places_of(assembly).get(name), Entities(module.text)
+    left_out = re.findall(r"\.amdhsa_(\w+) 0\n", assembly[place.code]) if place else []
+    attributes = [_RULES_OUT[field] for field in left_out if field in _RULES_OUT]
+    pieces = {entity: entity.text for entity in entities.all}
+    for kernel in (one for one in entities.functions if one.symbol == name):
+        if missing := [one for one in attributes if one not in entities.attributes(kernel)]:
+            pieces[kernel] = kernel.with_attributes(" ".join(missing), dropped="")
+    return replace(module, text="".join(pieces.values()))
