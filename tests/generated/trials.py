@@ -21,6 +21,7 @@ from wavesched.jobs.optimize.plan import Round
 from wavesched.transforms.finished.skips import without_skips
 from wavesched.transforms.finished.unpack import unpacked
 from wavesched.transforms.llvm_options import COMBINABLE, POST_RA_OPTIONS
+from wavesched.transforms.reschedule.transform import Reschedule
 from wavesched.verify.executor.faults import Stop
 from wavesched.verify.executor.wave import Schedule
 
@@ -160,11 +161,24 @@ class _Rewrite:
 _REWRITES = (_Rewrite("unpacked", unpacked), _Rewrite("without skips", without_skips))
 
 
+def _finished_plan(machine, work):
+    """Each edit starts from a leading compile. Then some edit's result is rescheduled."""
+
+    def edits(contest):
+        return [one for one in contest.entries if one.step in {edit.name for edit in _REWRITES}]
+
+    ordering = [Reschedule(work)] * Reschedule.covers(machine)
+    return [
+        Round("", [*_REWRITES, *ordering], lambda contest: contest.best(2), 1),
+        Round("", ordering, edits, 1),
+    ]
+
+
 def try_kernel(kernel, llc, folder, only_finished=False):
-    """With `only_finished`, just the transforms of finished code run, on LLVM's own code."""
+    """With `only_finished`, just the transforms of finished code run, and search for longer."""
     contests = module_contests(llc, _written(kernel, folder), effort=EFFORT)
-    plan = [*contests.plan, Round("", _REWRITES, lambda contest: contest.best(1), 1)]
-    plan = [turn for turn in plan if not only_finished or _is_finished(turn)]
+    plan = [] if only_finished else [turn for turn in contests.plan if not _is_finished(turn)]
+    plan += _finished_plan(contests.gate.machine, work=3 if only_finished else 1)
     contests.plan = _short_plan(plan, Random(f"plan {kernel.seed}"))
     gate = contests.gate
     expected = _expected(kernel, gate.program)
