@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST_TRITON := $(if $(filter Linux,$(shell uname)),.venv/triton-3.4)
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
 .PHONY: demo test lint
@@ -10,11 +11,10 @@ demo: .venv/.base
 	@if command -v llc-22 >/dev/null || [ -x .tools/bin/llc ]; then \
 	    mkdir -p build && $(BIN)/wavesched optimize examples/gemm.ll -o build/gemm.s; fi
 
-# Bytecode and native code are compiled once, before the test workers start.
-test: .venv/.test
+# Bytecode is compiled once, before the test workers start.
+test: .venv/.test $(OLDEST_TRITON)
 	@scripts/install-tools.sh all
 	@$(BIN)/python -m compileall -q wavesched
-	@$(BIN)/wavesched solve examples/matrix_unit.json >/dev/null
 	$(BIN)/pytest -q -n auto
 
 lint: .venv/.lint
@@ -25,6 +25,9 @@ lint: .venv/.lint
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+.venv/triton-3.4: | $(BIN)/python
+	$(BIN)/python -m pip install -q --no-deps --target $@ 'triton==3.4.*'
 
 .venv/.base: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e .

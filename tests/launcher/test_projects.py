@@ -21,6 +21,15 @@ from wavesched.jobs.verify import verify
 
 # CMake adds these. With them in the Makefile's build too, one search serves both.
 CMAKES_FLAGS = "-mllvm -amdgpu-early-inline-all=true -mllvm -amdgpu-function-calls=false"
+# CMake's HIP language expects the layout of AMD's own packages, and compiler-rt. Debian's headers
+# are in /usr/include, and naming that with -isystem would break libstdc++.
+DEBIAN_AS_ROCM = """
+set(amd_comgr_DIR "{package}/../amd_comgr")
+set(CLANGRT_BUILTINS "{builtins}")
+include("{package}/hip-lang-config.cmake")
+set_target_properties(hip-lang::device hip-lang::host hip-lang::amdhip64 PROPERTIES
+  INTERFACE_INCLUDE_DIRECTORIES "" INTERFACE_SYSTEM_INCLUDE_DIRECTORIES "")
+"""
 
 
 def project(name, launcher):
@@ -44,22 +53,14 @@ def with_make(folder, compiler):
 
 
 def with_cmake(folder, compiler):
-    """CMake's HIP language expects the layout of AMD's own packages, and compiler-rt."""
     package = debian_file("libamdhip64-dev", "hip-lang-config.cmake").parent
-    (link := folder / "rocm/lib/cmake/hip-lang").parent.mkdir(parents=True)
-    link.symlink_to(package)
     builtins = call(compiler, "-print-libgcc-file-name").stdout.strip()
-    (settings := folder / "debian.cmake").write_text(
-        f'set(CMAKE_HIP_COMPILER_ROCM_ROOT "{folder / "rocm"}")\n'
-        f'set(amd_comgr_DIR "{package.with_name("amd_comgr")}")\n'
-        f'set(CLANGRT_BUILTINS "{builtins}")\n'
-        # CMake's trial compiles and imported targets would add -isystem /usr/include.
-        "set(CMAKE_HIP_COMPILER_FORCED ON)\n"
-        "set(CMAKE_NO_SYSTEM_FROM_IMPORTED ON)\n"
-    )
+    (adapter := folder / "rocm/lib/cmake/hip-lang/hip-lang-config.cmake").parent.mkdir(parents=True)
+    adapter.write_text(DEBIAN_AS_ROCM.format(package=package, builtins=builtins))
     cmake, build = program("cmake"), folder / "build"
     environment = os.environ | {"HIPCXX": compiler, "HIPFLAGS": " ".join(debian_rocm_flags())}
-    call(cmake, "-S", folder, "-B", build, "--toolchain", settings, env=environment)
+    root = f"-DCMAKE_HIP_COMPILER_ROCM_ROOT={folder / 'rocm'}"
+    call(cmake, "-S", folder, "-B", build, root, env=environment)
     assert call(cmake, "--build", build).stderr == ""
     return build / "libscores.so"
 
