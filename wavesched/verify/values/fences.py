@@ -8,7 +8,7 @@ still be, whichever wait saw to it, but for the traffic that `guards.allowances`
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from wavesched.configs.machine import Machine
 from wavesched.formats.waits import WaitCounter, counter_limit, stated_waits
@@ -98,6 +98,13 @@ def _fences(function: Function, machine: Machine) -> dict[Op, Fence]:
         for index, op in enumerate(block.ops)
         if op.kind is Kind.WAIT
     }
+    # What these do for the LDS is checked at the barrier itself.
+    before_barriers = {
+        op
+        for block in function.blocks
+        for op, following in pairwise(one for one in block.ops if one.kind is not Kind.NOP)
+        if following.mnemonic == "s_barrier" and traits.HAND_WRITTEN not in op.traits
+    }
     fences: dict[Op, Fence] = {}
 
     def visit(op: Op, _: Access, board: Scoreboard) -> None:
@@ -106,6 +113,7 @@ def _fences(function: Function, machine: Machine) -> dict[Op, Fence]:
                 counter: concerns
                 for counter, count in stated_waits(op, machine).items()
                 if counter not in ("x", "exp") and count < counter_limit(counter, machine)
+                if not (counter == "lgkm" and op in before_barriers)
                 if (concerns := _concerns(op, counter, count, board, needs[op]))
             }
 
