@@ -12,8 +12,9 @@ from wavesched.ir.opcodes import COUNTERS
 from wavesched.model.cost import describe
 from wavesched.model.native import Ints, columns
 from wavesched.model.throughput.launch import Residents
+from wavesched.model.timing.costs import LDS_PIPE, VMEM_PIPE
 from wavesched.model.timing.simulator import new_wave, simulate
-from wavesched.model.timing.tables import tables_of
+from wavesched.model.timing.tables import Tables, tables_of
 from wavesched.solver.annealing import Pass, new_walk
 from wavesched.transforms.reschedule.all_waves import all_waves_of
 from wavesched.transforms.reschedule.assignment import assignment_of
@@ -28,6 +29,7 @@ STAGE_WORK = 10e6  # the most work between two looks at the clock
 WINDOW, REACH = 160, 120  # nodes that may move at once in straight code, and that are timed after
 ITERATIONS = 6  # that each wave is timed for
 HOPELESS = 1.03  # an order that slows one wave by this much is not timed with all waves
+LDS_MARGIN, MEMORY_MARGIN, ROOM = 1.5, 1.5, 0.5
 ONE_WAVE, ALL_WAVES = Blend(1.0, 0.0), Blend(0.1, 1.0)
 
 
@@ -42,7 +44,7 @@ class BodySearch:
     order: Ints = field(init=False)
 
     def __post_init__(self) -> None:
-        self.tables = tables_of(self.lifted.problem)._replace(least_interval=0)
+        self.tables = _with_margins(tables_of(self.lifted.problem))
         self.wave, self.size = new_wave(self.tables), self.lifted.problem.size
         self.assignment, self.webs = assignment_of(self.lifted, self.budget)
         self.model = all_waves_of(self.lifted, self.residents, ITERATIONS)
@@ -117,3 +119,13 @@ class BodySearch:
                 self.tables, self.wave, self.model, self.assignment, walk, self.bases, plan, blend
             )
         self.order = walk.best.copy()
+
+
+def _with_margins(tables: Tables) -> Tables:
+    """Real latencies vary, and an order that fits the mean exactly stalls half of the time."""
+    node, pipe = tables.node.copy(), tables.pipe.copy()
+    for which, margin in ((LDS_PIPE, LDS_MARGIN), (VMEM_PIPE, MEMORY_MARGIN)):
+        chosen = node["pipe"] == which
+        node["latency"][chosen] = np.rint(node["latency"][chosen] * margin)
+    pipe["room"][VMEM_PIPE] *= ROOM
+    return tables._replace(node=node, pipe=pipe, least_interval=0)
