@@ -222,6 +222,16 @@ def test_when_our_work_fails_the_build_gets_the_compilers_code_and_one_warning(c
     )
 
 
+def test_a_cache_that_cannot_be_written_costs_one_warning(clang, monkeypatch):
+    monkeypatch.setenv("WAVESCHED_CACHE_DIR", "scores.hip/cache")
+    monkeypatch.setenv("TMPDIR", str(Path.cwd()))
+    Path("host.hip").write_text("int answer() { return 42; }\n")
+    _, ours = both(*clang, "--offload-arch=gfx942", "-c", "host.hip", "-o", "out")
+    assert_untouched()
+    assert ours.stderr.count("\n") == ours.stderr.count("warning: cannot use the cache") == 1
+    assert len(records("gains")) == 2
+
+
 def test_a_linker_that_the_command_names_is_reported(clang):
     _, ours = both(*clang, f"-B{Path(clang[0]).resolve().parent}", "-c", "scores.hip", "-o", "out")
     assert_untouched()

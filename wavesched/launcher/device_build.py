@@ -63,7 +63,8 @@ class DeviceBuild:
         ((name, maker),) = found.items()
         if maker is None or not maker.is_optimizing or "-fgpu-rdc" in maker.arguments:
             return None
-        return cls(maker, link, name, scratch)
+        can_run_again = _is_file(maker.arguments[-1])  # standard input has been used up
+        return cls(maker, link, name, scratch) if can_run_again else None
 
     @property
     def source(self) -> str:
@@ -138,8 +139,6 @@ class DeviceBuild:
 
     @property
     def _compile_again(self) -> Job:
-        if not _is_file(self.compile.arguments[-1]):
-            raise ToolError("the source is not a file, so it cannot be compiled again")
         return self.compile.without(_OUTPUT_OPTIONS, _OUTPUT_FLAGS + _ACTIONS)
 
     @cached_property

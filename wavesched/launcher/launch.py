@@ -19,6 +19,7 @@ _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 
 def launch(command: Sequence[str], options: Options) -> NoReturn:
     """Takes over this process. It raises `InputError` if the compiler cannot be started."""
+    end_on_interrupt()
     environment = _callers_environment()
     if FOLDER_VARIABLE in environment or not may_link_device_code(command):
         become(command, environment)
@@ -46,6 +47,12 @@ def become(command: Sequence[str], environment: Mapping[str, str]) -> NoReturn:
         os.execvpe(command[0], list(command), environment)
     except OSError as error:
         raise InputError(f"cannot run {command[0]}: {error.strerror}") from None
+
+
+def end_on_interrupt() -> None:
+    """A compiler answers Ctrl-C by dying of it, where Python would print a traceback."""
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def end_with(status: int) -> NoReturn:
@@ -96,7 +103,8 @@ def _ccache_variables(session: Session) -> dict[str, str]:
 
     from wavesched.launcher.stored import settings_key
 
-    (stamp := session.folder / "settings").write_text(settings_key(session.options))
+    stamp = session.folder / "for-ccache"
+    stamp.write_text(f"{settings_key(session.options)} {session.options.time_limit}")
     asked = [str(program), "--get-config", "extra_files_to_hash"]
     theirs = os.fsdecode(subprocess.run(asked, capture_output=True, check=False).stdout).strip()
     return {"CCACHE_EXTRAFILES": os.pathsep.join(filter(None, [theirs, str(stamp)]))}

@@ -4,13 +4,15 @@ The compiler's own code object is in place before any of our work starts. So wha
 afterwards, the build goes on with that.
 """
 
+import io
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Sequence
+from contextlib import redirect_stderr
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,20 +20,21 @@ from tempfile import TemporaryDirectory
 from wavesched.errors import WaveschedError, one_line
 from wavesched.launcher.device_build import DeviceBuild
 from wavesched.launcher.driver_jobs import Job, logged_jobs
-from wavesched.launcher.launch import become, end_with
+from wavesched.launcher.launch import become, end_on_interrupt, end_with
 from wavesched.launcher.session import Options, Session, say
 from wavesched.launcher.stored import Result, result_for
 
 
 def main(name: str, *arguments: str) -> None:
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C is no reason for a traceback
+    end_on_interrupt()
     session = Session.current()
     session.restore_variables()
     jobs = logged_jobs(session.driver_log)
     compiles = [job for job in jobs if job.is_for_gpu]
     driver = [compiles[0].program] if compiles else session.command
-    link = Job(_real_linker(name, [*driver]), list(arguments))
+    if not (linker := _real_linker(name, driver)):
+        sys.exit(f"wavesched: the compiler needs {name}, which is not installed")
+    link = Job(linker, list(arguments))
     if not compiles or not link.value("-plugin-opt=mcpu=").startswith("gfx"):
         become(link.command, os.environ)
     if status := subprocess.call(link.command):
@@ -49,11 +52,11 @@ def main(name: str, *arguments: str) -> None:
         session.warn(f"{place}: keeping the compiler's own code: {kind}{one_line(error)}")
 
 
-def _real_linker(name: str, driver: list[str]) -> str:
+def _real_linker(name: str, driver: Sequence[str]) -> str | None:
     """The program that the driver would have run without us."""
     asked = subprocess.run([*driver, f"-print-prog-name={name}"], capture_output=True, check=False)
     answer = os.fsdecode(asked.stdout).strip().rpartition("\n")[2]
-    return shutil.which(answer) or name
+    return shutil.which(answer) or shutil.which(name)
 
 
 def _stop_after(session: Session) -> None:
@@ -64,7 +67,10 @@ def _stop_after(session: Session) -> None:
 
 def _improve(build: DeviceBuild, session: Session, place: str) -> None:
     options = session.options
-    result, was_stored = result_for(build, options, partial(_search, build, options))
+    with redirect_stderr(io.StringIO()) as complaints:  # the cache would repeat them for each GPU
+        result, was_stored = result_for(build, options, partial(_search, build, options))
+    for line in complaints.getvalue().splitlines()[:1]:
+        session.warn(line.removeprefix("wavesched: warning: "), topic="cache")
     if result["assemblies"]:
         build.install(build.relinked(result["assemblies"]))
     if result["bugs"]:
@@ -79,7 +85,7 @@ def _improve(build: DeviceBuild, session: Session, place: str) -> None:
             with Path(options.report).open("ab", buffering=0) as report:
                 report.write(f"{json.dumps(record)}\n".encode())
         except OSError as error:
-            session.warn(f"cannot write {options.report}: {error.strerror}")
+            session.warn(f"cannot write {options.report}: {error.strerror}", topic="report")
 
 
 def _search(build: DeviceBuild, options: Options) -> Result:
@@ -100,12 +106,6 @@ def _summary(result: Result) -> list[str]:
         else f"{one['name']}: unchanged, as {one['kept_because'] or 'no faster code was found'}"
         for one in result["functions"]
     ]
-    return lines + ["the time limit cut the search short"] * result["cut_short"]
-
-
-if __name__ == "__main__":
-    try:
-        main(*sys.argv[1:])
-    except WaveschedError as error:  # the real linker is missing
-        say(one_line(error))
-        sys.exit(1)
+    return (
+        lines + result["warnings"] + ["the time limit cut the search short"] * result["cut_short"]
+    )

@@ -78,10 +78,14 @@ class Session(NamedTuple):
         with suppress(FileNotFoundError), (self.folder / _SETTINGS).open() as settings:
             fcntl.flock(settings, fcntl.LOCK_SH)
 
-    def warn(self, message: str) -> None:
-        """A command gets one warning at most, however many sources and GPUs it has."""
-        with suppress(FileExistsError):
-            (self.folder / "warned").touch(exist_ok=False)
+    def warn(self, message: str, topic: str = "code") -> None:
+        """A command gets one warning on a topic, however many sources and GPUs it has."""
+        is_first = True
+        try:
+            (self.folder / f"warned-of-{topic}").touch(exist_ok=False)
+        except OSError as error:  # a full disk must not fail the build
+            is_first = not isinstance(error, FileExistsError)
+        if is_first:
             say(f"warning: {message}")
 
 
