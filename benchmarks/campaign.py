@@ -4,7 +4,8 @@ Usage: python benchmarks/campaign.py [--kernels N] [--first SEED] [--jobs N] [--
                                      [--tiled] [--host]
 
 Each difference from the host's result is listed with its seed, its transforms and the check that
-stopped it. Exits with 1 if one passed the gate, or if a transform broke one of its own checks.
+stopped it, and so is a right edit of finished code that a static check refuses.
+Exits with 1 if one passed the gate, or if a transform broke one of its own checks.
 `--tiled` takes kernels like those of matrix libraries through the transforms of finished code.
 `--host` only compares LLVM's own code with the host, on larger kernels, which tests the executor.
 """
@@ -28,6 +29,7 @@ from generated.trials import ESCAPED, STATEMENTS, Trial, try_baseline, try_kerne
 
 from wavesched.errors import WaveschedError
 from wavesched.toolchain.llc import find_llc
+from wavesched.verify.executor.faults import Stop
 
 llc = cache(find_llc)
 
@@ -41,10 +43,11 @@ def run_seed(seed, tiled, host_only, keep):
     with tempfile.TemporaryDirectory() as folder:
         try:
             trial = attempt(kernel, llc(), Path(folder))
-        except WaveschedError as error:
-            trial = Trial(bugs=[str(error)])
+        except (WaveschedError, Stop) as error:
+            trial = Trial(bugs=[f"{type(error).__name__}: {error}"])
     if keep and (trial.differences or trial.bugs):
         (keep / f"{seed}.ll").write_text(kernel.text)
+        (keep / f"{seed}.s").write_text(trial.baseline)
         for index, difference in enumerate(trial.differences):
             (keep / f"{seed}.{index}.s").write_text(difference.assembly)
     return kernel, trial

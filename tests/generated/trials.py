@@ -24,6 +24,7 @@ from wavesched.transforms.llvm_options import COMBINABLE, POST_RA_OPTIONS
 from wavesched.transforms.reschedule.transform import Reschedule
 from wavesched.verify.executor.faults import Stop
 from wavesched.verify.executor.wave import Schedule
+from wavesched.verify.values import unproved_change
 
 EFFORT = 0.01
 STATEMENTS = 5  # time grows with size, and most faults show in small kernels
@@ -50,6 +51,7 @@ class Difference:
 @dataclass
 class Trial:
     steps: list[str] = field(default_factory=list)  # the last transform of each candidate
+    baseline: str = ""  # LLVM's own code
     executed: int = 0  # candidates with equal code are executed once
     differences: list[Difference] = field(default_factory=list)
     bugs: list[str] = field(default_factory=list)  # what the contest's own checks rejected
@@ -109,7 +111,7 @@ def _llvm_fault(kernel, llc, module, expected):
 
 
 def _trial_of_baseline(kernel, llc, module, assembly, program, expected):
-    trial = Trial(["LLVM"], executed=1)
+    trial = Trial(["LLVM"], assembly, executed=1)
     if symptom := symptom_of(kernel, program, expected):
         cause = _llvm_fault(kernel, llc, module, expected)
         trial.differences.append(Difference(kernel.seed, NAME, (), symptom, cause, assembly))
@@ -207,7 +209,7 @@ def _judge_entries(contest, kernel, expected, trial):
         steps = tuple(one.step for one in candidate.lineage if one.parent)
         if symptom := _symptom_of_candidate(kernel, candidate, program, expected):
             stopped_by = _stopped_by(contest, candidate, kernel, expected)
-        elif faults := _new_code_faults(contest, candidate):
+        elif faults := _static_faults(contest, candidate):
             symptom, stopped_by = "the right results", f"a static check: {faults[0]}"
         else:
             continue
@@ -216,8 +218,12 @@ def _judge_entries(contest, kernel, expected, trial):
         )
 
 
-def _new_code_faults(contest, candidate):
-    """The executor knows nothing of wait states, which edits of finished code must see to."""
-    check = partial(contest.gate.code_faults, name=contest.name)
-    faults = check(candidate.program) if candidate.stage == "finished" else []
-    return [] if faults and check(candidate.parent.program) else faults
+def _static_faults(contest, candidate):
+    """Of an edit of finished code: what the executor cannot see, and what would cost its gain."""
+    if candidate.stage != "finished":
+        return []
+    gate, compiled = contest.gate, candidate.last_compiled
+    if unproved := unproved_change(compiled.function, candidate.function, contest.machine):
+        return [unproved]
+    faults = gate.code_faults(candidate.program, contest.name)
+    return [] if faults and gate.code_faults(compiled.program, contest.name) else faults
