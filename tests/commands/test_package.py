@@ -9,6 +9,7 @@ import typer
 import wavesched
 from tests.support import ROOT
 from wavesched.cli.app import app
+from wavesched.triton import install
 
 
 def command_names(group, prefix=""):
@@ -20,7 +21,8 @@ def command_names(group, prefix=""):
 def test_every_command_is_a_function():
     names = set(command_names(typer.main.get_command(app)))
     assert names >= {"cc", "verify", "lsr_schema"}
-    assert names <= set(wavesched.__all__)
+    assert names - {"triton"} <= set(wavesched.__all__)
+    assert callable(install)  # which is what the command `triton` does in each process
     assert [name for name in wavesched.__all__ if not callable(getattr(wavesched, name))] == []
 
 
