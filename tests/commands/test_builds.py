@@ -4,8 +4,8 @@ import re
 import shutil
 
 import pytest
+from support import EXAMPLES, error_of, run
 
-from tests.support import EXAMPLES, error_of, run
 from wavesched import InputError, compare
 from wavesched.llvm.builds import builds_at
 

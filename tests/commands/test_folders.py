@@ -5,8 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-
-from tests.support import EXAMPLES, error_of, run, run_json
+from support import EXAMPLES, error_of, run, run_json
 
 TARGET = '.amdgcn_target "amdgcn-amd-amdhsa--gfx942"\n'
 CLEAN = f"{TARGET}k:\nv_mov_b32 v0, 1\ns_endpgm\n"

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 import typer
+from support import ROOT
 
 import wavesched
-from tests.support import ROOT
 from wavesched.cli.app import app
 from wavesched.triton import install
 
