@@ -163,3 +163,9 @@ def test_data_is_read_with_its_escapes_and_alignment():
     program = read_program('s_endpgm\n.data\na: .asciz "x;\\101\\n"\n.p2align 3\nb: .short -2')
     assert program.data["a"].section.content == b"x;A\n\0\0\0\0\xfe\xff"
     assert program.data["b"].offset == 8
+
+
+def test_a_modifier_may_apply_to_an_integer():
+    [op] = read_program("v_add_f32_e64 v4, abs(2), neg(0)", "gfx942").functions[0].ops()
+    assert op.kind is Kind.VALU
+    assert op.operations[0].operands[1:] == (Integer(2, abs=True), Integer(0, neg=True))

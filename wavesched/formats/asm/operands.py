@@ -54,9 +54,11 @@ def read_operand(text: str) -> Operand:
         registers = [_register(name) for name in lower[1:-1].split(",") if name != "off"]
         if all(registers):
             return RegList(tuple(filter(None, registers)))
+    if called := _call(lower):
+        return called
     # Some readers go by an operand's text, so even a plain sum is left to the assembler.
-    found = _call(lower) or read_expression(text)
-    return Expression(text) if isinstance(found, Integer) and not found.literal_bits else found
+    found = read_expression(text)
+    return Expression(text) if isinstance(found, Integer) else found
 
 
 def _register(name: str) -> Register | None:
