@@ -17,7 +17,7 @@ def module_contests(llc, path, cpu=None, effort=EFFORT):
     module = load_module(path, cpu)
     module, gate = owners_baseline(module, llc, load_machine(module.target_id))
     context = Context(Restarter(llc, module), Deadline.of(None), effort=effort)
-    plan = llc_plan(None, "best")
+    plan = llc_plan(gate.machine)
     return IrContests(gate=gate, context=context, plan=plan, module=module, emitter=Emitter(llc))
 
 

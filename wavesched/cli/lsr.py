@@ -25,6 +25,7 @@ app = typer.Typer(help="Rank and tune loop strength reduction.", no_args_is_help
 
 
 class MetricName(StrEnum):
+    CLOCKS = "clocks"
     CYCLES = "cycles"
     INSTRUCTIONS = "instructions"
 
@@ -81,7 +82,7 @@ def tune(
     ] = None,
     metric: Annotated[
         MetricName, typer.Option(case_sensitive=False, help="What scores a compiled kernel.")
-    ] = MetricName.CYCLES,
+    ] = MetricName.CLOCKS,
     top: Top = 10,
     cpu: Cpu = None,
     llvm_option: LlvmOptions = None,

@@ -57,6 +57,7 @@ def measure(module: Module, baseline: Module, deadline: Deadline, header: str = 
     label = re.search(rf"(?m)^\.L(BB\w+): +; {re.escape(header)}$", assembly)
     own = (loop for loop in score.loops if label and loop.depth and loop.header.endswith(label[1]))
     return Compiled(
+        clocks=score.clocks,
         cycles=score.cycles,
         loop_instructions=score.loop_instructions,
         vgprs=score.vgprs,

@@ -24,13 +24,13 @@ from wavesched.transforms.lsr.extract import extract
 from wavesched.transforms.lsr.rewrite import rewrite
 from wavesched.transforms.lsr.variants import rewritable_loops
 
-Metric = Literal["cycles", "instructions"]
+Metric = Literal["clocks", "cycles", "instructions"]
 COMPILES_PER_FILE = 64  # at the default effort
 
 
 @dataclass(frozen=True)
 class Settings:
-    metric: Metric = "cycles"
+    metric: Metric = "clocks"
     cpu: str | None = None
     llvm_options: tuple[str, ...] = ()
     seconds: float | None = None  # for each file
@@ -114,8 +114,18 @@ def _compiled_trials(module: Module, settings: Settings, deadline: Deadline) -> 
     @cache
     def outcome(variant: Module) -> TrialOutcome:
         code = measure(variant, module, deadline)
-        value = code.cycles if settings.metric == "cycles" else code.loop_instructions
-        return TrialOutcome(value=max(1, value), occupancy=code.occupancy, vgprs=code.vgprs)
+        values = {
+            "clocks": code.clocks,
+            "cycles": code.cycles,
+            "instructions": code.loop_instructions,
+        }
+        value = max(1, values[settings.metric])
+        return TrialOutcome(
+            value=value,
+            counts_waves=settings.metric == "clocks",
+            occupancy=code.occupancy,
+            vgprs=code.vgprs,
+        )
 
     def score(choices: tuple[Choice, ...]) -> TrialOutcome | None:
         if outcome.cache_info().currsize > COMPILES_PER_FILE * settings.effort or deadline.passed:

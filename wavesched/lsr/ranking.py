@@ -16,9 +16,10 @@ from wavesched.results.score import Allocation
 
 
 class Compiled(Allocation):
-    """A whole kernel, compiled with some solution. Cycles are estimates."""
+    """A whole kernel, compiled with some solution. Times are estimates."""
 
-    cycles: float
+    clocks: float  # the SIMD's for each wave, with all waves resident
+    cycles: float  # of one wave alone
     loop_instructions: int  # of all its loops, without waits, no-ops and branches
     instructions_per_iteration: int | None = None  # of the one loop that is being ranked
 

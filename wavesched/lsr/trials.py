@@ -23,6 +23,7 @@ Picks = TypeVar("Picks", bound=Hashable)  # what an order picks in each loop of 
 
 class TrialOutcome(Record):
     value: float  # lower is better
+    counts_waves: bool = False  # whether the value already shows what fewer waves cost
     occupancy: int | None = None
     vgprs: int | None = None
 

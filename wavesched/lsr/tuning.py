@@ -123,11 +123,11 @@ def _in_llvm(field: str) -> str:
 
 
 def _log_ratios(trials: Trials) -> Floats:
-    """Losing waves is charged in proportion, since one wave's cycles do not show it."""
+    """Losing waves is charged in proportion, where the value does not show it."""
     base = trials.outcomes[0]
 
     def ratio(outcome: TrialOutcome) -> float:
-        lost = (base.occupancy or 1) / (outcome.occupancy or 1)
+        lost = 1 if outcome.counts_waves else (base.occupancy or 1) / (outcome.occupancy or 1)
         return outcome.value / base.value * max(1, lost)
 
     return np.log([ratio(outcome) for outcome in trials.outcomes])

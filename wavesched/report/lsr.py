@@ -13,7 +13,8 @@ from wavesched.lsr.trials import TrialOutcome
 from wavesched.lsr.tuning import Tuning
 from wavesched.report.tables import short, table
 
-_ESTIMATE = "Cycles are one wave's over the whole kernel, estimated by a model."
+_ESTIMATE = "Clocks are per wave, for the whole kernel with all its waves, and estimated."
+_SAME_CLOCKS = 1.005  # within this, the smaller loop is the better one
 _CUT_SHORT = "The work was cut short, so another run may give another result."
 
 
@@ -59,16 +60,18 @@ def _solutions(loop: RankedLoop, order: Order) -> Table:
 
 
 def _compiled(loop: RankedLoop) -> Iterator[RenderableType]:
-    made = table("", "compiled", "instructions", "VGPRs", "occupancy", "scratch", "cycles")
-    ranks = {}
+    made = table("", "compiled", "instructions", "VGPRs", "occupancy", "scratch", "clocks")
+    codes = {}
     for solution in loop.solutions:
         if code := solution.compiled:
             size = code.instructions_per_iteration or f"{code.loop_instructions} in all loops"
-            figures = (size, code.vgprs, code.occupancy, code.scratch_bytes, f"{code.cycles:,.0f}")
+            figures = (size, code.vgprs, code.occupancy, code.scratch_bytes, f"{code.clocks:,.0f}")
             made.add_row(solution.name, *map(str, figures))
-            ranks[solution.name] = (-code.occupancy, code.cycles, code.loop_instructions)
-    if ranks:
+            codes[solution.name] = code
+    if codes:
         yield made
+        enough = _SAME_CLOCKS * min(code.clocks for code in codes.values())
+        ranks = {name: (max(c.clocks, enough), c.loop_instructions) for name, c in codes.items()}
         best, first = min(ranks, key=ranks.__getitem__), loop.solutions[0].name
         yield _ESTIMATE + (
             f' "{best}" compiles best, though the order does not put it first.' * (best != first)
@@ -118,7 +121,7 @@ def tune_report(tuning: Tuning) -> RenderableType:
     notes = [
         f"A score is the geometric mean of {tuning.metric} over the baseline's; lower is better."
     ]
-    if tuning.metric == "cycles":
+    if tuning.metric == "clocks":
         notes.append(_ESTIMATE)
     if validation := tuning.cross_validation:
         notes.append(

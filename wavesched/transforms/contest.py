@@ -276,7 +276,9 @@ class Contest:
                 if objection := self.objection(candidate):
                     ruling = Ruling(faults=[objection])
                 else:
-                    ruling = self.gate.rule(text, candidate.program, self.name)
+                    compiled = candidate.last_compiled
+                    origin = None if compiled is candidate else compiled.function
+                    ruling = self.gate.rule(text, candidate.program, self.name, origin)
                 self.remarks.warnings += [f"{step}: rejected: {one}" for one in ruling.faults[:1]]
             except Exception as error:
                 ruling = Ruling(faults=[described(error)])

@@ -61,7 +61,7 @@ class ContestsWithIr(FinishedContests):
             return contest
 
     def plan_for(self, contest: Contest) -> Sequence[Round]:
-        return llc_plan(None, "best") if contest.baseline.compiled_from else self.plan
+        return llc_plan(contest.machine) if contest.baseline.compiled_from else self.plan
 
     def joined(self, picks: Mapping[str, Candidate]) -> str:
         compiled = {name: one.assembly for name, one in picks.items() if one.last_compiled.parent}

@@ -10,7 +10,7 @@ from wavesched.configs.machine import Machine
 from wavesched.jobs.optimize import choices
 from wavesched.lsr.orders import Order
 from wavesched.results.xcnt import Method
-from wavesched.transforms.base import Transform
+from wavesched.transforms.base import Search, Transform
 from wavesched.transforms.candidate import Candidate
 from wavesched.transforms.contest import Contest
 from wavesched.transforms.llvm_options import (
@@ -25,6 +25,7 @@ from wavesched.transforms.reorder.transform import (
     OrderBeforeAllocation,
     WaitBeforeLoops,
 )
+from wavesched.transforms.reschedule.transform import Reschedule
 from wavesched.transforms.xcnt.transform import FreeAddressRegisters
 
 _KEEP_THE_COMPILE = ("post-ra", "finished")  # stages whose result can be proved
@@ -32,7 +33,7 @@ _KEEP_THE_COMPILE = ("post-ra", "finished")  # stages whose result can be proved
 
 @dataclass(frozen=True)
 class Round:
-    """Applies each transform to each parent. Rounds run one after another."""
+    """Applies each transform to each parent. The parents share the work of a search."""
 
     activity: str
     transforms: Sequence[Transform]
@@ -42,14 +43,22 @@ class Round:
     tailored: Callable[[Contest, Transform, Candidate], Transform | None] = choices.if_it_may_help
 
 
-def llc_plan(lsr_order: Order | None, xcnt: Method | Literal["off"]) -> list[Round]:
+def llc_plan(
+    machine: Machine,
+    lsr_order: Order | None = None,
+    xcnt: Method | Literal["off"] = "best",
+    *,
+    as_mir: bool = False,
+) -> list[Round]:
+    """A result that is wanted `as_mir` cannot come from an edit of finished code."""
+    finishing = [] if as_mir else finished_plan(machine)
+    late_options = () if finishing else POST_RA_OPTIONS
     first: list[Transform] = [
         StrengthReduction(lsr_order),
         OtherAttributes(),
         *COMBINABLE,
-        *POST_RA_OPTIONS,
+        *late_options,
     ]
-    rewrite = [] if xcnt == "off" else [FreeAddressRegisters(xcnt)]
     combining = Round(
         "combining the best options",
         COMBINABLE,
@@ -57,25 +66,26 @@ def llc_plan(lsr_order: Order | None, xcnt: Method | Literal["off"]) -> list[Rou
         0.1,
         choices.if_it_won_alone,
     )
+    early = [OrderBeforeAllocation(work=1 if finishing else 2)]
+    rewrite = [] if xcnt == "off" else [FreeAddressRegisters(xcnt)]
+    late = [OrderAfterAllocation(work=2)]
     return [
-        Round(
-            "trying LLVM's options and other strength reductions", first, choices.plain_compile, 0.3
-        ),
+        Round("trying other options and strength reductions", first, choices.plain_compile, 0.3),
         combining,
-        combining,
-        Round(
-            "ordering before register allocation", [OrderBeforeAllocation()], choices.sources, 0.7
-        ),
+        combining,  # for a third option
+        Round("ordering before allocation", early, choices.sources, 0.3 if finishing else 0.7),
         Round("freeing reused address registers", rewrite, choices.with_xcnt, 0.3),
-        Round(
-            "ordering after register allocation", [OrderAfterAllocation()], choices.two_leaders, 1
-        ),
+        *(finishing or [Round("ordering after allocation", late, choices.two_leaders, 1)]),
     ]
 
 
 def finished_plan(machine: Machine) -> list[Round]:
     """Empty if no transform of finished code covers the CPU."""
-    return []
+    if not Reschedule.covers(machine):
+        return []
+    return [
+        Round("rescheduling the finished code", [Reschedule(work=2)], choices.most_promising, 1)
+    ]
 
 
 def triton_plan() -> list[Round]:
@@ -98,9 +108,11 @@ def run_plan(
         can_recompile = _is_executable(contest)
     for turn in plan:
         transforms = [t for t in turn.transforms if can_recompile or t.stage in _KEEP_THE_COMPILE]
-        pairs = product(transforms, turn.parents(contest) if transforms else ())
+        parents = turn.parents(contest) if transforms else []
         jobs = [
-            (own, parent) for one, parent in pairs if (own := turn.tailored(contest, one, parent))
+            (own.scaled(1 / len(parents)) if isinstance(own, Search) else own, parent)
+            for transform, parent in product(transforms, parents)
+            if (own := turn.tailored(contest, transform, parent))
         ]
         if jobs:
             progress(turn.activity)

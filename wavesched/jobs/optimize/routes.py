@@ -61,7 +61,7 @@ class IrRoute:
         self.module = load_module(request.path, target.get("cpu"), target.get("llvm_options") or ())
         self.machine = request.machine(self.module.target_id)
         order = load_order(request.lsr_order) if request.lsr_order else None
-        self.plan = llc_plan(order, request.xcnt)
+        self.plan = llc_plan(self.machine, order, request.xcnt, as_mir=request.emit == "mir")
         self.emitter = Emitter.of(request.output, request.emit, find_llc(request.llc))
         self.suffix = self.emitter.suffix
 

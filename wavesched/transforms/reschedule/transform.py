@@ -13,6 +13,7 @@ from wavesched.formats.edits import Edits, edited
 from wavesched.formats.resources import registers_named
 from wavesched.ir.opcodes import Kind
 from wavesched.model.throughput.clocks import LoopClocks
+from wavesched.transforms.base import Search
 from wavesched.transforms.candidate import Candidate, Stage
 from wavesched.transforms.contest import Contest
 from wavesched.transforms.finished.unpack import unpacked
@@ -27,8 +28,7 @@ LEAST_SHARE = 0.002  # of the kernel's clocks, that a body must be able to save
 
 
 @dataclass(frozen=True)
-class Reschedule:
-    work: float = 1  # a multiple of the usual
+class Reschedule(Search):
     name: str = "our order and registers for the finished code"
     stage: Stage = "finished"
 
