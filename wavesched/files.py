@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ from wavesched.errors import InputError, unknown
 MAX_FILE_BYTES = 256 * 2**20
 # What a library's worker was sent. It reads these in place of its own disk.
 SHIPPED: dict[Path, bytes] = {}
+# Under -g, clang may print the bytes of a constant as they are, each in a comment of its own.
+_RAW_BYTE_COMMENT = re.compile(rb"; [\0\x80-\xff](?=\r?\n)")
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -89,7 +92,7 @@ def plain_text(text: str) -> str:
 def read_text(path: Path) -> str:
     """The file's content as `plain_text`."""
     try:
-        text = plain_text(read_bytes(path).decode())
+        text = plain_text(_RAW_BYTE_COMMENT.sub(b"; ?", read_bytes(path)).decode())
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: byte {error.start} is not UTF-8; save it as UTF-8") from None
     if "\0" in text:  # LLVM would take it for the end of the file

@@ -202,3 +202,9 @@ def test_a_hip_library_gives_the_kernels_of_all_its_source_files(linker, tmp_pat
     source = f'.section .hip_fatbin, "a"\n.incbin "{fat}"\n'.encode()
     (host := tmp_path / "host.o").write_bytes(subprocess.check_output(command, input=source))
     assert list(load_program(host).by_name) == ["a", "b"]
+
+
+def test_the_raw_bytes_that_clang_prints_in_comments_are_passed_over(tmp_path):
+    debug = b".section .debug_loc\n\t.byte\t0    ; \0\n\t.byte\t128    ; \x80\n"
+    (path := tmp_path / "k.s").write_bytes(b"s_endpgm\n" + debug)
+    assert len(placed(load_program(path, "gfx942"))) == 1
