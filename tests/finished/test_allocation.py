@@ -7,7 +7,7 @@ import pytest
 
 from wavesched.configs.machine import load_machine
 from wavesched.errors import InputError
-from wavesched.formats.asm.allocation import vector_budget, with_vector_registers
+from wavesched.formats.asm.allocation import vector_budget, with_registers
 from wavesched.formats.asm.reader import read_program
 from wavesched.toolchain.assembler import find_assembler
 from wavesched.toolchain.llc import find_llc
@@ -96,14 +96,14 @@ def gate_faults(before, after):
 )
 def test_the_counts_are_those_that_llc_would_print(cpu, old, new):
     text = compiled(cpu, *old)
-    restated = with_vector_registers(text, *read(text, "first"), *new)
+    restated = with_registers(text, *read(text, "first"), *new)
     assert restated == compiled(cpu, *new)
     assert gate_faults(text, restated) == []
 
 
 def test_no_count_shrinks():
     text = compiled("gfx942", 50, 20)
-    assert with_vector_registers(text, *read(text, "first"), 3, 0) == text
+    assert with_registers(text, *read(text, "first"), 3, 0) == text
 
 
 @pytest.mark.parametrize("name", ["callee", "caller"])
@@ -111,15 +111,15 @@ def test_neither_side_of_a_call_gets_more(name):
     text = compiled("gfx900", 10, 0)
     function, machine = read(text, name)
     assert vector_budget(function, machine, 1) == [(function.resources.vgprs, 0)]
-    assert with_vector_registers(text, function, machine, 10, 0) == text
+    assert with_registers(text, function, machine, 10, 0) == text
     with pytest.raises(InputError, match="cannot be raised"):
-        with_vector_registers(text, function, machine, 200, 0)
+        with_registers(text, function, machine, 200, 0)
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_a_hand_written_descriptor_is_restated(ending):
     text = BY_HAND.replace("SIZE", "256").replace("\n", ending)
-    restated = with_vector_registers(text, *read(text, "k"), 101, 9)
+    restated = with_registers(text, *read(text, "k"), 101, 9)
     function, _ = read(restated, "k")
     assert (function.descriptor["accum_offset"], function.descriptor["next_free_vgpr"]) == (
         104,
@@ -146,5 +146,5 @@ def test_the_budget_keeps_the_waves_and_the_largest_workgroup(size, waves, first
     budget = vector_budget(function, machine, waves)
     assert (budget[0], budget[-1]) == (first, last)
     for split in (first, last):
-        grown, _ = read(with_vector_registers(text, function, machine, *split), "k")
+        grown, _ = read(with_registers(text, function, machine, *split), "k")
         assert grown.resources.occupancy == max(waves, size // 256)

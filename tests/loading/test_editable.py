@@ -9,7 +9,7 @@ import pytest
 
 from wavesched.configs.machine import load_machine
 from wavesched.errors import InputError, InternalError
-from wavesched.formats.asm.allocation import with_vector_registers
+from wavesched.formats.asm.allocation import with_registers
 from wavesched.formats.asm.flow import expressions_in
 from wavesched.formats.asm.parts import Parts
 from wavesched.formats.asm.reader import read_program
@@ -144,7 +144,7 @@ def test_the_grown_code_computes_the_same(hip, tmp_path):
 def test_register_counts_may_change(hip, tmp_path):
     file, name = FinishedFile.read(hip("k.co", "gfx942", *UNBUNDLED)), "_Z5scaleILi2EEvPfPKfi"
     function = read_program(file.assembly).function(name)
-    edited = with_vector_registers(file.assembly, function, load_machine("gfx942"), 40, 24)
+    edited = with_registers(file.assembly, function, load_machine("gfx942"), 40, 24)
     after = load_program(written(file, edited, tmp_path / "out.co")).function(name)
     assert (after.descriptor["accum_offset"], after.descriptor["next_free_vgpr"]) == (40, 64)
     assert (after.metadata[".vgpr_count"], after.metadata[".agpr_count"]) == (64, 24)

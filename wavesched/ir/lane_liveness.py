@@ -5,7 +5,9 @@ known to cover every lane in which that value is needed.
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 from wavesched.ir import traits
 from wavesched.ir.code import Function, Op, Register, RegUnit, reg_units_of
@@ -31,6 +33,8 @@ _KEEPS_A_HALF = re.compile(
 _READS_ANY_LANE = re.compile(r"v_(read|write)lane|v_permlane|ds_(swizzle|permute|read_\w+_tr_)")
 _INDEXES = re.compile(r"s_set_gpr_idx_on|[sv]_movrel|v_swaprel")
 _READS_A_FLAG = re.compile(r"\b(?:src_)?(scc|vccz|execz)\b", re.IGNORECASE)
+
+_SPECIALS = Register("vcc", 0, 2, "special"), Register("scc", 0, 1, "special")
 
 Needs = dict[RegUnit, Lanes]
 
@@ -84,7 +88,7 @@ def _allocated(function: Function) -> set[RegUnit]:
     resources = function.resources
     vgprs, agprs = (resources.vgprs, resources.agprs) if function.is_kernel else (256, 256)
     files = Register("v", 0, min(vgprs, 256), "vgpr"), Register("a", 0, agprs, "agpr")
-    return set(reg_units_of(files))
+    return set(reg_units_of([*files, Register("s", 0, 106, "sgpr"), *_SPECIALS]))
 
 
 def _widen(needs: Needs, more: Needs, at_least: list[Lanes]) -> bool:
@@ -110,11 +114,15 @@ class _Walk:
             if op.defs:
                 self._write(op, ALL_LANES if op.kind is Kind.MFMA else active, needs)
             lanes = _lanes_read(op, active)
-            units = self.every_unit if hides_operands(op) else reg_units_of(op.uses)
-            for unit in units:
+            for unit in chain(reg_units_of(op.uses), self._hidden_reads(op)):
                 old = needs.get(unit, lanes)
                 needs[unit] = lanes if old is lanes else covering((old, lanes))
         return needs
+
+    def _hidden_reads(self, op: Op) -> Iterable[RegUnit]:
+        if _INDEXES.match(op.mnemonic) and not op.mnemonic.startswith("s_movrel"):
+            return (unit for unit in self.every_unit if unit[0] in ("v", "a"))
+        return self.every_unit if hides_operands(op) else ()
 
     def _write(self, op: Op, active: Lanes, needs: Needs) -> None:
         kept, unread = self.kept[op], self.unread[op] = set(), set()

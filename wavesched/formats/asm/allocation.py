@@ -1,4 +1,4 @@
-"""How many vector registers a kernel may take, and the edits that say it has taken them.
+"""How many registers a kernel may take, and the edits that say it has taken them.
 
 Assembly states the counts in four places: the descriptor, the metadata, the symbols that llc
 sets, and llc's closing comments. Only the first decides what a wave gets, but profilers and
@@ -22,6 +22,8 @@ from wavesched.ir.opcodes import SETS_PC, Kind
 
 _SIMDS = 4  # that share the waves of one workgroup
 _AGPR_ALIGNMENT = 4
+_RESERVED_SGPRS = 6  # at most, for VCC, XNACK and flat scratch
+_MOST_SGPRS = 90  # which every CPU has, also those that must allocate exactly 96
 _COMMENT = re.compile(r"(\s*; (\S+): )(.*?)(\r?)$")
 
 
@@ -54,17 +56,26 @@ def vector_budget(function: Function, machine: Machine, waves: int) -> list[tupl
     return [split for split in splits if split[0] >= held[0] and split[1] >= held[1]] or [held]
 
 
-def with_vector_registers(
-    text: str, function: Function, machine: Machine, vgprs: int, agprs: int
-) -> str:
-    """`text` with counts that cover this many VGPRs and AGPRs. No count shrinks.
+def scalar_budget(function: Function, machine: Machine) -> int:
+    """How many numbered SGPRs it may have without losing a wave."""
+    held, waves = registers_named(function).get("s", 0), function.resources.occupancy
+    counts = range(held, _MOST_SGPRS + 1) if _may_grow(function) else ()
+    fitting = (n for n in counts if machine.occupancy(1, 0, n + _RESERVED_SGPRS) >= waves)
+    return max(fitting, default=held)
 
-    `function` gives the old counts, and its lines need not match `text` any more. Raises
-    InputError if the counts must grow and cannot.
+
+def with_registers(
+    text: str, function: Function, machine: Machine, vgprs: int, agprs: int, sgprs: int = 0
+) -> str:
+    """`text` with counts that cover this many VGPRs, AGPRs and numbered SGPRs.
+
+    No count shrinks. `function` gives the old counts, and its lines need not match `text` any
+    more. Raises InputError if the counts must grow and cannot.
     """
     machine = machine.with_wave_size(function.wave_size)
     held = held_registers(function, machine)
-    if not _may_grow(function) and vgprs <= held[0] and agprs <= held[1]:
+    more_sgprs = sgprs > registers_named(function).get("s", 0)
+    if not _may_grow(function) and vgprs <= held[0] and agprs <= held[1] and not more_sgprs:
         return text
     lines = code_lines(text)
     descriptor = next(_raw_blocks(lines, ".amdhsa_kernel", function.name), None)
@@ -72,6 +83,7 @@ def with_vector_registers(
         raise InputError(f"{function.name}: its register counts cannot be raised")
     vgprs = max(vgprs, registers_named(function).get("v", 0))
     counts = _counts(function, machine, vgprs, max(agprs, held[1]))
+    counts |= _scalar_counts(function, sgprs) if more_sgprs else {}
     editor = Editor(text.split("\n"))
     _restate_descriptor(editor, lines, descriptor, counts)
     _restate_symbols(editor, lines, function.name, counts)
@@ -125,6 +137,18 @@ def _counts(function: Function, machine: Machine, vgprs: int, agprs: int) -> dic
     }
 
 
+def _scalar_counts(function: Function, sgprs: int) -> dict[str, int]:
+    had = function.resources.sgprs
+    reserved = min(max(0, had - registers_named(function).get("s", 0)), _RESERVED_SGPRS)
+    total = max(had, sgprs + reserved)
+    return {
+        "numbered_sgpr": sgprs,
+        ".amdhsa_next_free_sgpr": max(sgprs, (function.descriptor or {})["next_free_sgpr"]),
+        **dict.fromkeys((".sgpr_count", "NumSgprs", "TotalNumSgprs", "NumSGPRsForWavesPerEU"), total),
+        "SGPRBlocks": (total - 1) // 8,
+    }
+
+
 def _raw_blocks(lines: Sequence[str], directive: str, name: str = "") -> Iterator[range]:
     """The numbers of the lines between each such directive and its end."""
     start = 0
@@ -151,10 +175,10 @@ def _restate_descriptor(
 def _restate_symbols(
     editor: Editor, lines: Sequence[str], name: str, counts: Mapping[str, int]
 ) -> None:
-    symbol = rf'"?(?:\.L)?{re.escape(name)}\.(num_[va]gpr)"?'
+    symbol = rf'"?(?:\.L)?{re.escape(name)}\.(num_[va]gpr|numbered_sgpr)"?'
     definition = re.compile(rf"(?:(?i:\.set|\.equ)\s+)?{symbol}\s*[,=]\s*(.+)")
     for line, code in enumerate(lines, 1):
-        if match := definition.fullmatch(code):
+        if (match := definition.fullmatch(code)) and match[1] in counts:
             count = max(counts[match[1]], number(match[2]) or 0)
             _replace_value(editor, line, code, match[2], count)
 

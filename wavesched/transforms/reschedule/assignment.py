@@ -12,14 +12,16 @@ import numpy as np
 
 from wavesched.ir.code import Op, RegUnit
 from wavesched.ir.opcodes import MEMORY
-from wavesched.model.native import Ints, Table, as_table, inner, outlined
+from wavesched.model.native import Ints, Table, as_table, compiled, inner, outlined
 from wavesched.transforms.reschedule.lifting import Lifted
 from wavesched.transforms.reschedule.webs import Value, Web
 
-FILE_SIZE = 256  # AGPRs are numbered on from here
+# Registers are numbered through all three files.
+FILE_NAMES, FILE_SIZE = "vas", 256
+SGPR_FILE = FILE_NAMES.index("s")
+FIRST_SGPR = 4  # a buffer in s[0:3] would look like the stack
 NONE = -1
 EVICTIONS = 6  # places at which a web tries to push others out
-MOST_EVICTED = 6
 
 
 class Lifetime:
@@ -52,16 +54,15 @@ class Assignment(NamedTuple):
     touched_at: Ints  # by node: where its part of `touched` starts
     touched: Ints  # the values that it writes or reads
     first_in: Ints  # by register: its first value
-    ends: Ints  # of the two register files
+    ends: Ints  # of the register files
     journal: Ints  # its length, and then the webs that were moved, each with its old base
-    evicted: Ints
 
 
 def number_of(unit: RegUnit) -> int:
-    return unit[1] + FILE_SIZE * (unit[0] == "a")
+    return unit[1] + FILE_SIZE * FILE_NAMES.index(unit[0])
 
 
-def assignment_of(lifted: Lifted, budget: tuple[int, int]) -> tuple[Assignment, list[Web]]:
+def assignment_of(lifted: Lifted, budget: tuple[int, int, int]) -> tuple[Assignment, list[Web]]:
     """The registers as they are, and the webs in the order of the assignment's rows."""
     files, node_of = (
         lifted.problem.machine.family.registers,
@@ -75,8 +76,10 @@ def assignment_of(lifted: Lifted, budget: tuple[int, int]) -> tuple[Assignment, 
         start, end = 2 * run.nodes.start, 2 * run.nodes.stop
         for web in dict.fromkeys(value.web for value in run.values.values):
             numbers = [number_of(value.unit) for value in web.values]
-            base, stride = min(numbers), 1 + (web.is_aligned and files.unified)
-            either = web.fits_either_file and files.unified
+            base = min(numbers)
+            alignment = 4 if base // FILE_SIZE == SGPR_FILE else 2 if files.unified else 1
+            stride = min(alignment, 4 if web.widest > 2 else web.widest)
+            either = web.fits_either_file and files.unified and base // FILE_SIZE != SGPR_FILE
             placements.append(
                 (base, max(numbers) - base + 1, stride * (not web.is_fixed), either, len(lifetimes))
             )
@@ -101,10 +104,9 @@ def assignment_of(lifted: Lifted, budget: tuple[int, int]) -> tuple[Assignment, 
         np.array(readers, np.int64),
         np.cumsum([0, *map(len, touched)]),
         np.array([value for values in touched for value in values], np.int64),
-        np.zeros(2 * FILE_SIZE, np.int64),
-        np.array([budget[0], FILE_SIZE + budget[1]], np.int64),
+        np.zeros(len(FILE_NAMES) * FILE_SIZE, np.int64),
+        np.array(budget) + FILE_SIZE * np.arange(len(FILE_NAMES)),
         np.zeros(1 << 12, np.int64),
-        np.zeros(MOST_EVICTED, np.int64),
     )
     return assignment, webs
 
@@ -154,6 +156,24 @@ def follow(assignment: Assignment, place: Ints, moved: Ints, count: int) -> bool
                 _undo(assignment, 0)
                 return False
     return True
+
+
+@compiled
+def spread(assignment: Assignment, place: Ints, first_bases: Ints) -> None:
+    """Leave room between the values in a register, as reusing one at once can cost wait states.
+
+    A web goes back to where it was if there is room there.
+    """
+    begin(assignment, place)
+    for margin in (2, 4, 8, 16, 32):
+        for index in range(len(assignment.web) - 1):
+            web, assignment.journal[0] = assignment.web[index], 0
+            if not web.stride:
+                continue
+            if _blocker(assignment, index, first_bases[index], place, margin) == NONE:
+                _relink(assignment, index, first_bases[index])
+            elif _blocker(assignment, index, web.base, place, margin) != NONE:
+                relocate(assignment, index, place, margin)
 
 
 @inner
@@ -230,9 +250,10 @@ def _blocker(assignment: Assignment, web: int, base: int, place: Ints, margin: i
 @inner
 def _bases(assignment: Assignment, web: Placement, file: int) -> tuple[int, int]:
     """The lowest base that a web may have in a file, and how many it may have."""
-    if not web.stride or (file != web.base // FILE_SIZE and not web.fits_either_file):
+    may_change = web.fits_either_file and file != SGPR_FILE
+    if not web.stride or not (file == web.base // FILE_SIZE or may_change):
         return 0, 0
-    lowest = file * FILE_SIZE + web.base % web.stride
+    lowest = file * FILE_SIZE + FIRST_SGPR * (file == SGPR_FILE) + web.base % web.stride
     return lowest, max(0, (assignment.ends[file] - web.width - lowest) // web.stride + 1)
 
 
@@ -240,7 +261,7 @@ def _bases(assignment: Assignment, web: Placement, file: int) -> tuple[int, int]
 def relocate(assignment: Assignment, index: int, place: Ints, margin: int) -> bool:
     """Move a web to free registers. AGPRs come first, as fewer values can use them."""
     web = assignment.web[index]
-    for file in (1, 0):
+    for file in (2, 1, 0):
         lowest, count = _bases(assignment, web, file)
         # Tuples are packed from one end and single registers from the other, to leave no splinters.
         for step in range(count):

@@ -19,7 +19,8 @@ from wavesched.model.hazards.matcher import rules_for
 from wavesched.model.hazards.pinned import pinned_code
 from wavesched.transforms.reschedule.memory_order import Guards, guards_of
 
-LONGEST_STRETCH = 16  # instructions; a longer masked stretch is better reordered than moved whole
+# In instructions. A longer masked stretch is better reordered than moved whole.
+LONGEST_STRETCH, LONGEST_WITH_A_LOAD = 16, 64
 
 _SCHED_BARRIER = re.compile(r"\s*; sched_barrier mask\((0x[\da-f]{1,8})\)", re.IGNORECASE)
 ASM_MARK = re.compile(r"\s*;;?#ASM(START|END)")
@@ -148,6 +149,9 @@ class Kernel:
         read = dict.fromkeys(use for index in inner for op in blocks[index].ops for use in op.uses)
         return tuple(one for one in read if run.live_out.issuperset(one.reg_units()))
 
+    def live_after_block_of(self, op: Op) -> frozenset[RegUnit]:
+        return self.liveness.live_out[self._block_of[op]]
+
     def _run(self, first: int, last: int) -> Run:
         blocks = self.function.blocks[first : last + 1]
         ops = [op for block in blocks for op in block.ops]
@@ -181,11 +185,12 @@ class Kernel:
         masks, (first, *inside, last) = self.liveness.masks, ops
         if inside and inside[0].mnemonic == "s_cbranch_execz":
             del inside[0]
+        has_load = any(op.kind is Kind.VMEM_READ for op in inside)
         return (
             first.mnemonic == "s_and_saveexec_b64"
             and last.mnemonic == "s_or_b64"
             and masks.after.get(last) == masks.before[first]
-            and len(inside) <= LONGEST_STRETCH
+            and len(inside) <= (LONGEST_WITH_A_LOAD if has_load else LONGEST_STRETCH)
             and all(op.kind in _MAY_BE_MASKED or self.is_derived(op) for op in inside)
             and not any(op in masks.after for op in inside)
             and not any(self._stays(op) for op in (first, *inside, last))

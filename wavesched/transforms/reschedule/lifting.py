@@ -8,7 +8,7 @@ from wavesched.formats.waits import wait_counts
 from wavesched.ir.code import Op, Register
 from wavesched.ir.lane_liveness import VECTOR_FILES
 from wavesched.ir.opcodes import MEMORY, Kind
-from wavesched.ir.region import Edge, Instruction, Region
+from wavesched.ir.region import FILES, Edge, Instruction, Region
 from wavesched.model.hazards.matcher import rules_for
 from wavesched.model.hazards.stream import nop_states
 from wavesched.model.problem import Problem
@@ -133,10 +133,10 @@ class _Builder:
         named = [
             self._virtual(register, value.web) for register, value in values.operands.get(op, ())
         ]
-        results = sum(register.file in VECTOR_FILES for register in op.defs)
-        tied = sum(register.file in VECTOR_FILES for register in op.uses) - len(named) + results
-        defs = _with_vectors(op.defs, named[:results])
-        uses = _with_vectors(op.uses, named[results:] + named[:tied])
+        results = sum(register.file in FILES for register in op.defs)
+        tied = sum(register.file in FILES for register in op.uses) - len(named) + results
+        defs = _with_numbered(op.defs, named[:results])
+        uses = _with_numbered(op.uses, named[results:] + named[:tied])
         if is_masked:
             defs = tuple(register for register in defs if register.name != "exec")
         unread = self.kernel.liveness.unread.get(op, set())
@@ -158,8 +158,8 @@ class _Builder:
 _PLAIN = Instruction(id="", kind=Kind.UNKNOWN, invariant=True)
 
 
-def _with_vectors(
-    registers: Sequence[Register], vectors: Sequence[Register]
+def _with_numbered(
+    registers: Sequence[Register], numbered: Sequence[Register]
 ) -> tuple[Register, ...]:
-    remaining = iter(vectors)
-    return tuple(next(remaining, r) if r.file in VECTOR_FILES else r for r in registers)
+    remaining = iter(numbered)
+    return tuple(next(remaining, r) if r.file in FILES else r for r in registers)

@@ -7,10 +7,10 @@ from wavesched.formats.edits import Edits
 from wavesched.formats.waits import Waits, wait_instructions
 from wavesched.ir import traits
 from wavesched.ir.code import DEBUG_LABELS, Op
-from wavesched.transforms.reschedule.assignment import FILE_SIZE, number_of
+from wavesched.transforms.reschedule.assignment import FILE_NAMES, FILE_SIZE, number_of
 from wavesched.transforms.reschedule.bodies import ASM_MARK, LOCATION, Kernel
 from wavesched.transforms.reschedule.lifting import Lifted, LiftedRun
-from wavesched.transforms.reschedule.webs import VECTOR_REGISTER, Web
+from wavesched.transforms.reschedule.webs import NUMBERED_REGISTER, Web
 
 _ONLY_ONCE = re.compile(r" (prologue_end|epilogue_begin)\b")
 # What llc says of registers that hold nothing, which renaming would make untrue.
@@ -96,8 +96,8 @@ class _RunWriter:
         names = []
         for register, value in operands:
             file, first = divmod(number_of(value.unit) + self.shifts.get(value.web, 0), FILE_SIZE)
-            names.append(str(register._replace(name="va"[file], first=first)))
-        return line.replace(op.text, VECTOR_REGISTER.sub(lambda _: names.pop(0), op.text), 1)
+            names.append(str(register._replace(name=FILE_NAMES[file], first=first)))
+        return line.replace(op.text, NUMBERED_REGISTER.sub(lambda _: names.pop(0), op.text), 1)
 
 
 def _is_for_debuggers(line: str) -> bool:

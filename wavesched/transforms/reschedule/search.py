@@ -17,7 +17,7 @@ from wavesched.model.timing.simulator import new_wave, simulate
 from wavesched.model.timing.tables import Tables, tables_of
 from wavesched.solver.annealing import Pass, new_walk
 from wavesched.transforms.reschedule.all_waves import all_waves_of
-from wavesched.transforms.reschedule.assignment import assignment_of
+from wavesched.transforms.reschedule.assignment import assignment_of, spread
 from wavesched.transforms.reschedule.bodies import Kernel
 from wavesched.transforms.reschedule.lifting import Lifted
 from wavesched.transforms.reschedule.rewrite import rewritten
@@ -39,7 +39,7 @@ class BodySearch:
 
     lifted: Lifted
     residents: Residents
-    budget: tuple[int, int]  # VGPRs and AGPRs
+    budget: tuple[int, int, int]  # VGPRs, AGPRs and SGPRs
     random: Random
     order: Ints = field(init=False)
 
@@ -72,7 +72,10 @@ class BodySearch:
         problem, order = self.lifted.problem, self.order.tolist()
         figures, schedule = describe(problem, tables_of(problem), order)
         insist(problem.region, check_schedule(problem.region, problem.machine, schedule, figures))
-        shifts = dict(zip(self.webs, (self.bases - self.first_bases).tolist(), strict=False))
+        self.assignment.web["base"] = self.bases
+        spread(self.assignment, np.argsort(self.order), self.first_bases)
+        distances = self.assignment.web["base"] - self.first_bases
+        shifts = dict(zip(self.webs, distances.tolist(), strict=False))
         return rewritten(kernel, self.lifted, order, shifts, self._waits())
 
     def _waits(self) -> dict[int, Waits]:

@@ -7,7 +7,7 @@ from random import Random
 
 from wavesched.clock import Deadline, core_count
 from wavesched.configs.machine import Machine
-from wavesched.formats.asm.allocation import vector_budget, with_vector_registers
+from wavesched.formats.asm.allocation import scalar_budget, vector_budget, with_registers
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.edits import Edits, edited
 from wavesched.formats.resources import registers_named
@@ -64,7 +64,8 @@ def _rescheduled(parent: Candidate, contest: Contest, work: float, deadline: Dea
     function, estimate = parent.function, parent.estimate
     machine, pipelines = estimate.machine, contest.pipelines_of(parent)
     kernel = Kernel(parent.assembly, parent.program, function, machine)
-    budget = vector_budget(function, machine, function.resources.occupancy)[0]
+    vgprs, agprs = vector_budget(function, machine, function.resources.occupancy)[0]
+    budget = vgprs, agprs, scalar_budget(function, machine)
     least = LEAST_SHARE * estimate.clocks() * estimate.residents.waves
     promises = {
         loop.path: _promise(loop) ** 0.5 for loop in estimate.loops() if _promise(loop) > least
@@ -85,7 +86,7 @@ def _rescheduled(parent: Candidate, contest: Contest, work: float, deadline: Dea
         edits |= search.edits(kernel)
     text = edited(kernel.lines, edits)
     named = registers_named(read_program(text, machine.target_id).function(function.name))
-    text = with_vector_registers(text, function, machine, named.get("v", 0), named.get("a", 0))
+    text = with_registers(text, function, machine, *(named.get(file, 0) for file in "vas"))
     return completed(text, function, machine)
 
 

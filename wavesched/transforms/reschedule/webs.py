@@ -1,4 +1,4 @@
-"""Which vector registers of a run may be renamed, and which must be renamed together.
+"""Which registers of a run may be renamed, and which must be renamed together.
 
 A value is what one instruction writes to one reg unit. Values that an operand names together, or
 of which one keeps a part of the other, form a web. A web moves as a whole, so its tuples stay
@@ -13,16 +13,17 @@ from networkx.utils import UnionFind
 
 from wavesched.ir import traits
 from wavesched.ir.code import Op, Register, RegUnit
-from wavesched.ir.lane_liveness import VECTOR_FILES, keeps_old_bits
+from wavesched.ir.lane_liveness import keeps_old_bits
 from wavesched.ir.opcodes import Kind
 from wavesched.ir.operands import Reg
+from wavesched.ir.region import FILES
 from wavesched.transforms.reschedule.bodies import Kernel, Run
 
-VECTOR_REGISTER = re.compile(
-    r"(?<![\w.$@])[va](?:\d+(?![\w.$@])|\[\s*\d+\s*(?::\s*\d+\s*)?\])", re.I
+NUMBERED_REGISTER = re.compile(
+    r"(?<![\w.$@])[vas](?:\d+(?![\w.$@])|\[\s*\d+\s*(?::\s*\d+\s*)?\])", re.I
 )
 
-# These may write a part of their result before they have read all of their sources.
+# Like scalar loads, which XNACK may replay, these can write before they have read all sources.
 _CLOBBERS_EARLY = re.compile(r"v_m?qsad|v_mad_[iu]64|v_cvt_scalef32_(sr_|2x)?pk(16|32)")
 # gfx90a misreads a shift amount in the last register of an allocation, which LLVM then avoids.
 _PLACES_ITS_AMOUNT = re.compile(r"v_(lshl|lshr|ashr)rev_[bi]64")
@@ -33,7 +34,7 @@ _LOADS = (Kind.VMEM_READ, Kind.DS_READ)
 @dataclass(eq=False)
 class Web:
     is_fixed: bool = False
-    is_aligned: bool = False  # it holds a tuple, so it may move only by an even distance
+    widest: int = 1  # of its operands, which sets its alignment
     fits_either_file: bool = True
     values: list["Value"] = field(default_factory=list)
 
@@ -51,13 +52,13 @@ class Value:
 @dataclass(frozen=True)
 class RunValues:
     values: list[Value]
-    # For each instruction, the first value of each vector operand, in the order of the text.
+    # For each instruction, the first value of each numbered operand, in the order of the text.
     operands: dict[Op, list[tuple[Register, Value]]]
     passing: frozenset[RegUnit]  # live throughout, and not named
 
 
 def values_of(run: Run, kernel: Kernel) -> RunValues:
-    finder = _Finder(kernel)
+    finder = _Finder(kernel, run)
     for op in run.ops:
         finder.add(op, run.is_opaque)
     for unit in run.live_out & finder.current.keys():
@@ -66,31 +67,39 @@ def values_of(run: Run, kernel: Kernel) -> RunValues:
     for value in finder.values:
         own, web = value.web, webs.setdefault(finder.sets[value], Web())
         web.is_fixed |= own.is_fixed or value.is_live_out or value.writer is None
-        web.is_aligned |= own.is_aligned
+        web.widest = max(web.widest, own.widest)
         web.fits_either_file &= own.fits_either_file
         web.values.append(value)
         value.web = web
-    passing = frozenset(unit for unit in run.live_out - finder.current.keys() if unit[0] in "va")
+    unnamed = run.live_out - finder.current.keys()
+    passing = frozenset(unit for unit in unnamed if unit[0] in ("v", "a", "s"))
     return RunValues(finder.values, finder.operands, passing)
 
 
 class _Finder:
     """Until the webs are joined, each value has one of its own, for what its operands demand."""
 
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: Kernel, run: Run) -> None:
         self.kernel = kernel
+        # What a stretch that is skipped would have written stays as it was.
+        self.surviving = {
+            op: kernel.live_after_block_of(op)
+            for stretch in run.stretches
+            if stretch[1].kind is Kind.BRANCH
+            for op in stretch[2:-1]
+        }
         self.values: list[Value] = []
         self.current: dict[RegUnit, Value] = {}
         self.operands: dict[Op, list[tuple[Register, Value]]] = {}
         self.sets = UnionFind()
 
     def add(self, op: Op, is_opaque: bool) -> None:
-        named = _vector_operands(op)
+        named = _numbered_operands(op)
         results = [(at, register) for at, register in named if at < op.operations[0].results]
         sources = [
             (at, self._read(op, register.reg_units())) for at, register in named[len(results) :]
         ]
-        reads_result = sum(register.file in VECTOR_FILES for register in op.uses) > len(sources)
+        reads_result = sum(register.file in FILES for register in op.uses) > len(sources)
         written = [(at, self._write(op, register, reads_result)) for at, register in results]
         if named:
             pairs = zip(named, written + sources, strict=True)
@@ -100,10 +109,11 @@ class _Finder:
             self.sets.union(*values)
             demands = values[0].web
             demands.is_fixed |= is_fixed or (at == 1 and self._places_its_amount(op))
-            demands.is_aligned |= len(values) > 1
+            demands.widest = max(demands.widest, len(values))
             demands.fits_either_file &= _takes_either_file(op, at)
-        if op.kind is Kind.MFMA or (written and _CLOBBERS_EARLY.match(op.mnemonic)):
-            self._keep_overlaps(op, written[0][1], sources)
+        if op.kind in (Kind.MFMA, Kind.SMEM) or _CLOBBERS_EARLY.match(op.mnemonic):
+            for _, result in written:
+                self._keep_overlaps(op, result, sources)
 
     def _read(self, op: Op, units: Iterable[RegUnit]) -> list[Value]:
         values = [self.current.get(unit) or self._new(unit, None) for unit in units]
@@ -113,9 +123,9 @@ class _Finder:
 
     def _write(self, op: Op, register: Register, reads_result: bool) -> list[Value]:
         is_tied, kept = reads_result or keeps_old_bits(op), self.kernel.liveness.kept.get(op, ())
-        values = []
+        values, surviving = [], self.surviving.get(op, ())
         for unit in register.reg_units():
-            old = self._read(op, [unit]) if is_tied or unit in kept else []
+            old = self._read(op, [unit]) if is_tied or unit in kept or unit in surviving else []
             values.append(self._new(unit, op))
             self.sets.union(values[-1], *old)
         return values
@@ -140,17 +150,17 @@ class _Finder:
     def _may_rename(self, op: Op, operands: int) -> bool:
         is_plain = op not in self.kernel.pinned and traits.HAND_WRITTEN not in op.traits
         hides_some = op.mnemonic.startswith("image_") or "tfe" in op.operands
-        return is_plain and not hides_some and len(VECTOR_REGISTER.findall(op.text)) == operands
+        return is_plain and not hides_some and len(NUMBERED_REGISTER.findall(op.text)) == operands
 
     def _places_its_amount(self, op: Op) -> bool:
         return self.kernel.machine.cpu == "gfx90a" and bool(_PLACES_ITS_AMOUNT.match(op.mnemonic))
 
 
-def _vector_operands(op: Op) -> list[tuple[int, Register]]:
+def _numbered_operands(op: Op) -> list[tuple[int, Register]]:
     return [
         (at, operand.register)
         for at, operand in enumerate(op.operations[0].operands if op.operations else ())
-        if isinstance(operand, Reg) and operand.register.file in VECTOR_FILES
+        if isinstance(operand, Reg) and operand.register.file in FILES
     ]
 
 
