@@ -110,3 +110,14 @@ def test_a_lost_carry_is_caught():
 def test_a_wrong_value_for_nan_is_caught(source):
     right = written(f"{LOAD}{source}v_cmp_o_f32 vcc, v2, v2\nv_cndmask_b32 v2, 7, v2, vcc\n{STORE}")
     assert judged(right, edited(right, "v2, 7, v2", "v2, 8, v2")).verdict == "different"
+
+
+def test_a_fault_that_nan_would_hide_is_caught_with_finite_data():
+    """The sum over a wave is NaN if any element is, and then so is every result."""
+    spread = "v_add_f32_dpp v3, v2, v2 row_ror:1\n" + "".join(
+        f"s_nop 1\nv_add_f32_dpp v3, v3, v3 row_ror:{lanes}\n" for lanes in (2, 4, 8)
+    )
+    mix = "ds_bpermute_b32 v4, v1, v3 offset:{}\ns_waitcnt lgkmcnt(0)\nv_add_f32 v3, v3, v4\n"
+    select = "v_cmp_lt_f32 vcc, 4.0, v2\nv_cndmask_b32 v2, 1.0, 2.0, vcc\nv_mul_f32 v2, v2, v3\n"
+    right = written(LOAD + spread + mix.format(64) + mix.format(128) + select + STORE)
+    assert judged(right, edited(right, "1.0, 2.0", "1.0, 0.5")).verdict == "different"

@@ -129,12 +129,10 @@ class Inputs:
             null = (None,) if bits & usage.compared else ()
             bits <<= WORDS
             steers = bits & (usage.compared | usage.indices) & ~usage.floats
-            kinds = (
-                [k for k in Content if k is not Content.EXTREMES] if steers else [Content.FLOATS]
-            )
+            kinds = [k for k in Content if k <= Content.ZEROS] if steers else [Content.FLOATS]
             if steers & usage.uniform:
                 kinds.sort(key=lambda kind: (kind is not Content.RISING, kind is Content.FLOATS))
-            odd = (Content.EXTREMES, Content.ZEROS) if bits & usage.compared else ()
+            odd = (Content.EXTREMES, Content.WIDE, Content.ZEROS) if bits & usage.compared else ()
             return Knob(Role.POINTER, tuple(kinds), bits, slot, odd + null)
         if bits & usage.floats:
             word = _FLOAT + (slot.offset % 256 << 12)

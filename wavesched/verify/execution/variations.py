@@ -1,7 +1,7 @@
 """Repeats a launch in ways that show the faults which ordinary data hides.
 
 A sum's last bit is lost when it is narrowed, an address seldom carries into its high word, most of
-a last tile is masked off, and no value is ever NaN. Timing and the meeting of waves have been
+a last tile is masked off, and no value is huge or NaN. Timing and the meeting of waves have been
 tested by the launch itself, so each variation runs once, and with few waves.
 """
 
@@ -20,6 +20,8 @@ from wavesched.verify.executor.memory import REGION_BITS, Content
 from wavesched.verify.executor.registers import Stress
 
 _COMPARES_FLOATS = re.compile(r"[sv]_cmpx?_\w+_f(16|32|64)")
+# One NaN spoils a whole sum, so finite data has a run of its own. Each has its own boundaries.
+_DATA = ((Content.WIDE, None, 0.2), (Content.EXTREMES, Stress.NANS, 0.8))
 _ALIGNMENT = 256  # of a buffer, as allocators give it
 _SLACK = 2  # how many times the launch's instructions a variation may take
 
@@ -35,11 +37,12 @@ def variations_of(
     probe = kernel.run(replace(inputs.launch(edge), waves=(0,)), limit=limit, skips_matrices=True)
     if probe.stop or not stored_words(probe):
         edge, probe = setting, original.first
-    launch = inputs.launch(edge, _across_boundaries(original.launch, probe))
+    launch = inputs.launch(edge, _across_boundaries(original.launch, probe, 0.5))
     varied = [(edge, replace(launch, waves=tuple(sorted({0, last})), stress=Stress.ROUNDING))]
-    if _compares_floats(kernel):
-        extreme = _with_extremes(setting, inputs)
-        varied.append((extreme, replace(inputs.launch(extreme), waves=(0,), stress=Stress.NANS)))
+    for content, stress, share in _DATA if _compares_floats(kernel) else ():
+        other = _filled_with(content, setting, inputs)
+        launch = inputs.launch(other, _across_boundaries(original.launch, original.first, share))
+        varied.append((other, replace(launch, waves=(0,), stress=stress)))
     for other, launch in varied:
         if not (reference := Reference(kernel, launch, LATE_FORWARDS, limit)).stop:
             yield other, reference
@@ -54,10 +57,10 @@ def _at_the_edges(setting: Setting, inputs: Inputs) -> Setting:
     return (values[0], (0, 0, 0), *values[2:])
 
 
-def _with_extremes(setting: Setting, inputs: Inputs) -> Setting:
+def _filled_with(content: Content, setting: Setting, inputs: Inputs) -> Setting:
     """A stated buffer has no sources, and keeps its content."""
     return tuple(
-        Content.EXTREMES if value is Content.FLOATS and knob.sources else value
+        content if value is Content.FLOATS and knob.sources else value
         for knob, value in zip(inputs.knobs, setting, strict=True)
     )
 
@@ -67,13 +70,14 @@ def _compares_floats(kernel: Kernel) -> bool:
     return any(_COMPARES_FLOATS.match(op.mnemonic) for op in ops)
 
 
-def _across_boundaries(launch: Launch, run: Run) -> dict[int, int]:
-    """How far to lower each buffer of floats so that its median access is at a 4 GiB boundary."""
+def _across_boundaries(launch: Launch, run: Run, share: float) -> dict[int, int]:
+    """How far to lower each buffer of floats to put `share` of its accesses below 4 GiB."""
     accesses = [access.addresses for access in run.record.accesses]
     addresses = np.sort(np.concatenate(accesses)) if accesses else np.zeros(0, np.int64)
     lowered = {}
     for region, content in launch.contents.items():
         inside = addresses[addresses >> REGION_BITS == region]
         if content is Content.FLOATS and len(inside):
-            lowered[region] = int(inside[len(inside) // 2]) % (1 << 32) // _ALIGNMENT * _ALIGNMENT
+            boundary = int(inside[int(share * len(inside))])
+            lowered[region] = boundary % (1 << 32) // _ALIGNMENT * _ALIGNMENT
     return lowered

@@ -27,9 +27,8 @@ _REGIONS = 1 << 11  # an address has 48 bits, and gfx12 extends the sign of the 
 _BUFFER_START = (1 << REGION_BITS - 1) - 0x1000
 _PERIOD = 8 * 32749  # content repeats after a prime number of pairs, which no stride will match
 _WIDEST = 128
-_EXTREMES = (
-    0, 0x8000_8000, 0x0001_0001, 0x5A00_5A00, 0xD000_D000, 0x7C00_7C00, 0xFF80_0000, 0x7FFF_7FFF,
-)  # fmt: skip
+_WIDE = (0, 0x8000_8000, 0x0001_0001, 0x5A00_5A00, 0xC400_C400, 0xD000_D000, 0x4380_4380)
+_NOT_FINITE = (0x7C00_7C00, 0xFF80_0000, 0x7FFF_7FFF)
 MOST_WRITTEN_WORDS = 1 << 19
 
 
@@ -42,7 +41,8 @@ class Content(IntEnum):
     SMALL_64 = 3
     RISING_64 = 4
     ZEROS = 5
-    EXTREMES = 6  # floats, of which each fifth word is zero, tiny, huge, infinite or NaN
+    WIDE = 6  # floats, of which each fifth word is zero, tiny or huge
+    EXTREMES = 7  # the same, with infinities and NaNs as well
 
 
 def buffer_address(region: int) -> int:
@@ -92,12 +92,10 @@ def _contents() -> _Bytes:
     index = np.arange(words, dtype=np.uint32)
     small = _noise(words, 1) % 4 + 2
     is_low = 1 - index % 2
-    floats, rare = (
-        _floats(words, 0),
-        np.array(_EXTREMES, np.uint32).take(index // 5 % len(_EXTREMES)),
-    )
-    extremes = np.where(index % 5, floats, rare)
-    kinds = [floats, small, index * 320, small * is_low, index * 160 * is_low, index * 0, extremes]
+    floats = _floats(words, 0)
+    kinds = [floats, small, index * 320, small * is_low, index * 160 * is_low, index * 0]
+    for rare in (_WIDE, _WIDE + _NOT_FINITE):
+        kinds.append(np.where(index % 5, floats, np.array(rare, np.uint32)[index // 5 % len(rare)]))
     wrapped = [np.resize(kind, words + _WIDEST // 4) for kind in kinds]
     return _Bytes(np.concatenate(wrapped).view(np.uint8))
 
