@@ -21,7 +21,7 @@ def test_independent_work_fills_a_latency():
 
 def test_a_load_is_followed_by_a_wait_that_takes_a_slot():
     result = best_of(region(load("l", "v0"), use("u", "v0")))
-    assert cycles_by_id(result) == {"l": 0, "u": 8 + 100 + 1}  # its service, its latency and the wait
+    assert cycles_by_id(result) == {"l": 0, "u": 8 + 100 + 1}  # service, latency and wait
     assert result.waits == 1
     assert [(s.cause, s.on) for s in result.schedule[1].stalls] == [("vmcnt", "l")]
 

@@ -185,14 +185,16 @@ class _Builder:
         reason = "memory does not cross a barrier, fence or wait"
         since: list[int] = []
         pending: dict[Counter, list[int]] = defaultdict(list)
+        first_drain: dict[Counter, int] = {}
         barrier = -1
         for node, op in enumerate(self.ops):
             instruction = self.region.instructions[node]
             if op.kind in ORDERS_MEMORY:
                 for earlier in since:
                     self.link(earlier, node, reason)
-                for counter, allowed in instruction.waits.items():
-                    for earlier in () if allowed else pending.pop(counter, ()):
+                for counter in (c for c, allowed in instruction.waits.items() if not allowed):
+                    first_drain.setdefault(counter, node)
+                    for earlier in pending.pop(counter, ()):
                         self.link(earlier, node, reason).counters |= {counter}
                 barrier, since = node, [node]
             elif touches_memory(instruction, op):
@@ -201,6 +203,9 @@ class _Builder:
                 since.append(node)
                 for counter in self.costs[node].counters:
                     pending[counter].append(node)
+        for counter, drain in first_drain.items() if self.region.loop else ():
+            for earlier in pending[counter]:
+                self.link(earlier, drain, reason, carried=True).counters |= {counter}
 
     def add_sched_barriers(self) -> None:
         """Barriers keep their order, so only the nearest one of each mask needs an edge."""

@@ -58,7 +58,8 @@ class RegionResult(Figures):
     status: Status = "feasible"
     lower_bound: int | None = None
     seconds: float = 0
-    closed_by: str | None = None  # "bounds", "local search", "enumeration" or "cp-sat"
+    # "bounds", "local search", "interleaving", "enumeration" or "cp-sat"
+    closed_by: str | None = None
     loop: bool = False
     depth: int = 0
     slots: int = 0

@@ -38,6 +38,7 @@ class NodeBound:
     chain_end: int
     chain_before: int
     wait_release: int
+    waited_load: int
 
 
 class BoundState(NamedTuple):
@@ -78,6 +79,15 @@ def lower_bound(problem: Problem, tables: Tables, windows: Windows) -> int:
     # An iteration takes no less than a lone run of the body, nor than its work on any resource.
     loads = bound_state.work.sum(axis=1).tolist()
     return int(max(once, tables.least_interval, *loads, *_recurrences(problem, windows)))
+
+
+def needed_waits(problem: Problem, tables: Tables, windows: Windows) -> list[tuple[int, int, int]]:
+    """Distinct waits that every order has: each one's load, consumer and earliest cycle."""
+    bound_state = new_bound_state(problem, tables, windows)
+    bound_state.waits[:] = -1
+    bound_after(tables, bound_state, new_wave(tables))
+    known, consumers = bound_state.node, bound_state.waits[bound_state.waits >= 0].tolist()
+    return [(known[i].waited_load, i, known[i].wait_release) for i in consumers]
 
 
 def _recurrences(problem: Problem, windows: Windows) -> list[int]:
@@ -192,5 +202,6 @@ def _look_ahead(tables: Tables, bound_state: BoundState, wave: Wave, i: int) -> 
             ):
                 length, chain_end = needed, i
                 known[i].chain_before, known[i].wait_release = before, release
+                known[i].waited_load = j
     known[i].earliest, known[i].chain_length, known[i].chain_end = earliest, length, chain_end
     known[i].earliest_turn = max(earliest, state[PIPE_FREE + pipe]) if pipe >= 0 else earliest

@@ -33,6 +33,7 @@ class Prover:
     symmetric_nodes: list[list[int]]
     with_registers: bool = False
     with_groups: bool = False
+    with_hazards: bool = False
     exhausted: bool = False  # the model is solved, and the simulator still disagrees with it
 
     def settle_order(self, effort: Effort) -> None:
@@ -77,7 +78,12 @@ class Prover:
     def _minimise_cycles(self, ceiling: int, effort: Effort) -> Outcome:
         best, target = self.best, self.best.rank
         encoded = cycle_model(
-            best.problem, best.windows, best.lower_bounds.cycles, ceiling, self.symmetric_nodes
+            best.problem,
+            best.windows,
+            best.lower_bounds.cycles,
+            ceiling,
+            self.symmetric_nodes,
+            best.tables if self.with_hazards else None,
         )
         timeline = encoded.timeline
         if self.with_registers:
@@ -92,12 +98,14 @@ class Prover:
             best.raise_lower_bounds(cycles=min(bound, ceiling + 1))
         if outcome.values is not None:
             found = best.offer(timeline.order(outcome))
-            parts = self.with_registers, self.with_groups
+            parts = self.with_registers, self.with_groups, self.with_hazards
             self.with_registers |= found.excess > target.excess
             self.with_groups |= (
                 found.unfilled > target.unfilled and self._memberships() <= MOST_MEMBERSHIPS
             )
-            is_complete = parts == (self.with_registers, self.with_groups)
+            has_nops = bool(best.scratch.wave.padding["nops"].any())
+            self.with_hazards |= has_nops and found.cycles > outcome.value(encoded.cycles)
+            is_complete = parts == (self.with_registers, self.with_groups, self.with_hazards)
             self.exhausted = bool(outcome.proved) and is_complete
         return outcome
 

@@ -21,6 +21,7 @@ from wavesched.solver.groups.greedy import GREEDY, greedy_order
 from wavesched.solver.groups.orders import fill_slots, schedule_along
 from wavesched.solver.heuristics import DIRECTIONS, by_criticality, heuristic_orders
 from wavesched.solver.incumbent import Incumbent
+from wavesched.solver.interleaving import Interleaver
 from wavesched.solver.listing import list_schedule
 from wavesched.solver.local_search import LocalSearch, shed_registers
 from wavesched.solver.symmetry import symmetric_nodes_of
@@ -32,6 +33,8 @@ GROWTH = 3  # of the work, from one round to the next
 MOST_ENUMERATED = 250  # nodes
 MOST_ENUMERATED_IN_LOOP = 24
 MOST_ENCODED = 1200
+MOST_INTERLEAVED = 1200
+FIRST_INTERLEAVING_STEPS = 2_000_000
 FIRST_CP_SAT_ROUND = 2
 FIRST_SOLVER_TIME = 0.06  # CP-SAT's deterministic seconds, before any growth
 ENUMERATION_WORK = 0.006 * MICROSECOND  # per step and node
@@ -48,6 +51,7 @@ class Search:
         started = time.perf_counter()
         self.best = best = Incumbent.of(problem)
         self.random = random.Random(0)
+        self._interleaver = Interleaver(best)
         # Registers and slots are better served by trying every heuristic first.
         if not (problem.values or problem.pipelines):
             offer_list_schedules(best)
@@ -106,6 +110,10 @@ class Search:
             work = int(min(self._annealing_work, budget.left / 2))
             LocalSearch(best, self.random).run(work, deadline)
             budget.spend(work)
+        # Without issue gaps, it sees little that the first bounds do not.
+        if size <= MOST_INTERLEAVED and len(best.tables.gaps) > 1:
+            with self._credit("interleaving"):
+                self._interleaver.settle(FIRST_INTERLEAVING_STEPS * scale, budget)
         if size <= (MOST_ENUMERATED_IN_LOOP if best.tables.loop else MOST_ENUMERATED):
             with self._credit("enumeration"):
                 # On long regions it succeeds at once or not at all.

@@ -8,9 +8,10 @@ from ortools.sat.python import cp_model
 
 from wavesched.ir.opcodes import Kind
 from wavesched.model.problem import Problem
-from wavesched.model.timing.tables import lag_of
+from wavesched.model.timing.tables import Tables, lag_of
+from wavesched.solver.encoding.hazards import count_wait_states, new_nops, unmodelled_waits
 from wavesched.solver.encoding.sharing import leave_gaps, queue_in_pipes, share_units
-from wavesched.solver.encoding.timeline import Timeline
+from wavesched.solver.encoding.timeline import Counts, Timeline
 from wavesched.solver.encoding.waits import require_waits
 from wavesched.solver.windows import Windows
 
@@ -27,8 +28,12 @@ def cycle_model(
     lower_bound: int,
     ceiling: int,
     symmetric_nodes: Sequence[Sequence[int]],
+    hazards_in: Tables | None = None,
 ) -> CycleModel:
-    """Schedules of `lower_bound` to `ceiling` cycles. No head plus tail may exceed the former."""
+    """Schedules of `lower_bound` to `ceiling` cycles. No head plus tail may exceed the former.
+
+    Given the problem's tables as `hazards_in`, it counts wait states exactly.
+    """
     lengths = [cost.hold for cost in problem.costs]
     earliest, latest = windows.head.tolist(), (ceiling - windows.tail).tolist()
     timeline = Timeline(cp_model.CpModel(), problem, windows, earliest, latest, lengths, ceiling)
@@ -37,7 +42,12 @@ def cycle_model(
     _end_in_time(timeline, cycles)
     complete = queue_in_pipes(timeline, cycles)
     _keep_distances(timeline, cycles, complete)
-    _issue_one_at_a_time(timeline, complete)
+    nops = new_nops(timeline, hazards_in) if hazards_in else {}
+    waits = require_waits(timeline, complete, nops)
+    if hazards_in:
+        waits |= unmodelled_waits(timeline, waits)
+        count_wait_states(timeline, hazards_in, waits, nops)
+    _issue_one_at_a_time(timeline, waits, nops)
     share_units(timeline, cycles)
     leave_gaps(timeline)
     _keep_bundles(timeline)
@@ -54,7 +64,7 @@ def _end_in_time(timeline: Timeline, cycles: cp_model.IntVar) -> None:
 def _keep_distances(
     timeline: Timeline, cycles: cp_model.IntVar, complete: dict[int, cp_model.LinearExprT]
 ) -> None:
-    """Defining: latencies, and hazards as least distances, which credits stalls as wait states."""
+    """Defining: latencies. A hazard takes at least as many cycles as it needs wait states."""
     problem, model, start = timeline.problem, timeline.model, timeline.start
     for d in problem.dependences:
         target = start[d.target] + cycles if d.carried else start[d.target]
@@ -64,19 +74,27 @@ def _keep_distances(
             model.add(complete[d.source] + wait_slot <= target)
 
 
-def _issue_one_at_a_time(timeline: Timeline, complete: dict[int, cp_model.LinearExprT]) -> None:
-    """Defining: instructions, and the waits just before them, each have the issue port alone."""
+def _issue_one_at_a_time(timeline: Timeline, waits: Counts, nops: Counts) -> None:
+    """Defining: instructions, and the waits and no-ops just before them, issue alone."""
     model = timeline.model
     slots = [
         model.new_fixed_size_interval_var(start, length, "")
         for start, length in zip(timeline.start, timeline.length, strict=True)
         if length
     ]
-    for node, waits in require_waits(timeline, complete).items():
-        model.add(timeline.start[node] >= 1).only_enforce_if(waits)
-        slots.append(
-            model.new_optional_fixed_size_interval_var(timeline.start[node] - 1, 1, waits, "")
-        )
+    for node in sorted({*waits, *nops}):
+        start = timeline.start[node]
+        if node in nops:
+            size = model.new_int_var(0, nops[node].domain.max() + 1, "")
+            model.add(size == nops[node] + waits.get(node, 0))
+            is_padded, begins = model.new_bool_var(""), model.new_int_var(0, timeline.horizon, "")
+            model.add(size == 0).only_enforce_if(~is_padded)
+            model.add(size > 0).only_enforce_if(is_padded)
+            model.add(begins + size == start)
+            slots.append(model.new_optional_interval_var(begins, size, start, is_padded, ""))
+        else:
+            model.add(start >= 1).only_enforce_if(waits[node])
+            slots.append(model.new_optional_fixed_size_interval_var(start - 1, 1, waits[node], ""))
     model.add_no_overlap(slots)
 
 

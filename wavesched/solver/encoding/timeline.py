@@ -10,6 +10,7 @@ from wavesched.model.problem import Problem
 from wavesched.solver.windows import Windows
 
 Literal = cp_model.IntVar | cp_model_helper.Literal | bool
+Counts = dict[int, cp_model.IntVar]  # by node
 
 
 @dataclass

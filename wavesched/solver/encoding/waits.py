@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ortools.sat.python import cp_model
 
 from wavesched.ir.opcodes import Counter, Kind
-from wavesched.solver.encoding.timeline import Literal, Timeline
+from wavesched.solver.encoding.timeline import Counts, Literal, Timeline
 
 MOST_WITNESSES = 20_000
 
@@ -15,8 +15,8 @@ Awaited = dict[int, list[tuple[int, bool]]]  # by consumer: (load, is of the las
 
 
 def require_waits(
-    timeline: Timeline, complete: Mapping[int, cp_model.LinearExprT]
-) -> dict[int, Literal]:
+    timeline: Timeline, complete: Mapping[int, cp_model.LinearExprT], nops: Counts
+) -> Counts:
     """Defining: a result is read only after a wait that covers it. Returns who waits.
 
     The simulator waits only where it must; here a wait is always allowed, which is a relaxation.
@@ -27,12 +27,12 @@ def require_waits(
     for d in problem.dependences:
         for counter in sorted(d.counters - {"x"}):
             by_counter[counter][d.target].append((d.source, d.carried))
-    waits: dict[int, Literal] = {}
+    waits: Counts = {}
     for counter, awaited in by_counter.items():
         loads = {load for sources in awaited.values() for load, _ in sources}
         if len(loads) * len(awaited) <= MOST_WITNESSES:
-            _Coverage(timeline, counter, awaited, complete, waits).require()
-    return {node: waited for node, waited in waits.items() if waited is not True}
+            _Coverage(timeline, counter, awaited, complete, nops, waits).require()
+    return waits
 
 
 @dataclass
@@ -41,7 +41,9 @@ class _Coverage:
     counter: Counter
     awaited: Awaited
     complete: Mapping[int, cp_model.LinearExprT]
-    waits: dict[int, Literal]
+    nops: Counts
+    waits: Counts  # an explicit wait has no entry, as it needs no slot before it
+    _drains: Counts = field(default_factory=dict)
 
     def require(self) -> None:
         problem, model = self.timeline.problem, self.timeline.model
@@ -49,9 +51,8 @@ class _Coverage:
         drains = [node for node, one in enumerate(instructions) if self.counter in one.waits]
         waiters = sorted({*self.awaited, *drains})
         for node in waiters:
-            is_written = problem.region.ops[node].kind is Kind.WAIT
-            if node not in self.waits:
-                self.waits[node] = True if is_written else model.new_bool_var("")
+            if node not in self.waits and problem.region.ops[node].kind is not Kind.WAIT:
+                self.waits[node] = model.new_bool_var("")
         consumers: dict[tuple[int, bool], list[int]] = defaultdict(list)
         for node, sources in self.awaited.items():
             for source in sources:
@@ -86,16 +87,32 @@ class _Coverage:
         if all(reason is False for reason in reasons):
             return False
         covers = model.new_bool_var("")
-        model.add_implication(covers, self.waits[waiter])
+        model.add_implication(covers, self.waits.get(waiter, True))
         model.add_bool_or(reasons).only_enforce_if(covers)
-        start = timeline.start[waiter]
         for reader in others:
             if not timeline.known_before(waiter, reader):
                 model.add(timeline.end(waiter) <= timeline.start[reader]).only_enforce_if(covers)
         if not carried:
-            own_slot = self.waits[waiter] is not True
-            model.add(self.complete[load] + own_slot <= start).only_enforce_if(covers)
+            model.add(self.complete[load] <= self._wait_time(waiter)).only_enforce_if(covers)
+        problem = timeline.problem
+        leaves_some = problem.region.instructions[waiter].waits.get(self.counter)
+        if not (problem.costs[load].in_order or problem.region.loop or leaves_some):
+            model.add_implication(covers, self._drains_all(waiter))
         return covers
+
+    def _wait_time(self, waiter: int) -> cp_model.LinearExpr:
+        return self.timeline.start[waiter] - (waiter in self.waits) - self.nops.get(waiter, 0)
+
+    def _drains_all(self, waiter: int) -> cp_model.IntVar:
+        """The first wait to cover an access that may overtake waits for all that came before it."""
+        if waiter not in self._drains:
+            timeline, model = self.timeline, self.timeline.model
+            drains = self._drains[waiter] = model.new_bool_var("")
+            for other, cost in enumerate(timeline.problem.costs):
+                if self.counter in cost.counters and other != waiter:
+                    is_done = self.complete[other] <= self._wait_time(waiter)
+                    model.add(is_done).only_enforce_if(drains, timeline.before(other, waiter))
+        return self._drains[waiter]
 
     def _reasons(self, waiter: int, load: int, carried: bool, crowded: bool) -> list[Literal]:
         """The ways in which a wait for `waiter`'s own loads can take in `load` too."""
