@@ -6,8 +6,9 @@ import pytest
 
 from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
-from wavesched.model.throughput.clocks import kernel_clocks, time_loop
+from wavesched.model.throughput.clocks import time_loop
 from wavesched.model.throughput.drains import early_drains
+from wavesched.model.throughput.estimate import Workload
 from wavesched.model.throughput.launch import Launch, Residents
 from wavesched.model.throughput.paths import body_path
 from wavesched.model.throughput.steps import bytes_per_lane
@@ -125,7 +126,7 @@ def test_random_loops_are_repeatable_stable_and_fully_accounted_for(seed):
 def test_a_kernel_is_as_fast_as_its_simd_turns_waves_over():
     text = "\n".join(["k:", LOAD, DRAIN, ADD, "s_endpgm"])
     function, machine = read_program(text, "gfx942").functions[0], load_machine("gfx942")
-    alone, eight = (kernel_clocks(function, machine, Launch(waves=n)) for n in (1, 8))
+    alone, eight = (Workload(function, machine, Launch(waves=n)).baseline.clocks() for n in (1, 8))
     assert (alone, eight) == pytest.approx((128 + 400 + 4 + 4 + 16, 128), rel=0.01)
 
 

@@ -65,7 +65,6 @@ def lane_liveness(function: Function, tree: LoopTree) -> LaneLiveness:
     masks, blocks, sources = exec_masks(function, tree), function.blocks, function.predecessors()
     named = {unit for op in function.ops() for unit in reg_units_of(op.defs + op.uses)}
     walk = _Walk(masks, named | _allocated(function), {}, {})
-    rank = {block: place for place, block in enumerate(tree.order)}
     leaving: list[Needs] = [{} for _ in blocks]
     pending = set(tree.order)
     while pending:
@@ -76,7 +75,7 @@ def lane_liveness(function: Function, tree: LoopTree) -> LaneLiveness:
             needs = walk.before(blocks[index].ops, dict(leaving[index]))
             for source in sources[index]:
                 # A name that is made inside a loop stands for other lanes in the iteration before.
-                is_back_edge = rank[source] >= rank[index]
+                is_back_edge = tree.rank[source] >= tree.rank[index]
                 around = [masks.leaving[one] for one in sources[index]] if is_back_edge else []
                 if _widen(leaving[source], needs, around + [LAUNCHED] * is_back_edge * (not index)):
                     pending.add(source)

@@ -62,6 +62,11 @@ class LoopTree:
         """A partition of the blocks by innermost loop, in order of first block."""
         return list(dict.fromkeys(self.innermost))
 
+    @cached_property
+    def rank(self) -> dict[int, int]:
+        """Each block's place in `order`."""
+        return {block: place for place, block in enumerate(self.order)}
+
 
 def loop_tree(function: Function) -> LoopTree:
     """Loops on parallel paths are numbered by what they do, since neither comes first."""

@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from wavesched.ir.profile import runs_of
 from wavesched.jobs.analyze.inputs import Subject
 from wavesched.model.throughput.clocks import LoopClocks, time_stream
 from wavesched.model.throughput.drains import CAUSES, early_drains
 from wavesched.model.throughput.launch import Launch, Residents, residents_of, waves_together
+from wavesched.model.throughput.lives import Lives
 from wavesched.model.throughput.lowering import Stream, lower
 from wavesched.model.throughput.measured import Measurement
 from wavesched.model.throughput.paths import LoopPath
@@ -35,8 +37,7 @@ class _Part:
     measured: Measurement | None
 
     def timed(self, residents: Residents) -> LoopClocks:
-        scale = (self.measured and self.measured.memory_scale) or 1
-        return time_stream(self.stream, self.path, self.subject.machine, residents, scale)
+        return time_stream(self.stream, self.path, self.subject.machine, residents)
 
 
 def analyze_kernel(
@@ -47,7 +48,13 @@ def analyze_kernel(
     subjects = {**callees, function.name: kernel}
     runs = runs_of({function.name: 1}, {name: one.calls for name, one in subjects.items()})
     parts = [
-        _Part(subjects[name], path, lower(path, machine), count * path.weight, measured)
+        _Part(
+            subjects[name],
+            _as_measured(path, measured),
+            lower(path, machine),
+            count * path.weight,
+            measured,
+        )
         for name, count in runs.items()
         for path, measured in subjects[name].paths.items()
         if count * path.weight and path.ops
@@ -56,9 +63,7 @@ def analyze_kernel(
     total = sum(part.iterations * one.clocks for part, one in zip(parts, timed, strict=True))
     loops = [_loop(part, one, total, residents) for part, one in zip(parts, timed, strict=True)]
     loops.sort(key=lambda loop: -loop.share)
-    limits: Counter[str] = Counter()
-    for loop in loops:
-        limits.update({loop.bound_by: loop.iterations * loop.limit})
+    clocks, limit, bound_by = _whole(parts, residents)
     measured = sum(loop.iterations * (loop.measured_clocks or 0) for loop in loops)
     return KernelAnalysis(
         name=function.name,
@@ -68,14 +73,33 @@ def analyze_kernel(
         barrier_lag=residents.barrier_lag,
         vgprs=function.resources.vgprs,
         lds_bytes=function.resources.lds_bytes + (launch.lds_bytes or 0),
-        clocks=round(total / residents.waves, 1),
-        limit=round(min(limits.total(), total) / residents.waves, 1),
-        bound_by=max(limits, key=limits.__getitem__, default="issue"),
+        clocks=round(clocks, 1),
+        limit=round(limit, 1),
+        bound_by=bound_by,
         measured_clocks=round(measured / (kernel.mean_waves or residents.waves), 1) or None,
-        next_wave=_next_wave(kernel, launch, residents, parts, total),
+        next_wave=_next_wave(kernel, launch, residents, parts, clocks),
         loops=[loop for loop in loops if loop.depth],
         outside_loops=[loop for loop in loops if not loop.depth],
     )
+
+
+def _as_measured(path: LoopPath, measured: Measurement | None) -> LoopPath:
+    return replace(path, memory_scale=(measured and measured.memory_scale) or 1)
+
+
+def _whole(parts: list[_Part], residents: Residents) -> tuple[float, float, str]:
+    """The clocks of the kernel with its callees, their limit, and the unit that sets most of it."""
+    clocks, limits = 0.0, Counter[str]()
+    for subject, group in groupby(parts, lambda part: part.subject):
+        own = list(group)
+        paths, streams = [part.path for part in own], [part.stream for part in own]
+        lives, runs = (
+            Lives(paths, streams, subject.machine, residents),
+            own[0].iterations / paths[0].weight,
+        )
+        clocks += runs * lives.clocks()
+        limits.update({lives.bound_by: runs * lives.limit})
+    return clocks, limits.total(), max(limits, key=limits.__getitem__, default="issue")
 
 
 def _loop(part: _Part, timed: LoopClocks, total: float, residents: Residents) -> LoopAnalysis:
@@ -153,13 +177,13 @@ def _largest_first(clocks: Mapping[str, float]) -> dict[str, float]:
 
 
 def _next_wave(
-    kernel: Subject, launch: Launch, residents: Residents, parts: list[_Part], total: float
+    kernel: Subject, launch: Launch, residents: Residents, parts: list[_Part], clocks: float
 ) -> NextWave | None:
     """Waves come in whole workgroups. None if they were given, or no more can fit."""
     function, machine, size = kernel.function, kernel.machine, residents.workgroup_size
     together = waves_together(size, machine)
     waves = (residents.waves // together + 1) * together
-    if launch.waves or not total or waves > machine.workgroup_occupancy(0, [size]):
+    if launch.waves or not clocks or waves > machine.workgroup_occupancy(0, [size]):
         return None
     used = function.resources
     lds_bytes = used.lds_bytes + (launch.lds_bytes or 0)
@@ -171,7 +195,5 @@ def _next_wave(
     }
     if not any(savings.values()):  # the kernel's attributes ask for no more waves
         return None
-    more = replace(residents, waves=waves)
-    then = sum(part.iterations * part.timed(more).clocks for part in parts)
-    speedup = round(total / residents.waves / (then / waves), 3)
+    speedup = round(clocks / _whole(parts, replace(residents, waves=waves))[0], 3)
     return NextWave(waves_per_simd=waves, speedup=speedup, **savings)

@@ -7,14 +7,12 @@ from numpy.typing import NDArray
 
 from wavesched.configs.machine import Machine
 from wavesched.formats.waits import counter_name
-from wavesched.ir.code import Function
 from wavesched.ir.opcodes import Kind
-from wavesched.ir.profile import profile_of
 from wavesched.model.native import Table, new_table
 from wavesched.model.throughput import timing
-from wavesched.model.throughput.launch import Launch, Residents, residents_of, waves_together
+from wavesched.model.throughput.launch import Residents, waves_together
 from wavesched.model.throughput.lowering import Stream, lower
-from wavesched.model.throughput.paths import LoopPath, assumed_paths
+from wavesched.model.throughput.paths import LoopPath
 from wavesched.model.throughput.steps import COUNTERS, SIMDS
 from wavesched.model.throughput.timing import Shared, Step, Tally, Wave
 
@@ -42,15 +40,6 @@ class LoopClocks:
     @property
     def clocks(self) -> float:
         return max(float(self.by_instruction.sum()), *self.units.values())
-
-
-def kernel_clocks(function: Function, machine: Machine, launch: Launch | None = None) -> float:
-    """The SIMD's clocks for each wave that it runs, without callees. Lower is faster."""
-    machine = machine.with_wave_size(function.wave_size)
-    residents = residents_of(function, machine, launch or Launch())
-    paths = assumed_paths(profile_of(function))
-    total = sum(path.weight * time_loop(path, machine, residents).clocks for path in paths)
-    return total / residents.waves
 
 
 def time_loop(

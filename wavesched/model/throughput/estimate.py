@@ -1,6 +1,5 @@
 """The clocks of a whole function, and of other versions of it under the same conditions."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,9 +13,10 @@ from wavesched.ir.opcodes import ISSUE_HINTS, Kind
 from wavesched.ir.profile import Profile, profile_of
 from wavesched.model.hazards.matcher import rules_for
 from wavesched.model.hazards.stream import nop_states
-from wavesched.model.throughput.clocks import LoopClocks, time_stream
+from wavesched.model.throughput.clocks import LoopClocks
 from wavesched.model.throughput.launch import Launch, Residents, residents_of
-from wavesched.model.throughput.lowering import Stream, lower
+from wavesched.model.throughput.lives import Lives
+from wavesched.model.throughput.lowering import lower
 from wavesched.model.throughput.paths import LoopPath, assumed_paths
 from wavesched.model.throughput.traced import Traced
 
@@ -44,38 +44,32 @@ class Estimate:
     occupancy: int  # the waves that could be resident, with any LDS that the launch adds
     machine: Machine
     floor: "Estimate | None" = None  # a baseline that this cannot be shown to beat
-    _timed: dict[float, list[LoopClocks]] = field(default_factory=dict)
 
     def loops(self, memory_scale: float = 1) -> list[LoopClocks]:
-        if memory_scale not in self._timed:
-            self._timed[memory_scale] = [
-                time_stream(stream, path, self.machine, self.residents, memory_scale)
-                for path, stream in zip(self.paths, self._streams, strict=True)
-            ]
-        return self._timed[memory_scale]
+        return self.lives.loops(memory_scale)
 
     def clocks(self, memory_scale: float = 1) -> float:
-        total = sum(loop.path.weight * loop.clocks for loop in self.loops(memory_scale))
         least = self.floor.clocks(memory_scale) if self.floor else 0
-        return max(total / self.residents.waves, least)
+        return max(self.lives.clocks(memory_scale), least)
 
     @property
     def clocks_with_short_loops(self) -> float:
         """If no loop ran more often than one of unknown trips is taken to."""
-        total = sum(
-            min(loop.path.weight, ASSUMED_TRIPS**loop.path.depth) * loop.clocks
-            for loop in self.loops()
-        )
-        return float(total / self.residents.waves)
+        return self.lives.clocks(most_trips=ASSUMED_TRIPS)
 
     @property
     def limit(self) -> float:
         """No order of these instructions takes fewer clocks."""
-        return max(sum(self._limits.values()), self.floor.limit if self.floor else 0)
+        return max(self.lives.limit, self.floor.limit if self.floor else 0)
 
     @property
     def bound_by(self) -> str:
-        return max(self._limits, key=self._limits.__getitem__, default="issue")
+        return self.lives.bound_by
+
+    @cached_property
+    def lives(self) -> Lives:
+        streams = [lower(path, self.machine) for path in self.paths]
+        return Lives(self.paths, streams, self.machine, self.residents)
 
     @cached_property
     def issued(self) -> Issued:
@@ -103,19 +97,6 @@ class Estimate:
             elif op.kind not in (Kind.WAIT, Kind.BRANCH) and op.mnemonic not in ISSUE_HINTS:
                 instructions += times
         return Issued(instructions, nops, xcnt_waits)
-
-    @cached_property
-    def _streams(self) -> list[Stream]:
-        return [lower(path, self.machine) for path in self.paths]
-
-    @cached_property
-    def _limits(self) -> dict[str, float]:
-        """By unit, the limits of the loops in which it is the busiest."""
-        limits: Counter[str] = Counter()
-        for loop in self.loops():
-            unit = max(loop.units, key=loop.units.__getitem__)
-            limits.update({unit: loop.path.weight * loop.units[unit] / self.residents.waves})
-        return dict(limits)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,9 @@
 """What one iteration of each loop runs: its instructions, how often, and which branches jump."""
 
+from bisect import bisect
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
 
 from wavesched.ir.calls import call_targets
 from wavesched.ir.code import Block, Function, Op
@@ -27,6 +29,8 @@ class LoopPath:
     resumes: Collection[Op] = ()  # the instructions that follow an inner loop
     hits: int = 0  # the iterations of all waves in a trace
     memory_scale: float = 1  # how much slower than usual a trace found its vector memory
+    # The name of each loop directly inside it, and how many of `ops` come before that.
+    inner_loops: Mapping[str, int] = field(default_factory=dict)
 
 
 def assumed_paths(profile: Profile) -> list[LoopPath]:
@@ -43,7 +47,9 @@ def assumed_paths(profile: Profile) -> list[LoopPath]:
         ops, own = profile.body(loop), profile.loops[loop]
         figures = (loop.depth, own.trips, own.is_counted, own.weight)
         shares = [1.0] * len(ops)
-        paths.append(LoopPath(blocks[loop.header].name, *figures, ops, shares, jumps, resumes))
+        path = LoopPath(blocks[loop.header].name, *figures, ops, shares, jumps, resumes)
+        ran = [index for index in loop.blocks if index not in profile.cold]
+        paths.append(replace(path, inner_loops=_places(loop, ran, blocks, profile.tree)))
     return paths
 
 
@@ -90,7 +96,8 @@ def measured_paths(function: Function, hits: Sequence[int]) -> list[LoopPath]:
         trips = iterations / entries(loop) if loop.depth else 1
         figures = (loop.depth, trips, True, iterations / waves)
         name = used[loop.header].name
-        paths.append(LoopPath(name, *figures, ops, shares, jumps, resumes, iterations))
+        path = LoopPath(name, *figures, ops, shares, jumps, resumes, iterations)
+        paths.append(replace(path, inner_loops=_places(loop, ran, used, tree)))
     return paths
 
 
@@ -134,6 +141,13 @@ def calls_of(function: Function, paths: Iterable[LoopPath]) -> dict[str, float]:
             if op in targets:
                 calls[targets[op]] = calls.get(targets[op], 0) + path.weight * share
     return calls
+
+
+def _places(loop: Loop, ran: list[int], blocks: Sequence[Block], tree: LoopTree) -> dict[str, int]:
+    ranks = [tree.rank[index] for index in ran]
+    before = list(accumulate((len(blocks[index].ops) for index in ran), initial=0))
+    headers = (inner.header for inner in loop.children)
+    return {blocks[header].name: before[bisect(ranks, tree.rank[header])] for header in headers}
 
 
 def _after_inner_loops(blocks: Sequence[Block], tree: LoopTree) -> set[Op]:

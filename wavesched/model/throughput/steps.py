@@ -115,7 +115,7 @@ def step_of(form: Form, machine: Machine) -> Step:
 
 
 def _marker(step: Step, _: Machine) -> None:
-    step.hold = 0
+    step.hold, step.ends_iteration = 0, 1
 
 
 END_MARKER: Form = (_marker,)

@@ -40,6 +40,7 @@ class Step:
     signals: int
     awaits_barrier: int
     priority: int  # one more than it sets; 0 to leave it
+    ends_iteration: int
 
 
 class Wave:
@@ -134,11 +135,52 @@ def run_waves(
             if wave.iteration % LIFE == 0 and wave.at == _rebirth(wave, count):
                 shared.births += 1
                 wave.born = shared.births
-            share = steps[wave.at].share
-            if (wave.iteration * share + ALWAYS // 2) % ALWAYS + share >= ALWAYS:
+            if _runs(steps[wave.at], wave):
                 break
         _prepare(steps[wave.at], wave, issued, chosen * count)
     return clocks
+
+
+@compiled
+def run_lives(
+    steps: Table[Step], life: Ints, waves: Table[Wave], units: Table[Shared], issued: Ints
+) -> float:
+    """The SIMD's clocks for one wave's `life`, which lists the steps of a whole kernel.
+
+    A wave that ends is replaced by a new one, which is the youngest. Here `warm_up` and `measured`
+    count the lives of all waves together, and `at` is a place in `life`.
+    """
+    shared, count = units[0], len(steps)
+    ended = progress = began = 0
+    while True:
+        chosen, now = _next_to_issue(waves, shared)
+        wave = waves[chosen]
+        step = steps[life[wave.at]]
+        issued[chosen * count + life[wave.at]] = now
+        _issue(step, wave, shared, now, chosen)
+        if step.signals:
+            _signal(waves, wave, now + shared.barrier)
+        while True:
+            wave.iteration += steps[life[wave.at]].ends_iteration
+            wave.at += 1
+            progress += 1
+            if wave.at == len(life):
+                ended += 1
+                if ended == shared.warm_up + shared.measured:
+                    return (now - began) * len(life) / progress
+                if ended == shared.warm_up:
+                    began, progress = now, 0
+                shared.births += 1
+                wave.at, wave.born, wave.priority = 0, shared.births, 0
+            if _runs(steps[life[wave.at]], wave):
+                break
+        _prepare(steps[life[wave.at]], wave, issued, chosen * count)
+
+
+@inner
+def _runs(step: Step, wave: Wave) -> bool:
+    """Whether this is one of the iterations that make up the step's share."""
+    return (wave.iteration * step.share + ALWAYS // 2) % ALWAYS + step.share >= ALWAYS
 
 
 @inner
