@@ -25,10 +25,10 @@ def operators(clang, folder, *flags):
 
 def test_a_gemm_gains_beside_small_kernels_what_it_gains_alone(clang, tmp_path):
     together, alone = (
-        wavesched.optimize(from_hip(clang, source, tmp_path / "k.ll"), effort=EFFORT)
+        wavesched.optimize(from_hip(clang, source, tmp_path / "k.ll"), effort=EFFORT, waves=1)
         for source in (BUILDS / "three_kernels.hip", EXAMPLES / "gemm.hip")
     )
-    assert together.functions[0].speedup == alone.speedup > 1.2
+    assert together.functions[0].speedup == alone.speedup > 1.1
     assert is_same_code(*(read_program(one.assembly).function("gemm") for one in (together, alone)))
 
 

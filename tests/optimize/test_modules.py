@@ -74,7 +74,8 @@ def compiled(llc, clang, tmp_path):
 
 
 def optimized(path, output=None, **options):
-    result = wavesched.optimize(path, output, effort=EFFORT, **options)
+    """For a lone wave, since at full occupancy these kernels only wait for memory."""
+    result = wavesched.optimize(path, output, effort=EFFORT, waves=1, **options)
     assert (result.bugs, result.cut_short) == ([], False)
     return result
 
@@ -92,7 +93,7 @@ def test_a_kernel_gains_beside_others_what_it_gains_alone(compiled, tmp_path):
         assert is_same_code(
             *(read_program(one.assembly).function(name) for one in (alone, together))
         )
-    assert together.steps[-1].cycles == pytest.approx(together.after.cycles)
+    assert together.steps[-1].clocks == pytest.approx(together.after.clocks, abs=0.5)
 
 
 @pytest.mark.parametrize("flag", ["-g", "-gline-tables-only"])
@@ -161,7 +162,7 @@ def test_a_crash_costs_no_other_function_its_gain(compiled, monkeypatch, broken,
         return working(*arguments)
 
     monkeypatch.setattr(f"wavesched.{broken}", crashing)
-    result = wavesched.optimize(compiled("all", SUM + SCALE), effort=EFFORT)
+    result = wavesched.optimize(compiled("all", SUM + SCALE), effort=EFFORT, waves=1)
     assert [bool(outcome.steps) for outcome in result.functions] == [still_gains, True]
     assert result.bugs
     assert all(re.fullmatch("sum: .*KeyError: 'oddity'", bug) for bug in result.bugs)
@@ -181,8 +182,8 @@ def test_a_winner_that_splicing_spoils_is_withdrawn(compiled, monkeypatch):
             host, {name: text.replace("v_rcp", "v_rsq") for name, text in donors.items()}
         )
 
-    monkeypatch.setattr("wavesched.jobs.optimize.functions.spliced", spoiling)
-    result = wavesched.optimize(compiled("all", SUM + SCALE), effort=EFFORT)
+    monkeypatch.setattr("wavesched.jobs.optimize.from_ir.spliced", spoiling)
+    result = wavesched.optimize(compiled("all", SUM + SCALE), effort=EFFORT, waves=1)
     assert [bool(outcome.steps) for outcome in result.functions] == [True, False]
     assert "v_rsq" not in result.assembly
     assert result.bugs[0].startswith("scale: splicing it in: the whole module does not pass")

@@ -5,15 +5,18 @@ import subprocess
 import textwrap
 
 import pytest
-from contests import EFFORT
+from contests import EFFORT, module_contests
 from support import EXAMPLES, KERNELS, error_of, run_json
 
 import wavesched
 from wavesched.configs.machine import load_machine
 from wavesched.jobs.hazards import check_assembly
-from wavesched.jobs.optimize import routes
+from wavesched.jobs.optimize import choices, routes
+from wavesched.jobs.optimize.plan import Round
+from wavesched.transforms.llvm_options import COMBINABLE, SWITCHES
 from wavesched.transforms.reorder import transform as reorder
 from wavesched.transforms.reorder.search import Reordering
+from wavesched.transforms.reschedule.transform import Reschedule
 
 GEMM = EXAMPLES / "gemm.ll"
 pytestmark = pytest.mark.usefixtures("llc")
@@ -22,8 +25,11 @@ pytestmark = pytest.mark.usefixtures("llc")
 @pytest.fixture
 def only_our_orders(monkeypatch):
     """With no other candidates, a gain can only come from writing our own order back."""
-    whole_plan = routes.llc_plan
-    monkeypatch.setattr(routes, "llc_plan", lambda *options: whole_plan(*options)[3:])
+    plan = [
+        Round("", [reorder.OrderBeforeAllocation()], choices.plain_compile, 1),
+        Round("", [reorder.OrderAfterAllocation()], choices.two_leaders, 1),
+    ]
+    monkeypatch.setattr(routes, "llc_plan", lambda *_, **__: plan)
 
 
 def optimized(path, **options):
@@ -55,8 +61,8 @@ def test_the_command_writes_assembly_with_llvms_comments(tmp_path):
 def test_a_gemm_gets_faster_and_its_order_survives(only_our_orders):
     result = reordered(GEMM)
     assert result.order_survived
-    assert result.after.cycles_with_fast_memory <= result.before.cycles_with_fast_memory
-    assert result.after.cycles_with_slow_memory <= result.before.cycles_with_slow_memory
+    assert result.after.clocks_with_fast_memory <= result.before.clocks_with_fast_memory
+    assert result.after.clocks_with_slow_memory <= result.before.clocks_with_slow_memory
 
 
 def pattern(assembly):
@@ -65,13 +71,34 @@ def pattern(assembly):
 
 def test_pipelines_are_enforced_kept_or_ignored():
     results = {
-        mode: optimized(KERNELS / "pipeline_missed.ll", pipelines=mode)
+        mode: optimized(KERNELS / "pipeline_missed.ll", pipelines=mode, waves=1)
         for mode in ("enforce", "keep", "ignore")
     }
     assert pattern(results["enforce"].assembly) == "RMRMRMRM"
-    assert results["enforce"].pipelines.cycles_if_not_kept < results["enforce"].after.cycles
+    assert results["enforce"].pipelines.clocks_if_not_kept < results["enforce"].after.clocks
     assert results["keep"].pipelines.filled_after >= results["keep"].pipelines.filled_before
-    assert results["ignore"].after.cycles <= results["ignore"].before.cycles
+    assert results["ignore"].after.clocks <= results["ignore"].before.clocks
+
+
+def test_a_kernel_at_its_limit_is_not_searched_and_stays_as_it_is(monkeypatch):
+    monkeypatch.delattr(Reordering, "search")
+    monkeypatch.delattr(Reschedule, "apply")
+    result = optimized(KERNELS / "lsr_shared_offset.ll", llvm_options=["-disable-lsr"])
+    assert result.before.clocks < 1.02 * result.before.limit
+    assert result.assembly == result.baseline_assembly
+
+
+def test_options_that_win_alone_are_tried_together(llc):
+    contests = module_contests(llc, GEMM, effort=0)
+    contest = contests.contest_for("gemm")
+    start, (first, second, loser) = contest.start, SWITCHES[0:5:2]
+    shorter = start.assembly.replace("\ts_barrier\n", "").replace("\ts_waitcnt", "\t;")
+    for option, assembly in (first, shorter), (second, shorter), (loser, start.assembly):
+        module = start.module.with_options(option.name)
+        contest.entries.append(contest.admit(option.name, option.stage, start, module, assembly))
+    (parent,) = choices.best_compiles(contest)
+    added = [one for one in COMBINABLE if choices.if_it_won_alone(contest, one, parent)]
+    assert (parent.step, added) == (first.name, [second])
 
 
 def test_a_shared_offset_is_kept_out_of_four_pointers():
@@ -125,10 +152,14 @@ AWKWARD = {
 
 @pytest.mark.parametrize("cpu", ["gfx90a", "gfx1100", "gfx1201:wavefrontsize64+"])
 @pytest.mark.parametrize("feature", AWKWARD)
-def test_write_back_copes_with(tmp_path, only_our_orders, feature, cpu):
+def test_write_back_copes_with(tmp_path, only_our_orders, monkeypatch, feature, cpu):
+    monkeypatch.setattr("wavesched.transforms.contest.is_worth_making", lambda *_: True)
     path = tmp_path / "awkward.ll"
     path.write_text(AWKWARD[feature])
-    reordered(path, cpu=cpu)
+    result = optimized(path, cpu=cpu, waves=1)
+    assert result.warnings == []
+    assert result.steps
+    assert result.assembly != result.baseline_assembly
 
 
 def test_write_back_keeps_debug_info(tmp_path, only_our_orders):

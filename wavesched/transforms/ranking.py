@@ -11,14 +11,16 @@ ISSUE_WEIGHT = 0.05
 
 
 def cost_of(estimate: Estimate) -> float:
-    """The clocks, averaged over memory speeds. Among equals, the one that issues less is better.
+    """The clocks, averaged over memory speeds.
 
-    Real waves hide less than the model's do, so what they need not issue still counts a little.
+    Real waves hide less than the model's do. So among equals, the better one issues less and is
+    faster alone.
     """
     spread = estimate.clocks(FAST_MEMORY) * estimate.clocks(SLOW_MEMORY)
     issued = estimate.issued
-    slots = issued.instructions + 2 * issued.nops + 4 * issued.xcnt_waits
-    return float(estimate.clocks() ** 0.6 * spread**0.2 * slots**ISSUE_WEIGHT)
+    slots = issued.instructions + 4 * (issued.nops + issued.xcnt_waits)
+    unhidden = slots * estimate.alone.clocks()
+    return float(estimate.clocks() ** 0.6 * spread**0.2 * unhidden**ISSUE_WEIGHT)
 
 
 def promise_of(estimate: Estimate) -> float:
@@ -46,8 +48,16 @@ def is_faster(new: Estimate, old: Estimate) -> bool:
 
 def is_worth_making(new: Estimate, old: Estimate) -> bool:
     """Whether a change is clearly faster or else leaner, and holds up if our guesses are wrong."""
-    is_leaner = new.clocks() <= JITTER * old.clocks() and _removes_something(new, old)
-    return (is_faster(new, old) or is_leaner) and _holds_up(new, old)
+    return (is_faster(new, old) or _is_leaner(new, old)) and _holds_up(new, old)
+
+
+def _is_leaner(new: Estimate, old: Estimate) -> bool:
+    """At the limit every order ties, so a lone wave shows which of them stalls more."""
+    return (
+        _removes_something(new, old)
+        and new.clocks() <= JITTER * old.clocks()
+        and new.alone.clocks() <= MEMORY_JITTER * old.alone.clocks()
+    )
 
 
 def _removes_something(new: Estimate, old: Estimate) -> bool:

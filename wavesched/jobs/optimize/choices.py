@@ -10,6 +10,7 @@ from wavesched.transforms.ranking import cost_of, has_idle_slots, is_near_limit,
 # In instructions. Below each, it is cheap enough to reorder one more rewrite of the kernel.
 SMALL_KERNEL, LARGE_KERNEL = 700, 2500
 SHORT_SEARCH = 0.1  # of the usual work
+TINY_KERNEL = 100  # instructions; even the whole search is short
 WIDE_GAP = 0.15  # code that is this far from its limit gets all the work
 CLEAR_LEAD = 1.01  # what an option must gain alone to be tried with others
 MOST_COMBINED = 8  # options that are added to one parent
@@ -93,7 +94,7 @@ def if_it_may_help(contest: Contest, transform: Transform, parent: Candidate) ->
     """Searches shrink with what they can gain, and options need something to act on."""
     work = _work_for(contest, parent)
     if isinstance(transform, Search):
-        return transform.scaled(work) if work else None
+        return transform.scaled(work) if work * contest.context.effort else None
     if isinstance(transform, LlvmOption):
         is_idle = transform.only_reorders and not work
         return None if is_idle or not transform.suits(parent.function) else transform
@@ -117,7 +118,7 @@ def _work_for(contest: Contest, parent: Candidate) -> float:
     is_enforced = contest.context.pipelines == "enforce" and parent.code.deliveries
     if is_enforced or not contest.fits(parent):
         return 1
-    estimate = parent.estimate
+    estimate, short = parent.estimate, min(1, max(SHORT_SEARCH, (TINY_KERNEL / contest.size) ** 2))
     if is_near_limit(estimate):
-        return SHORT_SEARCH * has_idle_slots(estimate)
-    return min(1, max(SHORT_SEARCH, (estimate.clocks() / estimate.limit - 1) / WIDE_GAP))
+        return short * has_idle_slots(estimate)
+    return min(1, max(short, (estimate.clocks() / estimate.limit - 1) / WIDE_GAP))

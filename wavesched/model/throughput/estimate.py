@@ -1,7 +1,7 @@
 """The clocks of a whole function, and of other versions of it under the same conditions."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -70,6 +70,14 @@ class Estimate:
     def lives(self) -> Lives:
         streams = [lower(path, self.machine) for path in self.paths]
         return Lives(self.paths, streams, self.machine, self.residents)
+
+    @cached_property
+    def alone(self) -> "Estimate":
+        """With one wave on each SIMD, as in a grid that does not fill the GPU."""
+        if self.residents.waves == 1:
+            return self
+        residents, floor = replace(self.residents, waves=1), self.floor and self.floor.alone
+        return Estimate(self.profile, self.paths, residents, self.occupancy, self.machine, floor)
 
     @cached_property
     def issued(self) -> Issued:
