@@ -138,6 +138,10 @@ def check(
     verdict = check(file, result, **target)
     lines = [f"{violation.region}: {violation.message}" for violation in verdict.violations]
     lines += [f"{name}: has no schedule to check" for name in verdict.unscheduled]
+    lines += [
+        f"{one.region}: {one.cycles} cycles in today's model, and {one.stored_cycles} as stored"
+        for one in verdict.retimed
+    ]
     lines += [f"valid: {len(verdict.checked)} schedule(s) checked"] * verdict.valid
     show(verdict, as_json, "\n".join(lines))
     raise typer.Exit(0 if verdict.valid else 1)

@@ -3,12 +3,19 @@
 from pathlib import Path
 from typing import Unpack
 
+import numpy as np
+
+from wavesched.configs.machine import Machine
 from wavesched.errors import InputError, unknown
 from wavesched.files import read_model
+from wavesched.ir.region import Region
 from wavesched.jobs.inputs import Source, load_input
 from wavesched.jobs.target import Selection
+from wavesched.model.problem import Problem
+from wavesched.model.timing.simulator import new_wave, simulate
+from wavesched.model.timing.tables import tables_of
 from wavesched.results.record import Record
-from wavesched.results.schedule import SolveResult
+from wavesched.results.schedule import Issue, SolveResult
 from wavesched.verify.schedule import check_result
 
 
@@ -17,11 +24,20 @@ class BrokenRule(Record):
     message: str
 
 
+class Retimed(Record):
+    """A legal order that an earlier release timed differently."""
+
+    region: str
+    stored_cycles: int
+    cycles: int
+
+
 class CheckResult(Record):
     valid: bool
     checked: list[str]
     unscheduled: list[str]  # results without a schedule: that none exists is not checked
     violations: list[BrokenRule]
+    retimed: list[Retimed] = []
 
 
 def check(
@@ -45,15 +61,25 @@ def check(
         raise InputError(
             f"{result if isinstance(result, str | Path) else 'the result'}: regions: empty"
         )
-    violations = [
-        BrokenRule(region=region.name, message=message)
-        for region, one in pairs
-        for message in check_result(region, loaded.machine, one)
-    ]
+    violations, retimed, is_outdated = [], [], stored.is_of_another_model
+    for region, one in pairs:
+        messages = check_result(region, loaded.machine, one, stated_only=is_outdated)
+        violations += [BrokenRule(region=region.name, message=message) for message in messages]
+        if is_outdated and one.schedule and one.cycles is not None and not messages:
+            cycles = _cycles_today(region, loaded.machine, one.schedule)
+            if cycles != one.cycles:
+                retimed.append(Retimed(region=region.name, stored_cycles=one.cycles, cycles=cycles))
     lacks_schedule = ("infeasible", "unknown")
     return CheckResult(
         valid=not violations,
         checked=[region.name for region, one in pairs if one.status not in lacks_schedule],
         unscheduled=[region.name for region, one in pairs if one.status in lacks_schedule],
         violations=violations,
+        retimed=retimed,
     )
+
+
+def _cycles_today(region: Region, machine: Machine, schedule: list[Issue]) -> int:
+    tables = tables_of(Problem.of(region, machine))
+    order = np.array([region.index[issue.id] for issue in schedule], np.int64)
+    return simulate(tables, new_wave(tables), order)

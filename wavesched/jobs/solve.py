@@ -20,7 +20,7 @@ from wavesched.llvm.kernel import Wanted
 from wavesched.model.entry_point import announcing_compiles
 from wavesched.model.problem import Problem, UnsatisfiableError
 from wavesched.results.builds import Comparison
-from wavesched.results.schedule import RegionResult, SolveResult
+from wavesched.results.schedule import TIMING_MODEL, RegionResult, SolveResult
 from wavesched.solver.rounds import run_rounds
 from wavesched.solver.search import Search
 from wavesched.toolchain.process import patient_until
@@ -110,6 +110,7 @@ class _Run:
             if compiled and result.depth and (loop := compiled.finished_loop):
                 result.llvm_loop_cycles = loop.cycles
         return SolveResult(
+            timing_model=TIMING_MODEL,
             file=loaded.name,
             cpu=loaded.machine.target_id,
             phase=loaded.regions[0].phase if loaded.regions else selection.get("phase", "pre-ra"),

@@ -8,6 +8,7 @@ from wavesched.ir.region import Phase
 from wavesched.results.record import Record
 
 Status = Literal["optimal", "feasible", "infeasible", "unknown"]
+TIMING_MODEL = 2  # raise it whenever a change to the model or its numbers changes any cycles
 
 
 class Stall(Record):
@@ -80,6 +81,7 @@ class RegionResult(Figures):
 
 class SolveResult(Record):
     version: Literal[1] = 1
+    timing_model: int | None = None  # the first release stated none
     file: str = ""
     cpu: str = ""
     phase: Phase = "pre-ra"
@@ -88,3 +90,10 @@ class SolveResult(Record):
     warnings: list[str] = []
     cut_short: bool = False  # by the time limit or Ctrl-C, so another run may differ
     skipped: list[str] = []  # what was left undone for that reason
+
+    @property
+    def is_of_another_model(self) -> bool:
+        """Whether another release timed it. Ours state every `nops`; one typed by hand need not."""
+        if self.timing_model is None:
+            return all(issue.nops is not None for one in self.regions for issue in one.schedule)
+        return self.timing_model != TIMING_MODEL

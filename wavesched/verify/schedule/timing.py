@@ -44,11 +44,19 @@ class _Event:
 
 
 def timing_violations(
-    region: Region, machine: Machine, schedule: Sequence[Issue], cycles: int | None
+    region: Region,
+    machine: Machine,
+    schedule: Sequence[Issue],
+    cycles: int | None,
+    stated_only: bool = False,
 ) -> list[str]:
+    """With `stated_only`, it asks only what the region's own numbers and classes ask."""
     if cycles is None:
         return ["the result states no cycles"]
-    replay = _Replay(region, machine)
+    costs = costs_of(region, machine)
+    if stated_only:
+        costs = list(map(_as_stated, region.instructions, region.ops, costs))
+    replay = _Replay(region, machine, costs)
     faults = [
         *replay.issue(schedule, cycles),
         *replay.occupy_units(),
@@ -58,19 +66,29 @@ def timing_violations(
         *replay.follow_edges(),
     ]
     if any(op.mnemonic or op.defs for op in region.ops):
-        faults += [*replay.follow_registers(), *replay.respect_hazards(), *replay.break_clauses()]
+        faults += replay.follow_registers()
+        faults += () if stated_only else [*replay.respect_hazards(), *replay.break_clauses()]
     return list(dict.fromkeys(faults))
+
+
+def _as_stated(instruction: Instruction, op: Op, cost: IssueCost) -> IssueCost:
+    if not (op.mnemonic or cost.port or cost.counters):
+        return cost
+    slots, latency, busy = cost.issue_cycles, instruction.latency or 0, instruction.busy or 1
+    counters = () if instruction.latency is None else cost.counters
+    return IssueCost(slots, slots, latency, busy, counters, cost.in_order)
 
 
 @dataclass
 class _Replay:
     region: Region
     machine: Machine
+    costs: list[IssueCost]
     events: list[_Event] = field(default_factory=list)
 
     def issue(self, schedule: Sequence[Issue], cycles: int) -> Iterator[str]:
         """One thing issues at a time: an instruction, a wait or a no-op."""
-        region, costs = self.region, costs_of(self.region, self.machine)
+        region, costs = self.region, self.costs
         free, states, valu_states, waited_until = 0, 0, 0, -1
         for iteration in range(2 if region.loop else 1):
             for issue in schedule:
