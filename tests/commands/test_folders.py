@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from support import EXAMPLES, error_of, run, run_json
+from support import EXAMPLES, KERNELS, error_of, run, run_json
 
 TARGET = '.amdgcn_target "amdgcn-amd-amdhsa--gfx942"\n'
 CLEAN = f"{TARGET}k:\nv_mov_b32 v0, 1\ns_endpgm\n"
@@ -58,6 +58,7 @@ def test_analyze_takes_a_folder_of_kernels(folder):
 def test_pipeline_fails_only_on_the_verdicts_named(tmp_path):
     region = shutil.copy(EXAMPLES / "pipeline_impossible.json", tmp_path)
     assert run("pipeline", region, "--fail-on", "missed").returncode == 0
+    assert run("pipeline", KERNELS / "pipeline_missed.ll", "--fail-on", "missed").returncode == 1
     done = run("pipeline", tmp_path, "--fail-on", "missed", "--fail-on", "IMPOSSIBLE")
     assert done.returncode == 1
     assert done.stderr.endswith("is impossible\n")

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support import EXAMPLES
 
 from wavesched.configs.machine import load_machine
 from wavesched.errors import InputError, InternalError
@@ -20,6 +21,7 @@ from wavesched.formats.editable.equivalence import first_difference
 from wavesched.formats.editable.layout import Layout
 from wavesched.formats.load import load_program
 from wavesched.formats.object_program import ObjectReader
+from wavesched.jobs.optimize import optimize
 from wavesched.jobs.optimize.finished_file import FinishedFile
 from wavesched.jobs.verify import verify
 
@@ -349,3 +351,20 @@ def test_names_may_hold_quotes(compiled, forms_of):
 def test_what_cannot_be_written_back_is_refused(forms_of):
     with pytest.raises(InputError, match="this is a disassembler's listing; expected assembly"):
         FinishedFile.read(forms_of(module(plain=PLAIN))["lst"], "gfx942")
+
+
+def test_a_damaged_object_is_refused_before_it_is_built(forms_of, tmp_path):
+    content = bytearray(forms_of(module(plain=PLAIN))["o"].read_bytes())
+    [symbol] = (one for one in read_code_object(bytes(content)).symbols if one.name == "plain")
+    struct.pack_into("<Q", content, symbol.entry + 8, 2**40)
+    (path := tmp_path / "far.o").write_bytes(content)
+    with pytest.raises(InputError, match="damaged: the symbol plain lies outside its section"):
+        FinishedFile.read(path)
+
+
+def test_optimize_turns_a_code_object_into_a_faster_one(compiled, forms_of, tmp_path):
+    path = forms_of(compiled((EXAMPLES / "gemm.ll").read_text(), "-mcpu=gfx942"))["hsaco"]
+    result = optimize(path, output := tmp_path / "out.hsaco", effort=0.05, waves=1)
+    assert result.after.clocks < result.before.clocks
+    assert read_code_object(output.read_bytes()).is_linked
+    assert verify(path, output).all_same

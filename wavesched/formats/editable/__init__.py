@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from wavesched.errors import ToolError
+from wavesched.errors import InputError, ToolError
 from wavesched.formats.asm.decoded import is_padding
 from wavesched.formats.asm.letter_case import with_capital_constants
 from wavesched.formats.code_object import CodeObject, read_code_object
@@ -22,6 +22,7 @@ from wavesched.toolchain.linker import find_linker
 from wavesched.toolchain.process import ToolFailedError
 
 OLDEST_VERSION = 4  # LLVM 22 writes no older code object
+_MOST_ALIGNED = 2**21
 _SLOT = 32  # bytes, which any instruction fits in
 
 
@@ -33,6 +34,8 @@ class Editable:
 
 
 def editable(found: CodeObject, target_id: str) -> Editable:
+    if damage := _damage(found):
+        raise InputError(f"the object is damaged: {damage}")
     reader = ObjectReader(found, target_id)
     layout = Layout.of(reader)
     assembly = assembly_of(layout, reader.machine)
@@ -61,6 +64,23 @@ def built_like(original: CodeObject, assembly: str, target_id: str, link: bool) 
     names = {section.name for section in original.sections}
     options = ["--strip-all"] * (".symtab" not in names) + ["--build-id=sha1"] * (BUILD_ID in names)
     return find_linker().link(relocatable, options)
+
+
+def _damage(found: CodeObject) -> str | None:
+    """What no assembler writes, and what would have the text ask for any amount of memory."""
+    for section in (sections := carried_sections(found)):
+        if section.alignment > _MOST_ALIGNED:
+            return f"{section.name} is aligned to {section.alignment:,} bytes"
+        if section.is_code and len(section.content) != section.size:
+            return f"{section.name} has no content"
+    for symbol in found.symbols:
+        home = found.section_of(symbol)
+        if home and home.is_code and not home.address <= symbol.value <= home.end:
+            return f"the symbol {symbol.name} lies outside its section"
+    for kernel, symbol in found.descriptors.items():
+        if found.section_of(symbol) not in sections:
+            return f"the descriptor of {kernel} is not among its data"
+    return None
 
 
 def _beyond_the_tools(found: CodeObject) -> str | None:

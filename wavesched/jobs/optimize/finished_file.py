@@ -118,7 +118,9 @@ class FinishedFile:
                 raise InputError(f"{self.path}: cannot be written as assembly, as {self.flaw}")
             return assembly
         try:
-            return self._object(assembly, suffix, is_edited)
+            if isinstance(self.original, str):
+                return self._assembled(assembly, link=suffix != ".o")
+            return self._rebuilt(assembly, suffix)
         except ToolError as error:
             raise ToolError(f"cannot write a code object, as {error}") from None
 
@@ -136,18 +138,18 @@ class FinishedFile:
             lines.append("debug information is left out, since it describes the old code")
         return lines
 
-    def _object(self, assembly: str, suffix: str, is_edited: bool) -> bytes:
-        found = self.disassembled
-        if isinstance(self.original, str) or found is None:
-            if suffix != ".o" and triple_of(str(self.original)) != HSA_TRIPLE:
-                raise ToolError(f"the target is not {HSA_TRIPLE}")
-            if found and not is_edited:
-                options = [f"-I={self.path.parent}"]
-                content = find_assembler().assemble(str(self.original), self.target_id, *options)
-            else:
-                content = find_assembler().assemble(assembly, self.target_id)
-            return content if suffix == ".o" else find_linker().link(content)
+    def _assembled(self, assembly: str, link: bool) -> bytes:
+        """Text as an object. Unedited, it is the user's own source that is assembled."""
+        assert isinstance(self.original, str)
+        if link and triple_of(self.original) != HSA_TRIPLE:
+            raise ToolError(f"the target is not {HSA_TRIPLE}")
+        text = self.original if assembly == self.assembly else assembly
+        content = find_assembler().assemble(text, self.target_id, f"-I={self.path.parent}")
+        return find_linker().link(content) if link else content
 
+    def _rebuilt(self, assembly: str, suffix: str) -> bytes:
+        found, is_edited = self.disassembled, assembly != self.assembly
+        assert found and isinstance(self.original, bytes)
         link = found.is_linked
         if suffix != self.path.suffix.lower() and is_for_gpu(self.original):
             link = suffix in CODE_OBJECT_SUFFIXES or (link and suffix != ".o")
