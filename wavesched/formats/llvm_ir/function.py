@@ -1,6 +1,6 @@
 """Just enough of LLVM IR to follow and edit address arithmetic: blocks, loops and definitions.
 
-It reads only what LLVM itself printed, after `stages.before_lsr` gave each value a plain name.
+It reads only what LLVM itself printed, after `names.named` gave each value a plain name.
 """
 
 import re

@@ -90,6 +90,11 @@ def _branch_operands_before(label: str, function: IrFunction) -> list[str]:
     loop = function.loops.get(label)
     if (loop and loop.is_simple) or label not in function.dominator:
         return []
+    return branch_operands_between(label, function)
+
+
+def branch_operands_between(label: str, function: IrFunction) -> list[str]:
+    """What the branches read on the paths to this block from its immediate dominator."""
     dominator, sources = function.dominator[label], function.graph.predecessors
     between = reachable(
         [dominator, *sources(label)], lambda block: () if block == dominator else sources(block)
