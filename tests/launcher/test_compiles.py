@@ -28,6 +28,8 @@ from wavesched.launcher.command import may_link_device_code
 LAUNCHER = ("wavesched", "cc", "--effort=0", "--report=gains")
 CPU = "gfx90a"
 TINY = "#include <hip/hip_runtime.h>\n__global__ void fill(float *out) { out[threadIdx.x] = 1; }\n"
+# Under -g, clang 19 prints the bytes of this constant as they are, which is not UTF-8.
+STEP = "__global__ void step(float *at) { float size = -1.5f; at[threadIdx.x] += size; }\n"
 
 
 @pytest.fixture
@@ -94,7 +96,7 @@ def test_debug_information_and_target_ids_stay(clang):
 
 def test_an_older_clang_gains_on_rdna_through_its_ir(clang):
     """Only llc makes candidates there, and they must go into text that clang 19 can assemble."""
-    Path("two.hip").write_text(TINY + "__global__ void step(int *at) { at[threadIdx.x]++; }\n")
+    Path("two.hip").write_text(TINY + STEP)
     older = (program("clang++-19"), *clang[1:-1], "--offload-arch=gfx1100")
     _, ours = both(*older, "-g", "-c", "two.hip", "-o", "out")
     assert ours.stderr == ""

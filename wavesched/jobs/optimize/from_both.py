@@ -78,11 +78,16 @@ class ContestsWithIr(FinishedContests):
         contest = Contest(name, module, gate, hints, self.context, workload)
         contest.compiler.splice = transplanted
         start = contest.build(f"LLVM {LLVM_VERSION}", "ir", contest.baseline, module)
-        for fault in gate.object_faults(start.assembly):
-            raise ToolError(fault)
-        if not is_same_code(start.function, contest.baseline.function):
+        if is_same_code(start.function, contest.baseline.function):
+            faults = gate.object_faults(start.assembly)
+        else:
+            # Another LLVM may fuse other operations, and so round differently. Every candidate
+            # from the IR would then fail the gate, after taking the search from the baseline.
+            faults = contest.ruling(contest.mended(start)).faults
             contest.start = start
             contest.entries.append(start)
+        if faults:
+            raise ToolError(f"llc's plain code does not pass the gate: {faults[0]}")
         return contest
 
     @cached_property
