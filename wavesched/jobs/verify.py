@@ -19,6 +19,7 @@ from wavesched.verify.execution.inputs import argument_names
 from wavesched.verify.executor.metadata import MOST_LDS, MOST_THREADS
 from wavesched.verify.guards import lost_guards
 from wavesched.verify.hazards import check_program
+from wavesched.verify.values import unproved_change
 
 MOST_WORKGROUPS = (1 << 31) - 1
 _MOST_OF_A_KIND = 5
@@ -135,7 +136,19 @@ def _verdict(
         result.reject(_hazard_fault(violation))
     for message in list(_lost_guards(old, after, machine))[:_MOST_OF_A_KIND]:
         result.doubt(KernelFault(kind="guard", message=message))
+    result.unproved = next(_objections(old, after, machine), None)
+    # The proof leaves wait states and data to the checks above.
+    result.proved = not result.unproved and result.verdict != "different"
     return result
+
+
+def _objections(old: Program, functions: list[Function], machine: Machine) -> Iterator[str]:
+    """Why the kernel, which comes first, or one of its callees is not proved equal."""
+    for function in functions:
+        baseline = old.by_name.get(function.name)
+        why = unproved_change(baseline, function, machine) if baseline else "the baseline lacks it"
+        if why:
+            yield why if function is functions[0] else f"in {function.name}, {why}"
 
 
 def _new_violations(known: list[Violation], found: list[Violation]) -> Iterator[Violation]:

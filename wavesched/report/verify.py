@@ -11,8 +11,17 @@ _MOST_LISTED_BLOCKS = 5
 def verify_report(result: VerifyResult) -> str:
     counts = Counter(kernel.verdict for kernel in result.kernels)
     summary = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
-    closing = f"{result.cpu}: {summary}. This is a test on a few inputs, not a proof."
+    closing = f"{result.cpu}: {summary}. {_assurance(result.kernels)}"
     return "\n\n".join([*("\n".join(_kernel(kernel)) for kernel in result.kernels), closing])
+
+
+def _assurance(kernels: list[KernelVerdict]) -> str:
+    proved = sum(kernel.proved for kernel in kernels)
+    if not proved:
+        return "This is a test on a few inputs, not a proof."
+    if proved == len(kernels):
+        return "The code is also proved equal."
+    return f"The code of {proved:,} is also proved equal. The rest is a test on a few inputs."
 
 
 def _kernel(kernel: KernelVerdict) -> Iterator[str]:
@@ -20,7 +29,11 @@ def _kernel(kernel: KernelVerdict) -> Iterator[str]:
     yield f"{kernel.name}: {kernel.verdict}, {int(100 * kernel.coverage)}% of its instructions ran"
     yield from (f"  {fault.kind}: {fault.message}" for fault in kernel.faults)
     yield from (f"  {_launch(launch)}" for launch in kernel.launches)
-    if kernel.untested and kernel.verdict != "different":
+    if kernel.proved:
+        yield "  proved: every operand gets the same value as in the baseline"
+    elif kernel.unproved:
+        yield f"  not proved: {kernel.unproved}"
+    if kernel.untested and kernel.verdict != "different" and not kernel.proved:
         blocks = [f"line {code.line}" if code.line else code.block for code in kernel.untested]
         more = len(blocks) - _MOST_LISTED_BLOCKS
         listed = ", ".join(blocks[:_MOST_LISTED_BLOCKS]) + f" and {more:,} more" * (more > 0)

@@ -49,6 +49,8 @@ class KernelVerdict(Record):
     notes: list[str] = Field([])
     launches: list[LaunchSummary] = Field([])
     instructions_run: int = 0  # of this code, over all waves and runs
+    proved: bool = False  # whether a static proof shows the two to be equal on every input
+    unproved: str | None = None  # if not, where that proof fails
 
     def reject(self, fault: KernelFault) -> None:
         self.faults.append(fault)

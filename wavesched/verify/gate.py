@@ -1,26 +1,31 @@
 """The one gate: what finished code must pass before it is written, whichever way it was made.
 
 Beside its baseline, a function must have no hazard, keep every guard, assemble to the same
-descriptor, metadata, symbols and data, and leave the same memory when it is executed. If it cannot
-be executed, it passes only as a reordering that is proved statically.
+descriptor, metadata, symbols and data, and leave the same memory when it is executed. What cannot
+be executed, or did not run, must be proved statically instead.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from weakref import WeakKeyDictionary
 
 from wavesched.configs.machine import Machine
 from wavesched.errors import ToolError, one_line
 from wavesched.formats.asm.reader import read_program
-from wavesched.ir.code import Function
+from wavesched.ir.code import Function, Op
 from wavesched.ir.program import Program
 from wavesched.results.verify import Verdict
 from wavesched.verify.execution import Baseline
 from wavesched.verify.guards import lost_guards
 from wavesched.verify.hazards import check_program
 from wavesched.verify.objects import object_faults
-from wavesched.verify.values import has_same_instructions, is_same_code, unproved_change
+from wavesched.verify.values import (
+    has_same_instructions,
+    is_same_code,
+    unproved_change,
+    unproved_unrun_code,
+)
 from wavesched.verify.values.spelling import is_only_reordered
 
 
@@ -29,6 +34,7 @@ class Ruling:
     verdict: Verdict = "unverified"  # of the execution
     faults: list[str] = field(default_factory=list)  # why the code may not be written
     coverage: float = 0  # the share of its instructions that ran
+    unrun: Collection[Op] = ()  # the instructions of both versions that did not
 
 
 @dataclass
@@ -59,10 +65,14 @@ class Gate:
         if faults:
             return Ruling(faults=faults)
         run = self.execute(program, name)
-        if run.verdict != "unverified":
+        if run.verdict == "different":
             return run
-        unproved = unproved_change(before, rescheduled_from or after, self.machine)
-        fault = unproved and f"it could not be executed ({run.faults[0]}), and {unproved}"
+        whole = partial(unproved_change, before, rescheduled_from or after, self.machine)
+        if run.verdict == "unverified":
+            fault = (why := whole()) and f"it could not be executed ({run.faults[0]}), and {why}"
+        else:
+            why = unproved_unrun_code((self.program, program), name, self.machine, run.unrun)
+            fault = why and whole() and f"some of it did not run, and {why}"
         return replace(run, faults=[fault] if fault else [])
 
     def module_faults(self, assembly: str, passed: Mapping[str, Function]) -> list[str]:
@@ -115,10 +125,11 @@ class Gate:
     def execute(self, program: Program, name: str) -> Ruling:
         """The verdict of running both, and the reasons for any other than `same`."""
         try:
-            result = self._runs_of(name).compare(program)
+            result, unrun = self._runs_of(name).test(program)
         except Exception as error:  # code that is too odd for the executor has not been executed
             return Ruling("unverified", [_failure(error)])
-        return Ruling(result.verdict, [fault.message for fault in result.faults], result.coverage)
+        faults = [fault.message for fault in result.faults]
+        return Ruling(result.verdict, faults, result.coverage, unrun)
 
     def why_not_executable(self, name: str) -> str | None:
         """Why a version of the function in which every block has changed could not pass."""

@@ -6,6 +6,7 @@ This is a test and not a proof: it says nothing of arguments or code that did no
 from functools import cached_property
 
 from wavesched.configs.machine import Machine
+from wavesched.ir.code import Op
 from wavesched.ir.program import Program
 from wavesched.results.verify import KernelFault, KernelVerdict
 from wavesched.verify.execution.comparison import Comparison
@@ -38,9 +39,14 @@ class Baseline:
         return Suite(Kernel(self.program, self.name, self.machine), self.stated)
 
     def compare(self, other: Program) -> KernelVerdict:
+        return self.test(other)[0]
+
+    def test(self, other: Program) -> tuple[KernelVerdict, set[Op]]:
+        """The verdict, and if it is `same`, the instructions of both that did not run."""
         if fault := self._unlaunchable(self.program) or self._unlaunchable(other):
-            return KernelVerdict(name=self.name, verdict="unverified", faults=[fault])
-        return Comparison(self._suite, Kernel(other, self.name, self.machine)).verdict()
+            return KernelVerdict(name=self.name, verdict="unverified", faults=[fault]), set()
+        comparison = Comparison(self._suite, Kernel(other, self.name, self.machine))
+        return comparison.verdict(), comparison.unrun()
 
     def obstacle(self) -> str | None:
         """What would keep code in which every block has changed from being `same`."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from wavesched.ir.code import Op
 from wavesched.results.verify import KernelFault, KernelVerdict, LaunchSummary
 from wavesched.verify.execution.coverage import Coverage
 from wavesched.verify.execution.findings import (
@@ -34,6 +35,7 @@ class Comparison:
         self.result = KernelVerdict(name=kernel.function.name, verdict="same", notes=suite.notes)
         self.visited: set[int] = set()
         self.visited_with_results: set[int] = set()
+        self.visited_by_baseline: set[int] = set()
         # A code object has lost its comments, so probes count only if both have them.
         self.has_probes = all(
             any(is_probe(op) for segment in each.code.segments for op in segment.ops)
@@ -58,6 +60,17 @@ class Comparison:
             for loop in coverage.untested_loops(self.visited_with_results, baseline):
                 result.doubt(loop_fault(*loop))
         return result
+
+    def unrun(self) -> set[Op]:
+        """After the verdict: the instructions of both versions that no compared run has tested."""
+        versions = (self.suite.kernel, self.visited_by_baseline), (self.kernel, self.visited)
+        return {
+            op
+            for kernel, visited in versions
+            for segment in kernel.code.segments
+            if segment.number not in visited
+            for op in segment.ops
+        }
 
     def _cases(self, coverage: Coverage) -> Iterator[Case]:
         """Each kind is worked out only if the code has passed those before it."""
@@ -102,6 +115,7 @@ class Comparison:
         ):
             return True
         result.launches.append(summary)
+        self.visited_by_baseline |= reference.first.visits.keys()
         for run in runs:
             self.visited |= run.visits.keys()
             if self.suite.coverage.has_results(run):

@@ -9,44 +9,57 @@ orders memory still covers what it did. Nothing here asks how the candidate was 
 Wait states are left to the check of hazards. docs/verify.md lists what the proof assumes.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from wavesched.configs.machine import Machine
 from wavesched.ir import traits
-from wavesched.ir.code import Function
+from wavesched.ir.code import Function, Op
 from wavesched.ir.opcodes import GETS_PC
 from wavesched.ir.operands import Expression
+from wavesched.ir.program import Program
 from wavesched.verify.values.diagrams import TooIntricate
 from wavesched.verify.values.explanation import explain
 from wavesched.verify.values.fences import loosened_waits
 from wavesched.verify.values.pairing import Pairing
+from wavesched.verify.values.places import places_of
 from wavesched.verify.values.registers import illegal_overlaps, launch_changes, unallocated
 from wavesched.verify.values.spelling import has_same_instructions, is_same_code, quoted
-from wavesched.verify.values.version import Version, units_named
+from wavesched.verify.values.unrun import unrun_objections
+from wavesched.verify.values.version import Version
 
-__all__ = ["has_same_instructions", "is_same_code", "unproved_change"]
+__all__ = ["has_same_instructions", "is_same_code", "unproved_change", "unproved_unrun_code"]
 
 _OFFSET_WINDOW = 4  # how soon after `s_getpc` its offset is added
 
 
 def unproved_change(baseline: Function, candidate: Function, machine: Machine) -> str | None:
     """Why `candidate` is not proved to compute what `baseline` does, or None if it is."""
-    machine = machine.with_wave_size(baseline.wave_size)
+    return _first(_objections(baseline, candidate, machine.with_wave_size(baseline.wave_size)))
+
+
+def unproved_unrun_code(
+    programs: tuple[Program, Program], name: str, machine: Machine, unrun: Collection[Op]
+) -> str | None:
+    """The same for the instructions of either version that a successful test did not run."""
+    return _first(unrun_objections(programs, name, machine, unrun))
+
+
+def _first(objections: Iterator[str]) -> str | None:
     try:
-        return next(_objections(baseline, candidate, machine), None)
+        return next(objections, None)
     except (TooIntricate, RecursionError):
         return "its masks or loops are too intricate to prove anything about"
 
 
 def _objections(baseline: Function, candidate: Function, machine: Machine) -> Iterator[str]:
     yield from launch_changes(baseline, candidate)
-    yield from unallocated(baseline, candidate, machine)
+    places = places_of(baseline, candidate)
+    yield from unallocated(baseline, candidate, machine, places.slots)
     if has_same_instructions(baseline, candidate):
         return
     for function in (baseline, candidate):
         yield from _computed_offsets(function)
-    units = units_named([baseline, candidate])
-    old, new = Version(baseline, machine, units), Version(candidate, machine, units)
+    old, new = Version(baseline, machine, places), Version(candidate, machine, places)
     if old.flow.shape != new.flow.shape:
         yield "its control flow differs"
     pairing = Pairing(old, new)

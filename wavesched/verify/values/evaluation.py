@@ -5,17 +5,19 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from wavesched.ir.code import Op, RegUnit
+from wavesched.ir.code import Op, Register, RegUnit
 from wavesched.ir.opcodes import DS, GETS_PC, VMEM, Kind
 from wavesched.verify.values.diagrams import ALL, Lanes
 from wavesched.verify.values.effects import Effect, Role, Space, role_of, spaces_of
 from wavesched.verify.values.flow import CONDITIONS, Mark, Run
-from wavesched.verify.values.graph import LOGIC, SELECT, Content, Graph, Layer, Mask, Node
+from wavesched.verify.values.graph import LOGIC, SELECT, SPILLED, Content, Graph, Layer, Mask, Node
 from wavesched.verify.values.normal_forms import steps_of
+from wavesched.verify.values.places import Places
 from wavesched.verify.values.spelling import LOCAL_LABEL, is_padding
 from wavesched.verify.values.steps import (
     AND,
     EXEC,
+    M0,
     SCC,
     VCC,
     VCCZ,
@@ -35,7 +37,7 @@ class Setting:
 
     graph: Graph
     generation: int
-    units: Sequence[RegUnit]  # all that either version of the function names
+    places: Places
     launched: Lanes  # EXEC on entry
     hides_operands: bool  # whether any vector instruction may use other registers than it names
     execs: dict[Lanes, Node] = field(default_factory=dict)  # the first value of each known word
@@ -45,7 +47,7 @@ class Setting:
 class Skip(NamedTuple):
     taken: Node  # all ones if the skipped code runs, and otherwise zero
     lanes: Lanes  # EXEC at its start
-    scalars: State  # the earlier values of those that it has written
+    scalars: dict[RegUnit, tuple[Node, Op]]  # those that it writes: the old value, and the writer
 
 
 class Event(NamedTuple):
@@ -74,7 +76,9 @@ class Evaluation:
             elif item is Mark.RESUME:
                 self._end_skip()
             elif item is Mark.SECOND_ENTRY:
-                self._read_everything(_pseudo_op("the second entry"), self.setting.units)
+                self._read_everything(_pseudo_op("the second entry"), self.setting.places.units)
+            elif item is Mark.TRAP:
+                return
             elif not is_padding(item):
                 self._evaluate(item, index)
             elif item.kind is Kind.WAIT:
@@ -121,11 +125,10 @@ class Evaluation:
 
     def _end_skip(self) -> None:
         taken, _, scalars = self._skips.pop()
-        for unit, old in scalars.items():
+        for unit, (old, op) in scalars.items():
             new, self.state[unit] = self._scalar(unit), old
-            assert isinstance(old, Node)
             if new is not old:
-                self._write_scalar(unit, self._node(SELECT, (taken, new, old), new.op))
+                self._write_scalar(unit, self._node(SELECT, (taken, new, old), op), op)
         self._active = self._active_lanes()
 
     def _evaluate(self, op: Op, index: int) -> None:
@@ -133,12 +136,16 @@ class Evaluation:
         if op.mnemonic in ("s_set_gpr_idx_on", "s_set_gpr_idx_off"):
             self._is_indexing = op.mnemonic.endswith("_on")
         if role is Role.OPAQUE:
-            self._overwrite_everything(op, setting.units)
+            self._overwrite_everything(op, setting.places.units)
             return
         if (self._is_indexing or setting.hides_operands) and _uses_vectors(op):
             named = (unit for one in op.defs + op.uses for unit in one.reg_units())
-            vectors = (unit for unit in setting.units if unit[0] in VECTOR_FILES)
-            self._overwrite_everything(op, list(dict.fromkeys([*named, *vectors, ("m0", 0)])))
+            self._overwrite_everything(
+                op, list(dict.fromkeys([*named, *setting.places.indexed, M0]))
+            )
+            return
+        if slot := setting.places.slots.get(op):
+            self._spill_or_reload(op, slot)
             return
         writes = []
         for step in steps_of(op, setting.generation, self.graph.wave_size):
@@ -153,8 +160,14 @@ class Evaluation:
                 self._write_vector(unit, value, op, step)
             else:
                 assert isinstance(value, Node)
-                self._write_scalar(unit, value)
+                self._write_scalar(unit, value, op)
         self._note_flags([unit for unit, _, _ in writes if unit[0] in ("exec", "vcc")], op)
+
+    def _spill_or_reload(self, op: Op, slot: Register) -> None:
+        source, result = (slot, op.defs[0]) if op.defs else (op.uses[0], slot)
+        for old, new in zip(source.reg_units(), result.reg_units(), strict=False):
+            self._cover(new, self._active, self.state[old], op)
+        self.events.append(Event(op, self._guard, None))
 
     def _note_flags(self, written: Sequence[RegUnit], op: Op) -> None:
         if not written:
@@ -163,7 +176,7 @@ class Evaluation:
             self._active = self._active_lanes()
         if self.setting.generation < 10 and (halves := sum(unit in written for unit in VCC)):
             reflected = VCC if halves == 2 else (*VCC, VCCZ)
-            self._write_scalar(VCCZ, self._node("any", list(map(self._scalar, reflected)), op))
+            self._write_scalar(VCCZ, self._node("any", list(map(self._scalar, reflected)), op), op)
 
     def _place_in_code(self, op: Op, index: int) -> Hashable:
         """An offset from the PC is right only at one distance from one `s_getpc`."""
@@ -176,7 +189,7 @@ class Evaluation:
             return self._pc
         if "rel" not in op.text.partition("@")[2]:
             return None
-        between = []
+        between: list[str] = []
         for one in reversed(items[max(0, index - 8) : index]):
             if isinstance(one, Op) and one.mnemonic.startswith(GETS_PC):
                 return self._pc, tuple(between)
@@ -192,7 +205,7 @@ class Evaluation:
         label = (LOGIC, step.label) if step.action is Action.LOGIC else step.label
         inputs = [self._read(source, op) for source in step.sources]
         node = Node(label, inputs, self.run.position, op, step.sources, step.commutes)
-        self.setting.made[op] = self.graph.add(node)
+        self.setting.made.setdefault(op, self.graph.add(node))
         if role is not Role.PURE:
             self._record(op, role, node)
         count = len(step.results)
@@ -236,26 +249,29 @@ class Evaluation:
         if guard := self._guard:
             lanes = graph.sets.both(lanes, graph.bits(guard))
         value = graph.read(self.state[unit], lanes)
-        if value.label == "spilled":
+        if value.label == SPILLED:
             return value.inputs[0]
         node = self._node(("lane", step.label), (value,), op)
         node.sources = step.sources
+        graph.lane_reads.append(node)
         return node
 
-    def _write_scalar(self, unit: RegUnit, value: Node) -> None:
+    def _write_scalar(self, unit: RegUnit, value: Node, op: Op) -> None:
         if unit[0] == "exec":  # so that a restored mask is the very value that was saved
             value = self.setting.execs.setdefault(self.graph.bits(value), value)
         if self._skips:
-            self._skips[-1].scalars.setdefault(unit, self.state[unit])
+            self._skips[-1].scalars.setdefault(unit, (self._scalar(unit), op))
         self.state[unit] = value
 
     def _write_vector(self, unit: RegUnit, value: Content, op: Op, step: Step) -> None:
         graph, mask = self.graph, self._active
         if step.action is Action.WRITE_LANE:
             assert isinstance(step.label, int) and isinstance(value, Node)
-            value = self._node("spilled", (value,), op)
+            value = self._node(SPILLED, (value,), op)
             mask = self._unless_skipped(step.label, graph.lane(step.label))
-        elif step.reach is Reach.EVERY_LANE and mask.lanes != ALL:
+        elif step.reach is Reach.EVERY_LANE:
+            mask = self._unless_skipped("", ALL)
+        elif step.reach is Reach.ANY_LANE and mask.lanes != ALL:
             assert isinstance(value, Node)
             old = graph.read(self.state[unit], graph.sets.without(ALL, mask.lanes))
             either = self._node("either", (value, old), op)
@@ -308,14 +324,14 @@ class Evaluation:
             if unit[0] in VECTOR_FILES:
                 self._cover(unit, self._unless_skipped("", ALL), value, op)
             elif unit in named or not is_understood:
-                self._write_scalar(unit, value)
+                self._write_scalar(unit, value, op)
         self._active = self._active_lanes()
 
     def _test(self, branch: Op) -> None:
         tested = {"scc": [SCC], "exec": self._exec, "vcc": VCC[: len(self._exec)]}
         name = CONDITIONS[branch.mnemonic][0]
         units = [VCCZ] if name == "vcc" and self.setting.generation < 10 else tested[name]
-        node = self._node("branch", list(map(self._scalar, units)), branch)
+        node = self._node(("branch", self.run.is_inverted), list(map(self._scalar, units)), branch)
         node.sources = [Source(unit) for unit in units]
         self._record(branch, Role.FIXED, node)
 
@@ -323,7 +339,7 @@ class Evaluation:
         """Whatever runs next may read any register but SCC and VCC, unless the wave ends."""
         last = self.run.items[-1] if self.run.items else None
         if not (isinstance(last, Op) and last.mnemonic.startswith("s_endpgm")):
-            units = [unit for unit in self.setting.units if unit not in (SCC, VCCZ, *VCC)]
+            units = [unit for unit in self.setting.places.units if unit not in (SCC, VCCZ, *VCC)]
             self._read_everything(_pseudo_op("the function's end"), units)
 
 

@@ -32,6 +32,13 @@ def explain(lost: Sequence[Effect], new: Sequence[Effect]) -> str:
     return f"nothing stands for the baseline's {quoted(first.op)}"
 
 
+def explain_new(effect: Effect, lost: Sequence[Effect]) -> str:
+    """The same, starting from one effect of the candidate."""
+    alike = [one for one in lost if one.node.label == effect.node.label][:_MOST_COMPARED]
+    alike.sort(key=lambda one: -_likeness(one.node, effect.node, _LIKENESS_DEPTH))
+    return explain(alike, [effect])
+
+
 def _likeness(old: Node, new: Node, depth: int) -> float:
     if old.number == new.number or old.label != new.label:
         return float(old.number == new.number)
@@ -87,6 +94,8 @@ def _described(node: Node) -> str:
     match node.label:
         case int(bits) if not node.inputs:
             return f"the constant {bits:#x}"
+        case int(word) if node.op and node.op.defs and word < node.op.defs[0].width > 1:
+            return f"word {word} of the result of {quoted(node.op)}"
         case ("on entry", (str(name), int(index))):
             return f"what {_name(Source((name, index)))} held on entry"
         case (kind, _) if kind == LAYER and node.op:

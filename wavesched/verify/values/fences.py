@@ -45,7 +45,7 @@ def loosened_waits(pairing: Pairing) -> Iterator[str]:
             if op in fences:
                 yield from _check_fence(in_flight, position, index, gaps[index], fences[op])
             elif effect and op in points:
-                concerns = frozenset(guard_allowance(points[op], surveyed, machine))
+                concerns = ANY_TRAFFIC.intersection(guard_allowance(points[op], surveyed, machine))
                 moment = Moment(position, index, pairing.places[pairing.partners[effect]], guard)
                 if late := in_flight.at_point(moment, concerns):
                     yield _pending(late, f"at {quoted(pairing.partners[effect].op)}")

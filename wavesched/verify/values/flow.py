@@ -2,9 +2,11 @@
 
 Blocks that always follow one another are joined. So is code that a branch skips when EXEC is
 zero, which stays marked. Instructions may then move across such code, and the branch may go,
-without a change to the graph.
+without a change to the graph. An edge that has no run of its own gets an empty one, since one
+compile may put copies there.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -27,15 +29,17 @@ class Mark(Enum):
     SKIP = auto()  # what follows, up to the matching RESUME, is skipped if EXEC is zero
     RESUME = auto()
     SECOND_ENTRY = auto()  # firmware that preloads a kernel's arguments starts it here
+    TRAP = auto()  # stands for code that can only end in one
 
 
 @dataclass(eq=False)
 class Run:
-    """`items` holds no direct branch. With a `branch`, the first successor is for "not zero"."""
+    """`items` holds no direct branch."""
 
     items: list[Op | Mark]
     successors: list["Run"] = field(default_factory=list)
     branch: Op | None = None
+    is_inverted: bool = False  # whether the branch leads to the first successor on a zero
     position: int = 0  # in an order in which only the edges of loops lead backward
     # The runs that lead here, each with the place of this one among its successors.
     edges: list[tuple["Run", int]] = field(default_factory=list)
@@ -59,7 +63,8 @@ class Flow:
         return found.pop()
 
 
-def flow_of(function: Function) -> Flow:
+def flow_of(function: Function, doomed: Collection[int] = ()) -> Flow:
+    """The `doomed` blocks are replaced by a trap."""
     blocks = [_run_of(block.ops) for block in function.blocks]
     for run, block in zip(blocks, function.blocks, strict=True):
         run.successors = [blocks[index] for index in block.successors]
@@ -67,12 +72,32 @@ def flow_of(function: Function) -> Flow:
             run.items, run.branch = [*run.items, *[run.branch] * _may_leave(run, function)], None
         elif run.branch and not CONDITIONS[run.branch.mnemonic][1]:
             run.successors.reverse()
+    for index in doomed:
+        blocks[index].items, blocks[index].successors, blocks[index].branch = [Mark.TRAP], [], None
     if (function.descriptor or {}).get("user_sgpr_kernarg_preload_length"):
         _mark_second_entry(function, blocks)
     entry = Run([], blocks[:1])
     _join(_ordered(entry))
+    _regularize_branches(_flow_from(entry))
+    return _flow_from(entry)
+
+
+def _flow_from(entry: Run) -> Flow:
     runs = _ordered(entry)
     return Flow(runs, find_loops([[one.position for one in run.successors] for run in runs]))
+
+
+def _regularize_branches(flow: Flow) -> None:
+    """The edge that stays in a loop comes first, however the loop's test is written."""
+    for run in (run for run in flow.runs if run.branch):
+        loop = flow.loops.innermost[run.position]
+        if loop.depth and [one.position in loop.all_blocks for one in run.successors] == [
+            False,
+            True,
+        ]:
+            run.successors.reverse()
+            run.is_inverted = True
+        run.successors = [Run([], [one]) if len(one.edges) > 1 else one for one in run.successors]
 
 
 def _run_of(ops: list[Op]) -> Run:

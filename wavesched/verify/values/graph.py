@@ -10,11 +10,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from wavesched.ir.code import Op, RegUnit
+from wavesched.ir.graphs import reachable
 from wavesched.verify.values.diagrams import ALL, NONE, Diagrams, Lanes, TooIntricate
 from wavesched.verify.values.flow import Flow
 from wavesched.verify.values.steps import Source
 
 PHI, LAYER, SELECT, LOGIC = "phi", "layer", "select", "logic"
+SPILLED = "spilled"  # a scalar that was written to one lane
 ONES = 0xFFFFFFFF
 
 # The variables that name a lane, and a half of its 32 bits, lie above those that stand for masks.
@@ -70,8 +72,8 @@ class Graph:
     def __init__(self, flow: Flow, wave_size: int) -> None:
         self.flow, self.wave_size = flow, wave_size
         self.nodes: list[Node] = []
+        self.lane_reads: list[Node] = []
         self.sets = Diagrams()
-        self.bounds: dict[Node, Lanes] = {}  # a loop's phi has no bit outside these
         self.high_bits = self.sets.variable(_HIGH_BITS)
         self._leaves: dict[Hashable, Node] = {}
         self._bits: dict[Node, Lanes] = {self.constant(0): NONE, self.constant(ONES): ALL}
@@ -142,7 +144,7 @@ class Graph:
             return None
         run = self.flow.runs[node.position]
         if any(source.position >= run.position for source, _ in run.edges):
-            return sets.both(self.bounds.get(node, ALL), self.unknown_bits(node))
+            return None
         bound, last = NONE, self.flow.dominator_of(run).position
         for one in node.inputs:
             bound = sets.either(bound, self._as_of(self.bits(one, depth), last, None))
@@ -223,3 +225,24 @@ class Graph:
             if (key := (lanes, join.position)) not in on_edges:
                 on_edges[key] = [self._on_edge(*key, edge) for edge in range(len(join.contents))]
             phi.inputs = list(map(self.read, join.contents, on_edges[key]))
+        self._unspill()
+
+    def _unspill(self) -> None:
+        """A lane that holds a spilled scalar on every path gives back that scalar."""
+        if not self.lane_reads:
+            return
+        reloads = (node for node in self.lane_reads if _is_spilled(node.inputs[0]))
+        copies = {*reloads, *(node for node in self.nodes if node.label == SPILLED)}
+
+        def original(node: Node) -> Node:
+            while node in copies:
+                node = node.inputs[0]
+            return node
+
+        for node in self.nodes:
+            node.inputs = list(map(original, node.inputs))
+
+
+def _is_spilled(value: Node) -> bool:
+    arriving = reachable([value], lambda node: node.inputs if node.is_phi else ())
+    return all(node.is_phi or node.label == SPILLED for node in arriving)

@@ -39,7 +39,7 @@ class Entry(NamedTuple):
     place: int
     op: Op
     guard: int
-    count: int | None  # of a wait
+    limit: int | None  # of a wait
     name: Hashable = None  # of an access: the same in both versions
     traffic: Concerns = frozenset()
 
@@ -149,7 +149,7 @@ def _before(entries: Sequence[Entry], place: int) -> Iterator[Entry]:
 
 
 def _only_wait_at(entries: Iterator[Entry], place: int | None) -> Iterator[Entry]:
-    return (entry for entry in entries if entry.count is None or entry.place == place)
+    return (entry for entry in entries if entry.limit is None or entry.place == place)
 
 
 def _past(entries: Iterator[Entry], left: int, known: set[int], whole: bool = False) -> Past:
@@ -163,12 +163,12 @@ def _past(entries: Iterator[Entry], left: int, known: set[int], whole: bool = Fa
         if left <= 0 and not whole:
             break
         is_sure = entry.guard in known
-        if entry.count is None:
+        if entry.limit is None:
             accesses.append(entry)
             left -= is_sure and left < _NEVER
-        elif entry.count < left:
-            waits.append(Wait(entry.count, entry.guard, len(accesses)))
-            left = entry.count if is_sure else left
+        elif entry.limit < left:
+            waits.append(Wait(entry.limit, entry.guard, len(accesses)))
+            left = entry.limit if is_sure else left
     return Past(accesses, waits, left)
 
 

@@ -45,8 +45,10 @@ _FILLS_ITS_RESULT = re.compile(r"v_(pk_|[mq]*sad|lerp|cvt_pk(rtz|_?norm)?_(\w+_)
 _NARROW_RESULT = re.compile(r"v_(?:(?!_[fiub](?:32|64|24)).)*?_(?:b?f|[iub]|fp)(?:16|8|4)(_|$)")
 _NARROW_STORE = re.compile(r".*_(store|write)_(b8|b16|byte|short)(_d16_hi)?$")
 _READS_NO_OLD_BITS = re.compile(r"v_(pk_|dot\d_\w32|(fma|mad)_mix_|mfma|s?wmma|cmp)")
+_HALF_LOAD = re.compile(r"(?!.*format|image).*_(?:load|read)_.*d16(_hi)?")
 _MIXED_HALF = re.compile(r"v_(?:fma|mad)_mix(lo|hi)_")
 _SCALAR_FLOAT = re.compile(r"s_.*_f(16|32)")
+_HAS_FLAGS = re.compile(r"^[24]$|status|state_priv")  # hardware registers that show SCC or a mask
 _HALVES = {"l": Reach.LOW_HALF, "h": Reach.HIGH_HALF, "lo": Reach.LOW_HALF, "hi": Reach.HIGH_HALF}
 _FLAGS = {"src_vccz": (*VCC, VCCZ), "src_execz": EXEC}
 
@@ -76,7 +78,7 @@ def general_step(op: Op, operation: Operation, generation: int, wave_size: int) 
         unsaid = [unit for unit in unsaid if unit not in EXEC]
     kept = Reach.EVERY_LANE if _IGNORES_EXEC.match(name) else Reach.ACTIVE
     sources += (Source(unit, kept) for unit in unsaid)
-    shapes = tuple(map(_shape, operation.operands))
+    shapes = tuple(map(shape_of, operation.operands))
     label = name, shapes, tuple(sorted(operation.modifiers.items())), traits.DPP in op.traits
     is_compare = name.startswith("v_cmp") and len(results) % (wave_size // 32) == 0
     action = Action.COMPARE if is_compare else Action.COMPUTE
@@ -99,7 +101,7 @@ def _crosses_lanes(name: str) -> bool:
     return bool(_IGNORES_EXEC.match(name) or _READS_OTHER_LANES.match(name))
 
 
-def _shape(operand: Operand) -> Hashable:
+def shape_of(operand: Operand) -> Hashable:
     """An operand without the numbers of its registers."""
     if isinstance(operand, Reg | RegList):
         half = operand.half if isinstance(operand, Reg) else ""
@@ -128,8 +130,12 @@ def _source_reach(op: Op, operation: Operation, index: int) -> Reach:
 def _result_reach(op: Op, operation: Operation, generation: int) -> tuple[Reach, bool]:
     """Where vector results are written, and whether they may keep some old bits there."""
     name, modifiers = operation.mnemonic, operation.modifiers
-    if _IGNORES_EXEC.match(name) or op.kind is Kind.BOUNDARY:
+    if name.startswith(("v_mfma", "v_smfmac")):  # CDNA's manuals say that they ignore EXEC
         return Reach.EVERY_LANE, False
+    if _IGNORES_EXEC.match(name) or op.kind is Kind.BOUNDARY:
+        return Reach.ANY_LANE, False
+    if generation in (10, 11) and (load := _HALF_LOAD.match(name)):  # others may have ECC, and zero
+        return _HALVES["h" if load[1] else "l"], False
     if op.kind not in VECTOR_ALU:
         return Reach.ACTIVE, "tfe" in modifiers or "lwe" in modifiers or "d16" in op.text.lower()
     if traits.SDWA in op.traits:
@@ -192,7 +198,7 @@ def _state_read(op: Op, operation: Operation, generation: int) -> Iterator[RegUn
         yield M0
     if name.startswith(("flat_", "scratch_", "s_scratch_")):
         yield from FLAT_SCRATCH
-    if name.startswith("s_getreg") and traits.value_of(traits.HWREG, op.traits) != "1":
-        yield from (SCC, *VCC, *EXEC)  # STATUS reflects them
+    if name.startswith("s_getreg") and _HAS_FLAGS.search(traits.value_of(traits.HWREG, op.traits)):
+        yield from (SCC, *VCC, *EXEC)
     if name == "s_trap":
         yield from (("s", 0), ("s", 1))  # the handler's argument

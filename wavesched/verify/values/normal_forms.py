@@ -14,7 +14,7 @@ from wavesched.ir import traits
 from wavesched.ir.code import Op, RegUnit
 from wavesched.ir.opcodes import Kind
 from wavesched.ir.operands import Float, Integer, Operand, Operation, Reg, signed
-from wavesched.verify.values.meanings import crosses_lanes, general_step, units_of
+from wavesched.verify.values.meanings import crosses_lanes, general_step, shape_of, units_of
 from wavesched.verify.values.steps import (
     AND,
     EXEC,
@@ -45,6 +45,9 @@ _COMMUTES = re.compile(
     r"[sv]_((add|addc|add3|mul|min|max|min3|max3|fma|mad|and|or|or3|xor|xnor|xad|and_or|add_lshl)"
     r"(_(co|ci|nc|lo|hi|num))*(_[biuf](32|24))+|cmpx?_(eq|ne|lg|neq|nlg|o|u)_...)$"
 )
+# Compilers leave undefined those operands of these that only an unused part of the result needs.
+_CARRIES_UPWARD = re.compile(r"v_(mad_(co_|nc_)?[iu]64_[iu]32|lshl_add_u64|lshlrev_b64)$")
+_JOINS_HALVES = ("v_cvt_pk_bf16_f32", "v_cvt_pk_f16_f32", "v_pack_b32_f16")
 _REVERSED = re.compile(r"(v_sub|v_subb)rev(_.*)")
 _MIRRORED = re.compile(r"([sv]_cmpx?_n?)g([te]_...)$")
 _SHORT_CONSTANT = re.compile(r"s_(add|mul|cmp|cmov)k(_.*)")
@@ -84,6 +87,8 @@ def _normal_steps(op: Op, operation: Operation, generation: int, wave_size: int)
         return _halves(name, operation, generation)
     if (logic := _LOGIC.match(name)) and logic[1] in _TABLES:
         return _logic_steps(operation, _TABLES[logic[1]], saves_exec=bool(logic[2]))
+    if not operation.modifiers and (name in _JOINS_HALVES or _CARRIES_UPWARD.match(name)):
+        return _parts(name, general_step(op, operation, generation, wave_size), operation)
     if not _is_on_words(name) or operation.modifiers.keys() - {"clamp", "mul", "div"}:
         return []
     return _word_steps(op, operation, name, generation, wave_size)
@@ -106,7 +111,7 @@ def _words(operand: Operand, width: int) -> list[Source]:
     if units := units_of(operand):
         return [Source(unit, Reach.ACTIVE, modifier) for unit in units]
     if width == 1 and isinstance(operand, Float):
-        return [Source(*struct.unpack("<I", struct.pack("<f", operand.value)), modifier=modifier)]
+        return [Source(int.from_bytes(struct.pack(">f", operand.value)), modifier=modifier)]
     if not isinstance(operand, Integer):
         return []
     if width == 1 or (width == 2 and -16 <= operand.value < 1 << 31):
@@ -188,6 +193,25 @@ def _halves(name: str, operation: Operation, generation: int) -> list[Step]:
         modifiers = (("clamp", 1),) if "clamp" in operation.modifiers else ()
         steps.append(_word_step(_PACKED[name], modifiers, [*sources, Source(MODE)], (result,)))
     return steps
+
+
+def _parts(name: str, whole: Step, operation: Operation) -> list[Step]:
+    """Parts of a result that depend on only some of the sources."""
+    operands = operation.operands[operation.results :]
+    if name not in _JOINS_HALVES:
+        lows = tuple(Source(unit) for operand in operands for unit in units_of(operand)[:1])
+        return [whole, Step(Action.COMPUTE, (whole.label, "low word"), lows, whole.results[:1])]
+    reach = Reach.LOW_HALF if name == "v_pack_b32_f16" else Reach.ACTIVE
+    return [
+        Step(
+            Action.COMPUTE,
+            (name, shape_of(operand), half),
+            (*(Source(unit, reach) for unit in units_of(operand)), Source(MODE)),
+            whole.results,
+            reach=half,
+        )
+        for operand, half in zip(operands, (Reach.LOW_HALF, Reach.HIGH_HALF), strict=False)
+    ]
 
 
 def _word_steps(

@@ -1,7 +1,7 @@
 """What a choice of registers must obey, beyond what the assembler checks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 
 from wavesched.configs.machine import Machine
@@ -10,6 +10,7 @@ from wavesched.ir.opcodes import Kind
 from wavesched.ir.operands import Reg
 from wavesched.verify.execution.descriptors import descriptor_faults, descriptor_notes
 from wavesched.verify.values.graph import Node
+from wavesched.verify.values.places import registers_given
 from wavesched.verify.values.spelling import quoted
 from wavesched.verify.values.version import Version
 
@@ -58,7 +59,9 @@ def launch_changes(baseline: Function, candidate: Function) -> Iterator[str]:
     yield from (note.removesuffix(".") for note in descriptor_notes(baseline, candidate))
 
 
-def unallocated(baseline: Function, candidate: Function, machine: Machine) -> Iterator[str]:
+def unallocated(
+    baseline: Function, candidate: Function, machine: Machine, slots: Mapping[Op, Register]
+) -> Iterator[str]:
     """Registers and scratch that the candidate's descriptor does not provide."""
     if not baseline.descriptor or not candidate.descriptor:
         return
@@ -66,9 +69,10 @@ def unallocated(baseline: Function, candidate: Function, machine: Machine) -> It
     for name, (count, given, op) in new.items():
         if count - given > max(0, old[name][0] - old[name][1] if name in old else 0):
             yield f"{quoted(op)} uses {name}{count - 1}, but the descriptor provides only {given}"
-    before, after = (f.descriptor or {} for f in (baseline, candidate))
-    if after["private_segment_fixed_size"] < before["private_segment_fixed_size"]:
-        yield "the descriptor provides less scratch than the baseline's"
+    ends = (4 * (slots[op].first + slots[op].width) for op in candidate.ops() if op in slots)
+    needed = max(ends, default=0) if slots else baseline.descriptor["private_segment_fixed_size"]
+    if (given := candidate.descriptor["private_segment_fixed_size"]) < needed:
+        yield f"the descriptor provides {given} bytes of scratch, and the code may use {needed}"
 
 
 def _excess(kernel: Function, machine: Machine) -> dict[str, tuple[int, int, Op]]:
@@ -78,9 +82,7 @@ def _excess(kernel: Function, machine: Machine) -> dict[str, tuple[int, int, Op]
         for name, first, width, _ in op.defs + op.uses:
             if name not in used or first + width > used[name][0]:
                 used[name] = first + width, op
-    descriptor = kernel.descriptor or {}
-    total, split = descriptor["next_free_vgpr"], descriptor.get("accum_offset", 0)
-    given = {"v": min(split or total, total), "a": max(0, total - split)}
-    if machine.generation < 10:  # later CPUs give every wave all SGPRs
-        given["s"] = descriptor["next_free_sgpr"]
+    given = registers_given(kernel)
+    if machine.generation >= 10:  # every wave has all SGPRs
+        del given["s"]
     return {name: (used[name][0], given[name], used[name][1]) for name in given if name in used}

@@ -4,13 +4,14 @@ from collections.abc import Hashable
 from enum import Enum, auto
 from typing import NamedTuple
 
+from wavesched.ir.addresses.spills import SLOT
 from wavesched.ir.code import RegUnit
 
 SCC, MODE, M0 = ("scc", 0), ("mode", 0), ("m0", 0)
 EXEC, VCC = (("exec", 0), ("exec", 1)), (("vcc", 0), ("vcc", 1))
 FLAT_SCRATCH = ("flat_scratch", 0), ("flat_scratch", 1)
 VCCZ = "vccz", 0  # before gfx10, it lags behind a write to one half of VCC
-VECTOR_FILES = frozenset({"v", "a"})
+VECTOR_FILES = frozenset({"v", "a", SLOT})
 
 
 class Reach(Enum):
@@ -20,7 +21,8 @@ class Reach(Enum):
     LOW_HALF = auto()  # of the active lanes
     HIGH_HALF = auto()
     FIRST_LANE = auto()  # the first active one, or lane 0 if there is none
-    EVERY_LANE = auto()  # of a result: the inactive lanes may or may not be written
+    EVERY_LANE = auto()
+    ANY_LANE = auto()  # of a result: the inactive lanes may or may not be written
 
 
 class Source(NamedTuple):

@@ -4,8 +4,8 @@ Reasoning about lanes needs to know what a loop does to EXEC. So we guess that i
 was, or failing that only narrowed, and evaluate again if an edge of the loop refutes the guess.
 """
 
-from collections.abc import Iterator, Sequence
-from enum import IntEnum
+from collections.abc import Collection, Iterator
+from enum import Enum, auto
 
 from wavesched.configs.machine import Machine
 from wavesched.ir import traits
@@ -13,43 +13,39 @@ from wavesched.ir.code import Function, Op, RegUnit, reg_units_of
 from wavesched.ir.loops import Loop
 from wavesched.ir.opcodes import Kind
 from wavesched.ir.operands import Special
-from wavesched.verify.values.diagrams import ALL
+from wavesched.verify.values.diagrams import ALL, Lanes
 from wavesched.verify.values.effects import Effect, Role, role_of
 from wavesched.verify.values.evaluation import Evaluation, Event, Setting, State
 from wavesched.verify.values.flow import Run, flow_of
 from wavesched.verify.values.graph import ONES, PHI, Content, Graph, Join, Layer, Node
-from wavesched.verify.values.steps import EXEC, FLAT_SCRATCH, M0, MODE, SCC, VCC, VCCZ, VECTOR_FILES
+from wavesched.verify.values.places import Places
+from wavesched.verify.values.steps import EXEC, MODE, VCCZ, VECTOR_FILES
 
-_ALWAYS = (*EXEC, *VCC, *FLAT_SCRATCH, SCC, VCCZ, MODE, M0, ("s", 0), ("s", 1))
-_MOST_GUESSES = 4
+_MOST_GUESSES = 6
 _INDEXING_BITS = range(27, 29)  # of MODE: GPR_IDX_EN and VSKIP
 
 
-class Guess(IntEnum):
-    """How a mask changes in a loop."""
+class Guess(Enum):
+    """What a loop does to a mask."""
 
-    KEPT = 0
-    WITHIN_EXEC = 1  # as it was on entry to the loop
-    UNKNOWN = 2
-
-
-def units_named(functions: Sequence[Function]) -> list[RegUnit]:
-    registers = {one for f in functions for op in f.ops() for one in (*op.defs, *op.uses)}
-    return sorted({*_ALWAYS, *reg_units_of(registers)})
+    KEPT = auto()
+    NARROWED = auto()
+    GATHERS = auto()  # the lanes that EXEC has lost since the loop was entered
+    UNKNOWN = auto()
 
 
 class Version:
     """One version of a function: its values, and by run its effects and waits in order."""
 
-    def __init__(self, function: Function, machine: Machine, units: Sequence[RegUnit]) -> None:
-        self.function, self.machine, self.units = function, machine, units
-        self.flow = flow_of(function)
+    def __init__(
+        self, function: Function, machine: Machine, places: Places, doomed: Collection[int] = ()
+    ) -> None:
+        self.function, self.machine, self.places = function, machine, places
+        self.flow = flow_of(function, doomed)
         self._hides_operands = _hides_operands(function, machine)
         self._guesses: dict[tuple[Run, RegUnit], Guess] = {}
-        self._least_guess = Guess.KEPT
         for attempt in range(_MOST_GUESSES + 1):
-            if attempt == _MOST_GUESSES:
-                self._least_guess = Guess.UNKNOWN
+            self._may_guess = attempt < _MOST_GUESSES
             if self._evaluate():
                 break
         self.graph.close()
@@ -75,9 +71,9 @@ class Version:
             for unit, phi in phis.items():
                 _fill(phi, [leaving[source][unit] for source, _ in run.edges])
         refuted = {
-            (run, unit): Guess(guess + 1) if unit in EXEC else Guess.UNKNOWN
+            (run, unit): Guess.NARROWED if guess is Guess.KEPT else Guess.UNKNOWN
             for (run, unit), guess in self._guessed.items()
-            if not self._holds(guess, run, unit, leaving)
+            if not self._holds(guess, unit, [leaving[source] for source, _ in run.edges])
         }
         self._guesses |= refuted
         return not refuted
@@ -85,7 +81,8 @@ class Version:
     def _on_entry(self) -> tuple[State, Setting]:
         """In a kernel, lane 0 is active, and vector registers are undefined in inactive lanes."""
         graph, function = self.graph, self.function
-        state: State = {unit: graph.on_entry(unit) for unit in self.units}
+        state: State = {unit: graph.on_entry(unit) for unit in self.places.units}
+        state |= dict.fromkeys(self.places.undefined, graph.leaf("unwritten"))
         words = [graph.on_entry(unit) for unit in EXEC[: function.wave_size // 32]]
         # Matrix instructions take operands from every lane, so their kernels have full waves.
         if function.is_kernel and any(op.kind is Kind.MFMA for op in function.ops()):
@@ -93,11 +90,11 @@ class Version:
             state |= dict(zip(EXEC, words, strict=False))
         mask = graph.mask(words)
         if function.is_kernel and mask.lanes != ALL:
-            for unit in (unit for unit in self.units if unit[0] in VECTOR_FILES):
+            for unit in (unit for unit in self.places.units if unit[0] in VECTOR_FILES):
                 state[unit] = Layer(mask, state[unit], graph.leaf("undefined"), 0, None)
         launched = mask.lanes if function.is_kernel else ALL
         setting = Setting(
-            graph, self.machine.generation, self.units, launched, self._hides_operands
+            graph, self.machine.generation, self.places, launched, self._hides_operands
         )
         for word in (graph.constant(0), graph.constant(ONES), *words):
             setting.execs.setdefault(graph.bits(word), word)
@@ -111,30 +108,40 @@ class Version:
             for unit in sorted(differing):
                 state[unit] = _fill(self._phi(run, unit), [other[unit] for other in arriving])
             return self._with_execs_named(state)
-        phis = self._loop_phis[run] = {}
         written = self._written_in(self.flow.loops.innermost[run.position])
-        may_guess = differing.isdisjoint(EXEC) and self._least_guess is not Guess.UNKNOWN
-        guesses = {unit: self._guesses.get((run, unit), Guess.KEPT) for unit in EXEC}
-        narrows = may_guess and Guess.WITHIN_EXEC in guesses.values()
-        for unit in sorted(written | differing):
-            guess = Guess.UNKNOWN
-            if may_guess and unit in EXEC:
-                guess = guesses[unit]
-            elif narrows and unit[0] == "s" and state[unit] is self.graph.constant(0):
-                # A divergent loop gathers the lanes that have left it in such a register.
-                guess = self._guesses.get((run, unit), Guess.WITHIN_EXEC)
-            if guess is not Guess.UNKNOWN:
-                self._guessed[run, unit] = guess
-            if guess is not Guess.KEPT:
-                phi = phis[unit] = self._phi(run, unit)
-                if guess is Guess.WITHIN_EXEC and isinstance(phi, Node):
-                    self.graph.bounds[phi] = self._bits(state, self._exec_word(unit))
+        phis = self._loop_phis[run] = {u: self._phi(run, u) for u in sorted(written | differing)}
+        if self._may_guess and differing.isdisjoint(EXEC):
+            self._guess(run, state, phis)
         return self._with_execs_named(state | phis)
 
+    def _guess(self, run: Run, entering: State, phis: State) -> None:
+        """A divergent loop gathers the lanes that have left it in a register that starts as 0."""
+        graph, narrowed = self.graph, set()
+        for unit in (unit for unit in EXEC if unit in phis):
+            guess = self._guesses.get((run, unit), Guess.KEPT)
+            if guess is Guess.KEPT:
+                del phis[unit]
+            elif guess is Guess.NARROWED:
+                phi = _scalar(phis, unit)
+                graph.know(
+                    phi, graph.sets.both(self._bits(entering, unit), graph.unknown_bits(phi))
+                )
+                narrowed.add(unit)
+            self._guessed[run, unit] = guess
+        for unit in phis:
+            word, is_empty = self._exec_word(unit), entering[unit] is graph.constant(0)
+            if (
+                unit[0] == "s"
+                and is_empty
+                and word in narrowed
+                and (run, unit) not in self._guesses
+            ):
+                left = graph.sets.without(self._bits(entering, word), self._bits(phis, word))
+                graph.know(_scalar(phis, unit), left)
+                self._guessed[run, unit] = Guess.GATHERS
+
     def _with_execs_named(self, state: State) -> State:
-        for unit in EXEC:
-            word = state[unit]
-            assert isinstance(word, Node)
+        for word in (_scalar(state, unit) for unit in EXEC):
             self.setting.execs.setdefault(self.graph.bits(word), word)
         return state
 
@@ -146,27 +153,39 @@ class Version:
     def _exec_word(self, unit: RegUnit) -> RegUnit:
         return EXEC[unit[1] % (self.function.wave_size // 32)]
 
-    def _bits(self, state: State, unit: RegUnit) -> int:
-        value = state[unit]
-        assert isinstance(value, Node)
-        return self.graph.bits(value)
+    def _bits(self, state: State, unit: RegUnit) -> Lanes:
+        return self.graph.bits(_scalar(state, unit))
 
-    def _holds(self, guess: Guess, run: Run, unit: RegUnit, leaving: dict[Run, State]) -> bool:
-        first, *_ = states = [leaving[source] for source, _ in run.edges]
-        if guess is Guess.KEPT:
-            return all(self._bits(state, unit) == self._bits(first, unit) for state in states)
-        bound = self._bits(first, self._exec_word(unit))
-        return all(self.graph.sets.covers(bound, self._bits(state, unit)) for state in states)
+    def _holds(self, guess: Guess, unit: RegUnit, arriving: list[State]) -> bool:
+        """The first edge enters the loop."""
+        sets, word = self.graph.sets, self._exec_word(unit)
+        entering = self._bits(arriving[0], word if guess is Guess.GATHERS else unit)
+        match guess:
+            case Guess.KEPT:
+                return all(self._bits(state, unit) == entering for state in arriving)
+            case Guess.NARROWED:
+                return all(sets.covers(entering, self._bits(state, unit)) for state in arriving)
+            case Guess.GATHERS:
+                left = (sets.without(entering, self._bits(state, word)) for state in arriving)
+                return list(left) == [self._bits(state, unit) for state in arriving]
+        return True
 
     def _written_in(self, loop: Loop) -> set[RegUnit]:
         runs = (self.flow.runs[position] for position in loop.all_blocks)
         ops = [item for run in runs for item in run.items if isinstance(item, Op)]
         if not loop.is_reducible or any(role_of(op) is Role.OPAQUE for op in ops):
-            return set(self.units)
+            return set(self.places.units)
         written = set(reg_units_of({register for op in ops for register in op.defs}))
+        written.update(reg_units_of(filter(None, map(self.places.slots.get, ops))))
         if self._hides_operands or any(op.mnemonic == "s_set_gpr_idx_on" for op in ops):
-            written.update(unit for unit in self.units if unit[0] in VECTOR_FILES)
+            written.update(unit for unit in self.places.units if unit[0] in VECTOR_FILES)
         return written | {VCCZ, MODE}
+
+
+def _scalar(state: State, unit: RegUnit) -> Node:
+    value = state[unit]
+    assert isinstance(value, Node)
+    return value
 
 
 def _fill(phi: Content, contents: list[Content]) -> Content:
