@@ -1,7 +1,9 @@
 """Which changes are worth making, and how a trace carries over to a candidate."""
 
 import pytest
+from xcnt.rows import row_kernel
 
+import wavesched
 from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
 from wavesched.model.throughput.estimate import Workload
@@ -40,6 +42,12 @@ def test_at_the_limit_no_ops_are_still_removed_unless_a_lone_wave_loses():
     padded = looped(LOAD + (ADD * 10 + "s_nop 0\n") * 10 + WAIT)
     assert is_worth_making(*estimates(padded, looped(LOAD + ADD * 100 + WAIT), waves=8))
     assert not is_worth_making(*estimates(padded, looped(LOAD + WAIT + ADD * 100), waves=8))
+
+
+def test_xcnt_waits_go_even_for_more_instructions(llc, tmp_path):
+    (path := tmp_path / "rows.ll").write_text(row_kernel(8, "load", loop=True, bases="xor"))
+    result = wavesched.optimize(path, cpu="gfx1250", effort=0)
+    assert result.after.xcnt_waits <= 1 < 8 <= result.before.xcnt_waits
 
 
 def test_a_gain_that_slower_memory_turns_into_a_loss_is_refused():

@@ -1,11 +1,14 @@
 """Which of two versions of a function is better, and which changes are worth making."""
 
+from collections.abc import Callable
+from operator import attrgetter
+
 from wavesched.model.throughput.estimate import FAST_MEMORY, SLOW_MEMORY, Estimate, Issued
 
 LEAST_GAIN = 1.02  # a smaller one is within the error of the model
 # What a change must remove to be made without such a gain, as a share of all that a wave issues.
 LEAST_REMOVED = Issued(instructions=0.01, nops=0.03, xcnt_waits=0.001)
-JITTER = 1.002  # equally good orders differ by this much, as their waves fall into other steps
+JITTER = 1.003  # equally good orders differ by this much, as their waves fall into other steps
 MEMORY_JITTER = 1.01  # and by this much with other memory times
 ISSUE_WEIGHT = 0.05
 
@@ -18,7 +21,7 @@ def cost_of(estimate: Estimate) -> float:
     """
     spread = estimate.clocks(FAST_MEMORY) * estimate.clocks(SLOW_MEMORY)
     issued = estimate.issued
-    slots = issued.instructions + 4 * (issued.nops + issued.xcnt_waits)
+    slots = issued.instructions + 4 * issued.nops + 8 * issued.xcnt_waits
     unhidden = slots * estimate.alone.clocks()
     return float(estimate.clocks() ** 0.6 * spread**0.2 * unhidden**ISSUE_WEIGHT)
 
@@ -52,21 +55,25 @@ def is_worth_making(new: Estimate, old: Estimate) -> bool:
 
 
 def _is_leaner(new: Estimate, old: Estimate) -> bool:
-    """At the limit every order ties, so a lone wave shows which of them stalls more."""
+    """At the limit every order ties, so a lone wave shows which of them stalls more.
+
+    Nobody has published how long an xcnt wait takes, so the model cannot speak for keeping one.
+    """
+    if _removes("xcnt_waits", new, old):
+        return new.clocks() <= JITTER * old.clocks()
     return (
-        _removes_something(new, old)
+        (_removes("instructions", new, old) or _removes("nops", new, old))
         and new.clocks() <= JITTER * old.clocks()
         and new.alone.clocks() <= MEMORY_JITTER * old.alone.clocks()
     )
 
 
-def _removes_something(new: Estimate, old: Estimate) -> bool:
-    """Instructions, no-ops or xcnt waits: from the text, and from what a wave runs."""
-    return any(
-        new.written[kind] < old.written[kind]
-        and new.issued[kind] < old.issued[kind] - share * sum(old.issued)
-        for kind, share in enumerate(LEAST_REMOVED)
-    )
+def _removes(kind: str, new: Estimate, old: Estimate) -> bool:
+    """Whether some of a kind are gone from the text, and enough from what a wave runs."""
+    of_kind: Callable[[Issued], float] = attrgetter(kind)
+    enough = of_kind(LEAST_REMOVED) * sum(old.issued)
+    is_shorter = of_kind(new.written) < of_kind(old.written)
+    return is_shorter and of_kind(new.issued) < of_kind(old.issued) - enough
 
 
 def _holds_up(new: Estimate, old: Estimate) -> bool:
