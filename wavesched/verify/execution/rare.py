@@ -46,7 +46,8 @@ class RareSearch:
     def __init__(self, search: LaunchSearch, shape: Triple, visited: Collection[int]) -> None:
         self.kernel, self.inputs, self.coverage = search.kernel, search.inputs, search.coverage
         self.shape, self.limit = shape, search.limit
-        self.bases = [trial for trial in search.trials.values() if not trial.stop]
+        finished = (trial for trial in search.trials.values() if not trial.stop)
+        self.bases = {trial: trial.blocks(self.kernel.function) for trial in finished}
         self.missed = self.coverage.missed(visited)
         self.random, self.allowance = Random(0), _ALLOWANCE
         self.hollow: Counter[Segment] = Counter()  # how often each ran with nothing stored
@@ -57,8 +58,9 @@ class RareSearch:
         left, found = set(self.missed), []
         for target in self._targets():
             if trial := self._aim_at(target):
-                self.bases.append(trial)
+                self.bases[trial] = trial.blocks(self.kernel.function)
                 found.append(trial)
+                # A launch that stores nothing shows little, so a better one is looked for.
                 if trial.has_results or self.hollow[target] >= _MOST_HOLLOW:
                     self.missed = [one for one in self.missed if one not in trial.reached]
                 self.hollow.update(one for one in self.missed if one in trial.reached)
@@ -84,7 +86,7 @@ class RareSearch:
         leading = reachable(blocks, predecessors.__getitem__)  # the nearest come first
 
         def remoteness(trial: Trial) -> tuple[int, bool, int]:
-            ran = trial.blocks(function)
+            ran = self.bases[trial]
             steps = next((n for n, block in enumerate(leading) if block in ran), len(leading))
             return steps, not trial.is_sound, trial.instructions
 

@@ -59,10 +59,8 @@ class Suite:
     def variations(self) -> list[Case]:
         if self.faults:
             return []
-        cases = []
-        for setting, reference in variations_of(
-            self._settings[0], self.launches[0].reference, self.inputs
-        ):
+        cases, original = [], self.launches[0].reference
+        for setting, reference in variations_of(self._settings[0], original, self.inputs):
             summary = self.inputs.summary(setting)
             summary.workgroups = list(reference.launch.workgroups)
             summary.variation = reference.launch.stress and reference.launch.stress.value
@@ -75,11 +73,8 @@ class Suite:
         if self.faults:
             return []
         runs = (case.reference.first for case in [*self.launches, *self.variations])
-        search = RareSearch(
-            self._search, self._settings[0][0], set().union(*(r.visits for r in runs))
-        )
-        cases = []
-        for trial in search.launches():
+        visited, cases = {number for run in runs for number in run.visits}, []
+        for trial in RareSearch(self._search, self._settings[0][0], visited).launches():
             reference = Reference(self.kernel, self._in_full(trial.setting, trial.waves))
             if not reference.stop and (reference.is_steady or not reference.race):
                 cases.append(Case(reference, self.inputs.summary(trial.setting), is_optional=True))
