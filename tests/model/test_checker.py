@@ -21,6 +21,7 @@ def op(name, opcode, defs=(), uses=(), **fields):
 PAIR = "a:valu", "b:valu"
 WRITE, READ = op("a", "v_mov_b32", ["v0"]), op("b", "v_add_f32", ["v1"], ["v0"])
 LOAD = op("a", "global_load_dword", ["v0"], ["v[2:3]"])
+READS = [op(name, "ds_read_b128") for name in "abcde"]
 WIDE = {"registers": {"x": "vgpr:8", "y": "vgpr:8"}}
 TWO_LIVES = [
     op("a", "v_mov_b32", ["x"]),
@@ -39,6 +40,16 @@ MUTATIONS = {
     "unit": (region("a:mfma", "b:mfma"), "a0 b3", "holds the mfma unit"),
     "register": (region(WRITE, READ), "b0 a1", "b gets v from the entry, not from a"),
     "counter": (region(LOAD, READ), "a0 b108", "needs a wait after a"),
+    "hold": (region(op("a", "v_exp_f32"), "b:salu"), "a0 b3", "already taken"),
+    "gap": (region(WRITE, op("b", "ds_read_b32")), "a0 b2", "an issue gap of 3 cycles after a"),
+    "pipe": (
+        region(READS[0], READS[1] | {"defs": ["v0"]}, op("u", "v_add_f32", [], ["v0"])),
+        "a0 b1 u21",
+        "needs a wait after b",
+    ),
+    "queue": (region(*READS), "a0 b1 c2 d3 e7", "the lds queue is full"),
+    "jump": (region(WRITE, loop=True), "a0", "already taken"),
+    "bandwidth": (region(LOAD, loop=True), "a6", "cannot do an iteration's work in 7 cycles"),
     "hazard": (
         region(WRITE, op("b", "v_mov_b32_dpp", ["v1"], ["v0"])),
         "a0 b1",

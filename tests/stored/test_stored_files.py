@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support import run, run_json
 
-from wavesched import Region
+from wavesched import Region, check
 from wavesched.configs.hazard_rules import RuleSet, load_rule_set
 from wavesched.configs.machine import load_machine
 from wavesched.files import read_model
@@ -18,7 +18,7 @@ from wavesched.ir.opcodes import Kind
 from wavesched.jobs.inputs import load_input
 from wavesched.lsr.data import LoopFile
 from wavesched.lsr.orders import Order
-from wavesched.results.schedule import SolveResult
+from wavesched.results.schedule import TIMING_MODEL, SolveResult
 
 STORED = Path(__file__).parent / "0.1.0"
 MODELS = {
@@ -72,6 +72,29 @@ def test_a_region_loads_with_all_its_opcodes_known(name):
 
 def test_a_result_still_checks():
     assert run_json("check", STORED / "region_typed.json", STORED / "result_solve.json")["valid"]
+
+
+def test_a_result_of_the_old_model_checks_and_is_timed_again():
+    verdict = check(STORED / "region_loop.json", STORED / "result_compare.json")
+    assert verdict.valid
+    assert [(one.stored_cycles, one.cycles) for one in verdict.retimed] == [(21, 24)]
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        (lambda data: data["regions"][0]["schedule"].reverse(), "gets"),
+        (lambda data: data["regions"][0]["schedule"][1].update(cycle=0), "already taken"),
+        (lambda data: data.update(timing_model=TIMING_MODEL), "already taken"),
+        (lambda data: data["regions"][0]["schedule"][0].pop("nops"), "already taken"),
+    ],
+    ids=["illegal order", "impossible in any model", "claims today's model", "typed by hand"],
+)
+def test_only_the_old_models_own_times_are_excused(change, complaint):
+    change(data := stored("result_compare.json"))
+    verdict = check(STORED / "region_loop.json", SolveResult.model_validate(data))
+    assert complaint in " ".join(violation.message for violation in verdict.violations)
+    assert not verdict.retimed
 
 
 def test_a_machine_file_overrides_the_family():

@@ -106,7 +106,7 @@ class _Builder:
         if source.counters:
             dependence.counters |= set(source.counters)
         else:
-            latency = source.latency_for(target.kind) if is_read else source.latency
+            latency = source.latency_for(target.kind if is_read else None)
             dependence.latency = max(dependence.latency, latency)
 
     def add_result_latencies(self) -> None:

@@ -61,7 +61,10 @@ class IssueCost:
     to_memory: int = 0  # the latency of a VALU result that leaves the VALU
     to_scalar: int = 0
 
-    def latency_for(self, reader: Kind) -> int:
+    def latency_for(self, reader: Kind | None) -> int:
+        """With no reader, for one that overwrites its result. An ALU takes those in their order."""
+        if reader is None:
+            return 0 if self.port else self.latency
         if reader in VECTOR_ALU:
             return self.latency
         return max(self.latency, self.to_memory if reader in MEMORY else self.to_scalar)

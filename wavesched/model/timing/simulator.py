@@ -24,7 +24,7 @@ from wavesched.model.timing.tables import (
 )
 
 MAX_ITERATIONS = 256
-MOST_ESTIMATED = 5  # iterations
+MOST_ESTIMATED = 24  # iterations after the first
 
 # What `Padding.stalled_by` holds when it is not a node.
 BY_UNIT, BY_PORT, BY_QUEUE = -1, -2, -3
@@ -283,22 +283,35 @@ def _raise_counters(
 def estimate(tables: Tables, wave: Wave, order: Ints, give_up_at: int) -> int:
     """The order's cycles. For a loop it is nearly always exact, and much quicker than `simulate`.
 
-    A loop runs until an iteration leaves the pipes and units as it found them, which is mostly the
-    second. It stops early with some figure of at least `give_up_at` once it cannot be below that.
+    A loop runs until what is pending at its end repeats, which mostly takes two iterations. It
+    stops early with some figure of at least `give_up_at` once the result cannot be below that.
     """
     _reset(wave)
-    end = advance(tables, wave, order, 0, len(order), 0)
-    cycles = previous = max(end, tables.least_interval)
-    if not tables.loop or cycles >= give_up_at:
-        return cycles
-    found = _mix_backlog(0, wave)
-    for iteration in range(1, MOST_ESTIMATED):
-        start, end = end, advance(tables, wave, order, 0, len(order), iteration)
-        previous, cycles, left = cycles, end - start, _mix_backlog(0, wave)
-        if left == found:
-            return max(cycles, tables.least_interval)
-        found = left
-    return max((previous + cycles + 1) // 2, tables.least_interval)
+    last = 0
+    while True:
+        cycles = max(advance(tables, wave, order, 0, len(order), last), tables.least_interval)
+        if not last and (cycles >= give_up_at or not tables.loop):
+            return cycles
+        period = _record(wave, 0, last, mix_pending(0, wave, tables.awaited_counters))
+        if period or last == MOST_ESTIMATED:
+            return _interval(tables, wave, last, period or last // 2)
+        last += 1
+
+
+@inner
+def _record(wave: Wave, first: int, iteration: int, digest: int) -> int:
+    """Returns how many iterations ago the state had this hash, or 0 if never since `first`."""
+    wave.history[iteration, 0], wave.history[iteration, 1] = wave.state[NOW], digest
+    for earlier in range(iteration - 1, first - 1, -1):
+        if wave.history[earlier, 1] == digest:
+            return iteration - earlier
+    return 0
+
+
+@inner
+def _interval(tables: Tables, wave: Wave, last: int, period: int) -> int:
+    elapsed = wave.history[last, 0] - wave.history[last - period, 0]
+    return int(max(-(-elapsed // period), tables.least_interval))
 
 
 @inner
@@ -314,7 +327,7 @@ def simulate(tables: Tables, wave: Wave, order: Ints) -> int:
     A loop runs until its state repeats. Its cost is the mean interval of that cycle, rounded up,
     and the times are a schedule that repeats at that interval.
     """
-    size, times, history = len(order), wave.times, wave.history
+    size, times = len(order), wave.times
     _reset(wave)
     cycles = advance(tables, wave, order, 0, size, 0)
     if not tables.loop:
@@ -325,15 +338,11 @@ def simulate(tables: Tables, wave: Wave, order: Ints) -> int:
     period = last = 0
     for last in range(1, MAX_ITERATIONS):
         advance(tables, wave, order, 0, size, last)
-        history[last, 0], history[last, 1] = wave.state[NOW], _fingerprint(tables, wave, last)
-        for earlier in range(1, last):
-            if history[earlier, 1] == history[last, 1]:
-                period = last - earlier
+        period = _record(wave, 1, last, _fingerprint(tables, wave, last))
         if period:
             break
     period = period or MAX_ITERATIONS // 4  # a pipe is still backing up, and sets the pace
-    elapsed = history[last, 0] - history[last - period, 0]
-    interval = max(-(-elapsed // period), tables.least_interval)
+    interval = _interval(tables, wave, last, period)
 
     # Shifted back by whole intervals, the latest time of each node satisfies every constraint.
     origin = -UNLIMITED
@@ -351,28 +360,19 @@ def simulate(tables: Tables, wave: Wave, order: Ints) -> int:
 @inner
 def _fingerprint(tables: Tables, wave: Wave, iteration: int) -> int:
     """A hash of all that the next iteration can see, relative to the present."""
-    digest = watched = 0
+    digest = 0
     for i in range(len(wave.times)):
         digest = mix(digest, wave.state[NOW] - _issued(wave, i, iteration).time)
         digest = mix(digest, wave.padding[i].nops << COUNTER_COUNT | wave.padding[i].waits_on)
-        watched |= wave.padding[i].waits_on | tables.node[i].drains
-    return mix_pending(digest, wave, watched)
-
-
-@inner
-def _mix_backlog(digest: int, wave: Wave) -> int:
-    """Add to a hash how long each pipe, queue, port and unit is still taken."""
-    state = wave.state
-    for entry in range(PIPE_FREE, len(state)):
-        digest = mix(digest, max(0, state[entry] - state[NOW]))
-    return digest
+    return mix_pending(digest, wave, tables.awaited_counters)
 
 
 @inner
 def mix_pending(digest: int, wave: Wave, counters: int) -> int:
     """Add to a hash all that is taken, what is queued, and what is pending on `counters`."""
     state, now, ring = wave.state, wave.state[NOW], wave.done.shape[1] - 1
-    digest = _mix_backlog(digest, wave)
+    for entry in range(PIPE_FREE, len(state)):
+        digest = mix(digest, max(0, state[entry] - now))
     for pipe in range(PIPES):
         for access in range(state[UNCOUNTED + pipe], state[ENTERED + pipe]):
             leaves, load = wave.queue[pipe, access & ring, 0], wave.queue[pipe, access & ring, 1]

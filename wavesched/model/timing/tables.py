@@ -126,6 +126,7 @@ class Tables(NamedTuple):
     pipeline_words: Ints  # where each pipeline's words start
     slots_wanted: int
     unit_count: int
+    awaited_counters: int  # a bit for each that some node may wait on
     least_interval: int  # 0 unless it is a loop
     branch_cycles: int
     xcnt_cycles: int
@@ -173,11 +174,12 @@ def tables_of(problem: Problem) -> Tables:
     before = packed("predecessors_at", spans[:, 1], spans[:, [0, 2, 3]])
     after = packed("successors_at", spans[:, 0], spans[:, 1:])
     node["successors_at"] += len(before)
+    edges = as_table(TimedEdge, packed("timed_at", timed[:, 0], timed[:, 1:]))
     tables = Tables(
         node=node,
         gaps=gaps,
         pipe=pipes,
-        timed=as_table(TimedEdge, packed("timed_at", timed[:, 0], timed[:, 1:])),
+        timed=edges,
         neighbour=as_table(Neighbour, np.vstack([before, after])),
         uses=packed("uses_at", uses[:, 0], uses[:, 1]),
         value=as_table(LiveRange, _matrix(ranges, 4)),
@@ -191,6 +193,7 @@ def tables_of(problem: Problem) -> Tables:
         pipeline_words=pipeline_words,
         slots_wanted=UNLIMITED,
         unit_count=unit_count,
+        awaited_counters=int(np.bitwise_or.reduce(np.append(node["drains"], edges["awaits"]))),
         least_interval=least_interval(machine, costs) if region.loop else 0,
         branch_cycles=branch_cycles(region, machine, costs),
         xcnt_cycles=family.xcnt_cycles,

@@ -225,7 +225,7 @@ def _is_valu(op: Op) -> bool:
 def _too_early(source: _Event, event: _Event, is_read: bool = True) -> Iterator[str]:
     if event.op.kind is Kind.META:
         return
-    latency = source.cost.latency_for(event.op.kind) if is_read else source.cost.latency
+    latency = source.cost.latency_for(event.op.kind if is_read else None)
     if source.cost.counters and event.waited_until < source.complete:
         yield f"{event.name} needs a wait after {source.name} completes"
     elif not source.cost.counters and event.cycle < source.cycle + latency:
