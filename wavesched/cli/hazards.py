@@ -32,7 +32,7 @@ def hazards(
 
     if not Library(files).is_one_file:
         if output:
-            raise InputError("--output takes one input file")
+            raise InputError(f"{files[-1]}: --output takes one input file")
         _check_library(files, cpu, machine, as_json)
     result = check(files[0], cpu, output=output, machine_file=machine)
     # Plain text and not a rich renderable, so that no `file:line:` finding is wrapped.

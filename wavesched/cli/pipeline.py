@@ -58,7 +58,7 @@ def pipeline(
     check_html(html, files)
     library = Library(files, cluster, results)
     if html and not library.is_one_file:
-        raise InputError("--html takes one input file")
+        raise InputError(f"{files[-1]}: --html takes one input file")
     with running(time_limit) as (deadline, progress):
         if library.is_one_file:
             from wavesched.jobs.pipeline import pipeline
