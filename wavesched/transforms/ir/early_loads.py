@@ -1,12 +1,16 @@
 """Starts the loads at the top of a loop in the iteration before, where there is work to hide them.
 
-    loop: x = load p; barrier; use x; barrier; work; if (more) goto loop
-    x = load p; loop: barrier; use x; barrier; if (more) x = load next p; work; if (more) goto loop
+    before                              after
+    loop: x = load p                    x = load p
+          barrier; use x; barrier       loop: barrier; use x; barrier
+          work                                x = load (more ? p + step : p)
+          p += step                           work
+          if (more) goto loop                 p += step; if (more) goto loop
 
-The same lanes load the same addresses as before: the early load runs under the next iteration's
-mask, and only if there is a next iteration. It passes only instructions that return and neither
-write global memory nor order it, so no barrier, fence, atomic or unknown call. It therefore reads
-the same data.
+An early load has the next iteration's address and mask. It passes only instructions that return and
+neither write global memory nor order it, so no barrier, fence, atomic or unknown call. It therefore
+reads the same data. The last iteration repeats its own loads and drops the results. That touches no
+new address, and needs no branch, which would keep the loads from being scheduled among the work.
 """
 
 import re
@@ -17,6 +21,7 @@ import networkx as nx
 
 from wavesched.formats.llvm_ir.entities import NAME, Entities
 from wavesched.formats.llvm_ir.function import IrBlock, IrFunction, IrInstruction, IrLoop
+from wavesched.ir.graphs import reachable
 from wavesched.transforms.ir.editing import (
     Names,
     Triangle,
@@ -25,6 +30,7 @@ from wavesched.transforms.ir.editing import (
     is_speculatable,
     loaded_type,
     renamed,
+    select,
     slice_of,
     triangle_around,
     users_in,
@@ -62,13 +68,19 @@ def load_early(function: IrFunction, loop: IrLoop, harmless: Container[str]) -> 
         return False
     body = _Body(function, loop)
     obstacles = [one for one in body.instructions if not _can_be_passed(one, harmless)]
-    head = body.instructions[: body.position[obstacles[0]]] if obstacles else body.instructions
-    users = users_in(function)
+    if not obstacles:
+        return False  # other waves hide such loads just as well
+    head, users = body.instructions[: body.position[obstacles[0]]], users_in(function)
     loads = [load for one in head if loaded_type(one) and (load := body.movable(one, users))]
+
+    def readers(one: IrInstruction) -> list[IrInstruction]:
+        passes_on = one in results or is_speculatable(one)
+        own = users.get(one.name or "", []) if passes_on else []
+        return [user for user in own if user in body.position]
+
     # After their last use, the new values can take the registers of the old ones.
-    used = [user for load in loads for user in users[load.result.name or ""]]
-    behind = [one for one in (*obstacles, *used) if one in body.position]
-    if not loads or not (place := body.after([*behind, *(load.result for load in loads)])):
+    results = [load.result for load in loads]
+    if not loads or not (place := body.after([*obstacles, *reachable(results, readers)])):
         return False
     ahead = body.needed_ahead(loads, place)
     if ahead is None or len(body.instructions) - body.position[place] < _LEAST_WORK:
@@ -176,40 +188,20 @@ class _Writer:
         values[instruction.name or ""] = name
         return name
 
-    def truth(self, condition: str, holds: bool) -> str:
-        return condition if holds else self.value(f"xor i1 {condition}, true")
-
-    def loads(self, loads: list[_Load], values: dict[str, str], only_if: str) -> list[str]:
-        """Copy the loads, each under its mask, and return their results."""
-        groups: dict[tuple[str, bool] | None, list[_Load]] = {}
-        for load in loads:
-            mask = load.mask and (load.mask.condition, load.mask.runs_if)
-            groups.setdefault(mask, []).append(load)
-        results: dict[_Load, str] = {}
-        for mask, group in groups.items():
-            guard = only_if
-            if mask:  # Unlike `and`, a select ignores a mask that is poison past the loop's end.
-                own = self.truth(values.get(mask[0], mask[0]), mask[1])
-                guard = self.value(f"select i1 {only_if}, i1 {own}, i1 false")
-            results |= self._guarded(group, values, guard)
-        return [results[load] for load in loads]
-
-    def _guarded(self, loads: list[_Load], values: dict[str, str], guard: str) -> dict[_Load, str]:
-        if guard == "true":
-            return {load: self.copy(load.instruction, values) for load in loads}
+    def load(self, load: _Load, values: dict[str, str]) -> str:
+        """Copy a load, under its mask if it has one."""
+        if not (mask := load.mask):
+            return self.copy(load.instruction, values)
         fork, body, join = self.block.label, self._names.fresh(), self._names.fresh()
-        self.line(f"br i1 {guard}, label {body}, label {join}")
+        targets = (body, join) if mask.runs_if else (join, body)
+        condition = values.get(mask.condition, mask.condition)
+        self.line(f"br i1 {condition}, label {targets[0]}, label {targets[1]}")
         self._open(body)
-        loaded = {load: self.copy(load.instruction, values) for load in loads}
+        loaded = self.copy(load.instruction, values)
         self.line(f"br label {join}")
         self._open(join)
-        return {
-            load: self.value(
-                f"phi {loaded_type(load.instruction)} "
-                f"[ {value}, {body} ], [ {load.otherwise}, {fork} ]"
-            )
-            for load, value in loaded.items()
-        }
+        incoming = f"[ {loaded}, {body} ], [ {load.otherwise}, {fork} ]"
+        return self.value(f"phi {loaded_type(load.instruction)} {incoming}")
 
     def _open(self, label: str) -> None:
         self.block = self._function.blocks[label] = IrBlock(label)
@@ -221,19 +213,18 @@ def _rotate(
     function, header, (entry,) = body.function, body.header, body.loop.entries
     names, inputs, latch = Names(function), body.inputs(loads), body.latch.label
 
-    def iteration(writer: _Writer, edge: str, known: dict[str, str], only_if: str) -> list[str]:
-        """The loads of the iteration that starts by this edge."""
-        values = {}
-        for one in inputs:
-            if body.is_carried(one):
-                values[one.name or ""] = known.get(one.incoming[edge], one.incoming[edge])
-            else:
-                writer.copy(one, values)
-        return writer.loads(loads, values, only_if)
+    carried = [one for one in inputs if body.is_carried(one)]
+
+    def iteration(writer: _Writer, phis: list[str]) -> list[str]:
+        """The loads of an iteration in which the phis have these values."""
+        values = {phi.name or "": value for phi, value in zip(carried, phis, strict=True)}
+        for one in inputs[len(carried) :]:
+            writer.copy(one, values)
+        return [writer.load(load, values) for load in loads]
 
     start = names.fresh()
     before = _Writer(function.blocks.setdefault(start, IrBlock(start)), function, names)
-    first = iteration(before, entry, {}, "true")
+    first = iteration(before, [phi.incoming[entry] for phi in carried])
     before.line(f"br label {header.label}")
 
     split = place.block
@@ -242,8 +233,11 @@ def _rotate(
     inside, known = _Writer(split, function, names), dict[str, str]()
     for one in ahead:
         inside.copy(one, known)
-    goes_on = inside.truth(known.get(body.test, body.test), body.goes_on_if)
-    following = iteration(inside, latch, known, goes_on)
+    test, chosen = known.get(body.test, body.test), []
+    for phi in carried:
+        arms = known.get(phi.incoming[latch], phi.incoming[latch]), phi.name or ""
+        chosen.append(inside.value(select(test, body.goes_on_if, phi, *arms)))
+    following = iteration(inside, chosen)
     for one in rest:
         one.block = inside.block
     inside.block.instructions += rest

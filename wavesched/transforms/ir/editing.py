@@ -8,6 +8,8 @@ from typing import NamedTuple
 from wavesched.formats.llvm_ir.function import IrBlock, IrFunction, IrInstruction
 from wavesched.ir.graphs import reachable
 
+INTEGER = r"(%[\w.]+|-?\d+)"  # an operand
+METADATA = r"(?:, !.*)?"  # what may follow an instruction's last operand
 _PREFIX = "%tmp."  # `names.named` leaves no value with such a name
 # These cannot trap, and give the same result each time. `freeze` does not, and floating-point
 # arithmetic is left out because its place decides what LLVM fuses it with.
@@ -15,7 +17,7 @@ _SPECULATABLE = re.compile(
     r"(?:add|sub|mul|shl|[al]shr|and|or|xor|trunc|[sz]ext|fpext|bitcast|ptrtoint|inttoptr"
     r"|addrspacecast|getelementptr|icmp|select|(?:extract|insert)element|shufflevector) "
     r"|[us](?:div|rem) (?:exact )?i\d+ \S+, [1-9]"
-    r"|(?:tail )?call (?!.*noundef)[^@]*@llvm\.(?:[us]m(?:in|ax)|amdgcn\.make\.buffer\.rsrc)\."
+    r"|(?:tail )?call [^@]*@llvm\.(?:[us]m(?:in|ax)|s(?:add|sub)\.sat|amdgcn\.make\.buffer\.rsrc)\."
 )
 _GLOBAL_LOAD = re.compile(r"load (?!volatile|atomic)(.+?), ptr addrspace\([147]\) %")
 # The last operand is the cache policy. Only the default and "non-temporal" are plain loads.
@@ -23,6 +25,7 @@ _BUFFER_LOAD = re.compile(
     r"(?:tail )?call [^@]*?(<\d+ x \w+>|\w+) @llvm\.amdgcn\.raw(?:\.ptr)?\.buffer\.load"
     r"\.\w+\(.*, i32 [02]\)"
 )
+_PHI = re.compile(r"phi (?:(?:nnan|ninf|nsz|arcp|contract|afn|reassoc|fast) )*(.+?) \[ ")
 _BRANCH = re.compile(r"br i1 (%[\w.]+), label (%[\w.]+), label (%[\w.]+)")
 
 
@@ -52,6 +55,10 @@ class Triangle(NamedTuple):
     join: IrBlock
     condition: str
     runs_if: bool
+
+
+def blocks_in_loops(function: IrFunction) -> set[str]:
+    return {label for loop in function.cycles for label in loop.blocks}
 
 
 def branch_of(block: IrBlock) -> Branch | None:
@@ -106,8 +113,18 @@ def slice_of(
     return set(reachable(sources(values), lambda one: sources(one.operands)))
 
 
+def select(condition: str, holds: bool, like: IrInstruction, chosen: str, otherwise: str) -> str:
+    """An instruction that gives `chosen` if `condition == holds`, with the type of a phi."""
+    typed = _PHI.match(like.body)
+    assert typed
+    if_true, if_false = (chosen, otherwise) if holds else (otherwise, chosen)
+    return f"select i1 {condition}, {typed[1]} {if_true}, {typed[1]} {if_false}"
+
+
 def renamed(instruction: IrInstruction, name: str, values: dict[str, str]) -> str:
     """The text of a copy that is called `name`, and reads `values` in place of their keys."""
-    copy = IrInstruction(f"{name} = {instruction.body}", instruction.block)
+    # It may run where the original did not, and there its result may be undefined.
+    body = re.sub(r", !noundef !\d+|(?<= )noundef ", "", instruction.body)
+    copy = IrInstruction(f"{name} = {body}", instruction.block)
     copy.substitute(lambda operand: values.get(operand, operand))
     return copy.text

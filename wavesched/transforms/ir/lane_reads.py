@@ -16,6 +16,7 @@ import networkx as nx
 
 from wavesched.formats.llvm_ir.function import IrFunction, IrInstruction
 from wavesched.formats.llvm_ir.values import branch_operands_between, divergent_values
+from wavesched.transforms.ir.editing import renamed
 from wavesched.transforms.lsr.divergence import may_exit_divergently
 from wavesched.transforms.lsr.tidy import replace_everywhere
 
@@ -55,9 +56,7 @@ def hoist_lane_reads(function: IrFunction) -> bool:
             merged[call.name] = first
         elif homes[call] != call.block.label:
             function.remove(call)
-            # Its operand may be poison on a path that did not come to the call.
-            text = re.sub(r"\bnoundef ", "", call.text)
-            function.insert(text, function.blocks[homes[call]].terminator)
+            function.insert(renamed(call, call.name, {}), function.blocks[homes[call]].terminator)
     replace_everywhere(function, merged)
     return True
 

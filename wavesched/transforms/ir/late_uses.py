@@ -9,22 +9,21 @@ what they compute. The new place is in the same iteration of the same loop, so `
 of `f` still have the same values there.
 """
 
-import re
-
-from wavesched.formats.llvm_ir.function import IrBlock, IrFunction, IrInstruction
+from wavesched.formats.llvm_ir.function import IrFunction, IrInstruction
 from wavesched.transforms.ir.editing import (
     Names,
     Triangle,
+    blocks_in_loops,
     is_speculatable,
     loaded_type,
     renamed,
+    select,
     slice_of,
     triangle_around,
     users_in,
 )
 from wavesched.transforms.lsr.tidy import replace_everywhere
 
-_PHI = re.compile(r"phi (?:(?:nnan|ninf|nsz|arcp|contract|afn|reassoc|fast) )*(.+?) \[ ")
 # These only name registers, so they wait for nothing.
 _FREE = ("bitcast", "extractelement", "insertelement", "shufflevector")
 _MOST_PHIS = 256
@@ -33,7 +32,7 @@ _MOST_PHIS = 256
 def delay_uses(function: IrFunction) -> bool:
     """Returns whether anything changed."""
     names, moved = Names(function), 0
-    in_loops = frozenset[str]().union(*(loop.blocks for loop in function.cycles))
+    in_loops = blocks_in_loops(function)
     for block in function.blocks.values():
         triangle = triangle_around(block, function) if block.label in in_loops else None
         for phi in triangle.join.phis if triangle and moved < _MOST_PHIS else ():
@@ -50,8 +49,8 @@ def _delay(phi: IrInstruction, triangle: Triangle, function: IrFunction, names: 
     loads = [one for one in body.instructions if one.name in read and one not in work]
     if not loads or not all(map(loaded_type, loads)) or all(one.opcode in _FREE for one in work):
         return False
-    typed, place = _PHI.match(phi.body), _first_need(phi, function)
-    if not typed or not place or place.block is join:
+    place = _first_need(phi, function)
+    if not place or place.block is join:
         return False
 
     values: dict[str, str] = {}
@@ -62,9 +61,8 @@ def _delay(phi: IrInstruction, triangle: Triangle, function: IrFunction, names: 
     for one in (one for one in body.instructions if one in work):
         name = values[one.name or ""] = names.fresh()
         function.insert(renamed(one, name, values), place)
-    arms = [f"{typed[1]} {value}" for value in (values[result], phi.incoming[fork.label])]
-    name = names.fresh()
-    function.insert(f"{name} = select i1 {condition}, {', '.join(arms[:: runs_if or -1])}", place)
+    name, arms = names.fresh(), (values[result], phi.incoming[fork.label])
+    function.insert(f"{name} = {select(condition, runs_if, phi, *arms)}", place)
     function.remove(phi)
     replace_everywhere(function, {phi.name or "": name})
     return True
@@ -86,5 +84,5 @@ def _first_need(phi: IrInstruction, function: IrFunction) -> IrInstruction | Non
     home = phi.block.label
     if any((label in loop.blocks) != (home in loop.blocks) for loop in function.cycles):
         return None
-    block: IrBlock = function.blocks[label]
+    block = function.blocks[label]
     return next((one for one in block.instructions if one in needs), block.terminator)

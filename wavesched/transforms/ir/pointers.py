@@ -4,9 +4,9 @@ A tile's rows are loaded through pointers such as `base + (lane + 16 * row) * st
 own phi. They differ by amounts that are the same in all lanes, which scalar registers can hold.
 
 Each start is read as a polynomial modulo 2**64. An extension is taken into a sum or a product only
-where a flag says that this does not wrap. The shared pointer holds the terms that all have, and each
-old pointer is that plus its own other terms. So every address stays as it was, and depends on no
-value that it did not depend on before, which might be poison.
+where a flag says that this does not wrap. The shared pointer holds the terms that all have, and
+each old pointer is that plus its own other terms. So every address stays as it was, and comes to
+depend on no further value, which might be poison.
 """
 
 import re
@@ -17,19 +17,17 @@ from typing import NamedTuple
 from wavesched.formats.llvm_ir.function import IrFunction, IrInstruction, IrLoop
 from wavesched.formats.llvm_ir.values import divergent_values, size_of
 from wavesched.ir.operands import signed
-from wavesched.transforms.ir.editing import Names
+from wavesched.transforms.ir.editing import INTEGER, METADATA, Names
 from wavesched.transforms.lsr.algebra import Monomial, Polynomial, number, opaque
 from wavesched.transforms.lsr.tidy import replace_everywhere
 
 _POINTER = "ptr addrspace(1)"
-_VALUE = r"(%[\w.]+|-?\d+)"
-_END = r"(?:, !.*)?"
 _GEP = re.compile(
     rf"getelementptr (?:(?:inbounds|nusw|nuw) )*(\w+), {re.escape(_POINTER)} (%[\w.]+), "
-    rf"i(32|64) {_VALUE}{_END}"
+    rf"i(32|64) {INTEGER}{METADATA}"
 )
-_BINARY = re.compile(rf"(add|sub|mul|shl|or) ((?:[a-z]+ )*)i\d+ {_VALUE}, {_VALUE}{_END}")
-_EXTENSION = re.compile(rf"([sz]ext) (?:nneg )?i(\d+) (%[\w.]+) to i64{_END}")
+_BINARY = re.compile(rf"(add|sub|mul|shl|or) ((?:[a-z]+ )*)i\d+ {INTEGER}, {INTEGER}{METADATA}")
+_EXTENSION = re.compile(rf"([sz]ext) (?:nneg )?i(\d+) (%[\w.]+) to i64{METADATA}")
 _MAX_DEPTH = 40
 # A larger expression stays one variable, as expanding it would cost more than it saves.
 _MOST_TERMS, _MOST_FACTORS = 32, 4

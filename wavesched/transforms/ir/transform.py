@@ -17,6 +17,7 @@ from wavesched.transforms.ir.dynamic_lds import dynamic_arrays, pin_dynamic_lds
 from wavesched.transforms.ir.early_loads import harmless_callees, load_early
 from wavesched.transforms.ir.lane_reads import hoist_lane_reads
 from wavesched.transforms.ir.late_uses import delay_uses
+from wavesched.transforms.ir.masks import share_thresholds
 from wavesched.transforms.ir.pointers import share_pointers
 from wavesched.transforms.lsr.divergence import may_exit_divergently, scalar_leaves_divergent_loop
 from wavesched.transforms.lsr.tidy import remove_dead_code
@@ -62,6 +63,7 @@ def rewrites(
         "dynamic LDS at zero": pin_dynamic_lds(kernel, dynamic_arrays(entities, compiled)),
         "readfirstlane hoisted": hoist_lane_reads(kernel),
         "shared pointers": share_pointers(kernel),
+        "shared mask thresholds": share_thresholds(kernel),
         "late uses of masked loads": delay_uses(kernel),
     }
     done += (label for label, has_changed in changes.items() if has_changed)
