@@ -9,6 +9,8 @@ what they compute. The new place is in the same iteration of the same loop, so `
 of `f` still have the same values there.
 """
 
+from itertools import islice
+
 from wavesched.formats.llvm_ir.function import IrFunction, IrInstruction
 from wavesched.transforms.ir.editing import (
     Names,
@@ -26,42 +28,49 @@ from wavesched.transforms.lsr.tidy import replace_everywhere
 
 # These only name registers, so they wait for nothing.
 _FREE = ("bitcast", "extractelement", "insertelement", "shufflevector")
-_MOST_PHIS = 256
+_MOST_PHIS = 128  # each costs a pass over the function
 
 
 def delay_uses(function: IrFunction) -> bool:
     """Returns whether anything changed."""
-    names, moved = Names(function), 0
-    in_loops = blocks_in_loops(function)
-    for block in function.blocks.values():
-        triangle = triangle_around(block, function) if block.label in in_loops else None
-        for phi in triangle.join.phis if triangle and moved < _MOST_PHIS else ():
-            assert triangle
-            moved += _delay(phi, triangle, function, names)
-    return moved > 0
+    bodies = filter(blocks_in_loops(function).__contains__, function.blocks)
+    triangles = filter(None, (triangle_around(function.blocks[b], function) for b in bodies))
+    waiting = (
+        (phi, t) for t in triangles for phi in t.join.phis if _work_on_loads(phi, t, function)
+    )
+    names = Names(function)
+    moved = [_delay(phi, t, function, names) for phi, t in islice(waiting, _MOST_PHIS)]
+    return any(moved)
 
 
-def _delay(phi: IrInstruction, triangle: Triangle, function: IrFunction, names: Names) -> bool:
-    fork, body, join, condition, runs_if = triangle
+def _work_on_loads(
+    phi: IrInstruction, triangle: Triangle, function: IrFunction
+) -> list[IrInstruction]:
+    """The loads and the arithmetic by which the `if` computes the phi. Empty if that is not all."""
+    body = triangle.body
     result = phi.incoming[body.label]
     work = slice_of([result], function, lambda one: one.block is body and is_speculatable(one))
     read = {name for one in work for name in one.operands}
     loads = [one for one in body.instructions if one.name in read and one not in work]
     if not loads or not all(map(loaded_type, loads)) or all(one.opcode in _FREE for one in work):
-        return False
+        return []
+    return [*loads, *(one for one in body.instructions if one in work)]
+
+
+def _delay(phi: IrInstruction, triangle: Triangle, function: IrFunction, names: Names) -> bool:
+    fork, body, join, condition, runs_if = triangle
     place = _first_need(phi, function)
     if not place or place.block is join:
         return False
-
     values: dict[str, str] = {}
-    for load in loads:
-        name = values[load.name or ""] = names.fresh()
-        incoming = f"[ {load.name}, {body.label} ], [ poison, {fork.label} ]"
-        function.insert(f"{name} = phi {loaded_type(load)} {incoming}", phi)
-    for one in (one for one in body.instructions if one in work):
+    for one in _work_on_loads(phi, triangle, function):
         name = values[one.name or ""] = names.fresh()
-        function.insert(renamed(one, name, values), place)
-    name, arms = names.fresh(), (values[result], phi.incoming[fork.label])
+        if type_name := loaded_type(one):
+            incoming = f"[ {one.name}, {body.label} ], [ poison, {fork.label} ]"
+            function.insert(f"{name} = phi {type_name} {incoming}", phi)
+        else:
+            function.insert(renamed(one, name, values), place)
+    name, arms = names.fresh(), (values[phi.incoming[body.label]], phi.incoming[fork.label])
     function.insert(f"{name} = {select(condition, runs_if, phi, *arms)}", place)
     function.remove(phi)
     replace_everywhere(function, {phi.name or "": name})

@@ -9,7 +9,6 @@ from wavesched.formats.llvm_ir.entities import Entities
 from wavesched.formats.llvm_ir.function import IrFunction, read_functions, with_functions
 from wavesched.formats.llvm_ir.names import named, with_argument_names
 from wavesched.ir.code import Function
-from wavesched.toolchain.embedded import print_ir
 from wavesched.toolchain.module import Module
 from wavesched.transforms.candidate import Candidate, Stage
 from wavesched.transforms.contest import Contest
@@ -44,7 +43,7 @@ def rewrites(
 
     The first has less to do. The second also loads early, which may cost too many registers.
     """
-    text, argument_names = named(print_ir(module.text))
+    text, argument_names = named(module.text)
     functions, entities = read_functions(text), Entities(text)
     index = [one.symbol for one in entities.functions].index(compiled.name)
     kernel, done = functions[index], list[str]()
