@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import error_of, run
+from support import EXAMPLES, error_of, run
 
 from wavesched.toolchain.tools import find_tool
 
@@ -52,6 +52,18 @@ def test_the_oldest_tritons_warm_cache_does_not_hide_the_hook(oldest):
     assert lines_of(plain) == [["3.4.0", warps, None] for warps in (1, 2, 4)]
     assert searched() == [(1, False), (2, False), (4, False), (2, True)]
     assert searched("--autotune", "all") == [(1, True), (2, True), (4, True)]
+
+
+def test_the_oldest_triton_gains_without_a_system_llvm(oldest, monkeypatch):
+    monkeypatch.setenv("PATH", os.devnull)
+    monkeypatch.setenv("PYTHONPATH", str(EXAMPLES), prepend=os.pathsep)
+    script = (
+        "import json, triton_kernels; kernel = triton_kernels.compile_for('gfx942', 'attention');"
+        "print(json.dumps([kernel.metadata.wavesched, kernel.asm['hsaco'][1:4].decode()]))"
+    )
+    ((outcome, magic),) = lines_of(run("triton", "--effort", 0.1, sys.executable, "-c", script))
+    assert (outcome.get("verdict"), magic) == ("same", "ELF"), outcome
+    assert outcome["clocks_after"] < outcome["clocks_before"]
 
 
 def test_children_get_the_hook_and_their_own_sitecustomize(own_cache, tmp_path, monkeypatch):

@@ -19,6 +19,8 @@ from wavesched.transforms.contest import Contest, Context
 from wavesched.transforms.restart import Restarter
 from wavesched.verify.gate import Gate
 
+MIR_TIME_SHARE = 0.4  # of a time limit. Rescheduling the finished code gets the rest.
+
 
 class Rescheduled(Record):
     """The hook's answer. With a `reason`, the code is Triton's own, but for any padding."""
@@ -72,15 +74,18 @@ def reschedule(
             _why_no_restart(module, llvm, gate) if module else "MIR needs Triton 3.7 or later"
         )
         module = None if obstacle else module
-        plan = (triton_plan() if module else []) + finished_plan(machine)
-        if not plan:
+        finishing = finished_plan(machine)
+        if not (module or finishing):
             answer.reason = f"finished code for {cpu} cannot be rescheduled, and {obstacle}"
             return answer
         restarter = Restarter(llvm, module) if module else None
         context = Context(restarter, deadline, effort=effort, launch=launch)
         hints = _hints_of(module, llvm) if module else Hints()
         contest = Contest(gate.program.kernels[0].name, module, gate, hints, context)
-        run_plan(plan, contest, deadline, lambda _: None)
+        if module:
+            share = MIR_TIME_SHARE if finishing else 1
+            run_plan(triton_plan(), contest, deadline.share(share), lambda _: None)
+        run_plan(finishing, contest, deadline, lambda _: None)
         _record_winner(contest, answer)
     answer.cut_short = answer.provisional = deadline.cut_short
     return answer
