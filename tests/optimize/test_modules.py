@@ -124,7 +124,8 @@ def test_kernels_with_odd_names_sections_and_labels_are_spliced(compiled, tmp_pa
         assert kernel.metadata[".vgpr_count"] == kernel.descriptor["next_free_vgpr"]
 
 
-def test_long_branches_are_spliced(compiled):
+def test_long_branches_are_spliced(compiled, monkeypatch):
+    monkeypatch.setattr("wavesched.transforms.contest.is_worth_making", lambda *_: True)
     result = optimized(compiled("all", SUM + SCALE), llvm_options=["-amdgpu-s-branch-bits=5"])
     assert all(outcome.steps for outcome in result.functions)
     assert result.assembly.count("s_setpc_b64") >= 2
