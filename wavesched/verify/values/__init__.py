@@ -48,7 +48,7 @@ def _first(objections: Iterator[str]) -> str | None:
     try:
         return next(objections, None)
     except (TooIntricate, RecursionError):
-        return "its masks or loops are too intricate to prove anything about"
+        return "its masks, loops or waits are too intricate to prove anything about"
 
 
 def _objections(baseline: Function, candidate: Function, machine: Machine) -> Iterator[str]:

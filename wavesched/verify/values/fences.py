@@ -47,7 +47,7 @@ def loosened_waits(pairing: Pairing) -> Iterator[str]:
             elif effect and op in points:
                 concerns = ANY_TRAFFIC.intersection(guard_allowance(points[op], surveyed, machine))
                 moment = Moment(position, index, pairing.places[pairing.partners[effect]], guard)
-                if late := in_flight.at_point(moment, concerns):
+                for late in in_flight.at_point(moment, concerns):
                     yield _pending(late, f"at {quoted(pairing.partners[effect].op)}")
 
 
@@ -82,7 +82,7 @@ def _check_fence(
     # The wait may have moved up to the next access, but not into code that may be skipped.
     moment = Moment(position, index + 1, first, guard)
     for counter, concerns in fence.items():
-        if late := in_flight.after_wait(moment, counter, concerns):
+        for late in in_flight.after_wait(moment, counter, concerns):
             yield _pending(late, f"after the baseline's {quoted(wait)}, which may order memory")
 
 

@@ -23,6 +23,7 @@ ONES = 0xFFFFFFFF
 _LANE_BITS = range(1 << 40, (1 << 40) + 6)
 _HIGH_BITS = _LANE_BITS.stop
 _TALLEST_DIAGRAM, _DEEPEST_LOGIC = 24, 60  # beyond these, a mask is taken as unknown
+_MOST_NARROWINGS = 8
 _READS_PER_ITEM, _LEAST_READS = 200, 100_000  # of layers and joins
 
 
@@ -175,6 +176,7 @@ class Graph:
 
     def read(self, content: Content, lanes: Lanes) -> Node:
         """A value that equals what a vector register holds, in these lanes."""
+        wanted = lanes
         passed: list[tuple[Content, Lanes, Node | None]] = []
         while (value := self._bottom(content, lanes)) is None:
             assert isinstance(content, Layer)
@@ -187,7 +189,9 @@ class Graph:
             new = self.read(content.new, self.sets.both(lanes, content.mask.lanes))
             passed.append((content, lanes, new))
             content = content.old
-            lanes = rest if self.sets.heights[rest] <= _TALLEST_DIAGRAM else lanes
+            # Asking for too many lanes is safe, and lets reads of a deep pile share their work.
+            is_simple = self.sets.heights[rest] <= self.sets.heights[wanted] + _MOST_NARROWINGS
+            lanes = rest if is_simple else wanted
         if self._reads_left < 0:
             raise TooIntricate
         for layer, lanes, top in reversed(passed):

@@ -6,12 +6,13 @@ surely completed everything. Each path is followed with its own counts, and none
 """
 
 from bisect import bisect_left
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from wavesched.formats.waits import WaitCounter, counter_limit, stated_waits
 from wavesched.ir.code import Op
 from wavesched.ir.opcodes import Kind
+from wavesched.verify.values.diagrams import TooIntricate
 from wavesched.verify.values.graph import Node
 from wavesched.verify.values.pairing import Pairing
 from wavesched.verify.values.version import Version
@@ -20,6 +21,7 @@ from wavesched.verify.waits.accesses import Queue, Traffic, access_of
 Concerns = frozenset[Traffic | None]  # None stands for a scalar load
 ANY_TRAFFIC: Concerns = frozenset({*Traffic, None}) - {Traffic.SCRATCH_STORE}
 
+_LEAST_WORK, _WORK_PER_EVENT = 2_000_000, 1_000
 _NEVER = 1 << 20  # the count of a wait that completes nothing
 _ALWAYS = -1  # the guard of code that no branch skips
 
@@ -60,6 +62,9 @@ class Past(NamedTuple):
     left: int  # how many older accesses may still be pending
 
 
+IsEnough = Callable[[int, list[Entry]], bool]  # of a walk back, by its count and its accesses
+
+
 class InFlight:
     def __init__(self, pairing: Pairing) -> None:
         self.pairing = pairing
@@ -69,16 +74,26 @@ class InFlight:
             queue: {one for entries in runs for entry in entries for one in entry.traffic}
             for queue, runs in self._old.items()
         }
+        self._waits = {
+            queue: [[entry for entry in entries if entry.limit is not None] for entries in runs]
+            for queue, runs in self._old.items()
+        }
         self._cleared: set[Hashable] = set()
+        self._work_left = _LEAST_WORK + _WORK_PER_EVENT * sum(map(len, pairing.baseline.events))
 
-    def at_point(self, moment: Moment, concerns: Concerns) -> Op | None:
-        """What any wait of the baseline has completed by then."""
-        return next((op for q in self._old for op in self._late(q, moment, concerns, True)), None)
+    def at_point(self, moment: Moment, concerns: Concerns) -> Iterator[Op]:
+        """What any wait of the baseline has completed by then. Points must come in order."""
+        for queue, waits in self._waits.items():
+            last = next(_before(waits[moment.position], moment.in_baseline), None)
+            question = queue, moment.position, last and last.place, concerns
+            if self._cleared.isdisjoint([(question, None), (question, moment.guard)]):
+                self._cleared.add((question, moment.guard))
+                yield from self._late(queue, moment, concerns, is_any=True)
 
-    def after_wait(self, moment: Moment, counter: WaitCounter, concerns: Concerns) -> Op | None:
+    def after_wait(self, moment: Moment, counter: WaitCounter, concerns: Concerns) -> Iterator[Op]:
         """What the wait just before the moment has completed."""
-        queues = (queue for queue in self._old if queue.counter == counter)
-        return next((op for q in queues for op in self._late(q, moment, concerns, False)), None)
+        for queue in (queue for queue in self._old if queue.counter == counter):
+            yield from self._late(queue, moment, concerns, is_any=False)
 
     def _late(self, queue: Queue, start: Moment, concerns: Concerns, is_any: bool) -> Iterator[Op]:
         if self._traffic[queue].isdisjoint(concerns):
@@ -90,17 +105,41 @@ class InFlight:
             olds = _before(self._old[queue][moment.position], moment.in_baseline)
             news = _before(self._new[queue][moment.position], moment.in_candidate)
             if not is_any:
-                is_first = moment is start
-                olds = _only_wait_at(olds, moment.in_baseline - 1 if is_first else None)
-            if (new := _past(news, new_left, known)).left <= 0 and not new.accesses:
-                continue
-            old = _past(olds, old_left, known, whole=True)
-            for index, access in enumerate(new.accesses):
-                if not concerns.isdisjoint(access.traffic) and _is_late(index, old, new, known):
-                    yield access.op
+                olds = _only_wait_at(olds, moment.in_baseline - 1)
+            new = _past(news, new_left, known, lambda left, _: left <= 0)
+            doubtful = {
+                access.name: index
+                for index, access in enumerate(new.accesses)
+                if not concerns.isdisjoint(access.traffic)
+            }
+            old = _past(olds, old_left, known, _finds_all(doubtful if new.left <= 0 else None))
+            self._spend(len(old.accesses) + len(new.accesses))
+            for end, access in enumerate(old.accesses):
+                if (index := doubtful.get(access.name)) is not None and self._is_late(
+                    old, end, new, index, known
+                ):
+                    yield new.accesses[index].op
             if new.left > 0:
+                self._spend(len(old.waits) * len(new.waits) * len(new.accesses))
                 for counts in _counts_on_entry(old, new, known):
                     pending += self._earlier(queue, moment.position, counts, (concerns, is_any))
+
+    def _is_late(self, old: Past, end: int, new: Past, index: int, known: set[int]) -> bool:
+        """Whether a wait of the baseline may complete an access, and none of the candidate's.
+
+        The access is the baseline's at `end`, and the candidate's at `index`.
+        """
+        for wait in (wait for wait in old.waits if end - wait.passed >= wait.limit):
+            self._spend(end + index * len(new.waits))
+            running = known | {new.accesses[index].guard, wait.guard}
+            if _left(new, index, old.accesses[wait.passed : end], running, wait.limit) > 0:
+                return True
+        return False
+
+    def _spend(self, work: int) -> None:
+        self._work_left -= work
+        if self._work_left < 0:
+            raise TooIntricate
 
     def _earlier(
         self, queue: Queue, position: int, counts: tuple[int, int], question: Hashable
@@ -148,19 +187,27 @@ def _before(entries: Sequence[Entry], place: int) -> Iterator[Entry]:
     return (entries[index] for index in reversed(range(end)))
 
 
-def _only_wait_at(entries: Iterator[Entry], place: int | None) -> Iterator[Entry]:
+def _only_wait_at(entries: Iterator[Entry], place: int) -> Iterator[Entry]:
     return (entry for entry in entries if entry.limit is None or entry.place == place)
 
 
-def _past(entries: Iterator[Entry], left: int, known: set[int], whole: bool = False) -> Past:
-    """Without `whole`, it stops where all that is older is surely complete.
+def _finds_all(names: Collection[Hashable] | None) -> IsEnough:
+    """With None, nothing is enough."""
+    missing = set(names or ())
 
-    `left` counts as a wait at the moment itself. Waits that a later one implies are left out.
-    """
+    def is_enough(_: int, accesses: list[Entry]) -> bool:
+        missing.difference_update(access.name for access in accesses[-1:])
+        return names is not None and not missing
+
+    return is_enough
+
+
+def _past(entries: Iterator[Entry], left: int, known: set[int], is_enough: IsEnough) -> Past:
+    """`left` counts as a wait at the moment itself. Waits that a later one implies are left out."""
     accesses: list[Entry] = []
     waits = [Wait(left, _ALWAYS, 0)] if left < _NEVER else []
     for entry in entries:
-        if left <= 0 and not whole:
+        if is_enough(left, accesses):
             break
         is_sure = entry.guard in known
         if entry.limit is None:
@@ -170,19 +217,6 @@ def _past(entries: Iterator[Entry], left: int, known: set[int], whole: bool = Fa
             waits.append(Wait(entry.limit, entry.guard, len(accesses)))
             left = entry.limit if is_sure else left
     return Past(accesses, waits, left)
-
-
-def _is_late(index: int, old: Past, new: Past, known: set[int]) -> bool:
-    """Whether a wait of the baseline may complete the candidate's access, and none of its own."""
-    access = new.accesses[index]
-    end = next((i for i, one in enumerate(old.accesses) if one.name is access.name), None)
-    for wait in old.waits if end is not None else ():
-        younger = old.accesses[wait.passed : end]
-        if end is not None and wait.passed <= end and len(younger) >= wait.limit:
-            running = known | {access.guard, wait.guard}
-            if _left(new, index, younger, running, wait.limit) > 0:
-                return True
-    return False
 
 
 def _left(new: Past, end: int, younger: Sequence[Entry], running: set[int], issued: int) -> int:
