@@ -62,9 +62,9 @@ def anneal(
     order, wave = walk.order, scratch.wave
     for position in range(len(order)):
         walk.place[order[position]], walk.mark[position] = position, -1
-    _enter(tables, wave, walk, plan, False)
+    enter(tables, wave, walk, plan, False)
     if plan.stressed:
-        _enter(stress, stress_wave, walk, plan, True)
+        enter(stress, stress_wave, walk, plan, True)
     limited = min(tables.caps[0], tables.caps[1], tables.caps[2], tables.caps[3]) < UNLIMITED
     over = trace(tables, scratch.pressure, order) if limited else 0
     empty = max(0, plan.most_slots - filled_slots(tables, scratch.row, order))
@@ -85,11 +85,13 @@ def anneal(
         # Slower memory makes nothing faster, so most moves fail before it has to be simulated.
         most_cycles = room / objective(1, plan.stressed, 0)
         if most_cycles >= plan.lower_bound or (room > 0 and plan.horizon < len(order)):
-            cycles = _cycles(tables, wave, walk, plan, False, int(min(most_cycles, UNLIMITED)) + 1)
+            cycles = cycles_of(
+                tables, wave, walk, plan, False, int(min(most_cycles, UNLIMITED)) + 1
+            )
             nops = count_nops(wave, order, plan)
             cost = objective(cycles, cycles * plan.stressed, nops)
         if plan.stressed and cost <= room:
-            slow = _cycles(stress, stress_wave, walk, plan, True, UNLIMITED)
+            slow = cycles_of(stress, stress_wave, walk, plan, True, UNLIMITED)
             cost = objective(cycles, slow, nops)
         if cost > room:
             for position in range(first, last):
@@ -113,7 +115,7 @@ def anneal(
 
 
 @inner
-def _enter(tables: Tables, wave: Wave, walk: Walk, plan: Pass, stressed: bool) -> None:
+def enter(tables: Tables, wave: Wave, walk: Walk, plan: Pass, stressed: bool) -> None:
     for entry in range(len(wave.state)):
         wave.state[entry] = 0
     advance(tables, wave, walk.order, 0, plan.start, 0)
@@ -122,7 +124,9 @@ def _enter(tables: Tables, wave: Wave, walk: Walk, plan: Pass, stressed: bool) -
 
 
 @inner
-def _cycles(tables: Tables, wave: Wave, walk: Walk, plan: Pass, stressed: bool, limit: int) -> int:
+def cycles_of(
+    tables: Tables, wave: Wave, walk: Walk, plan: Pass, stressed: bool, limit: int
+) -> int:
     if tables.loop:
         return estimate(tables, wave, walk.order, limit)
     for entry in range(len(wave.state)):

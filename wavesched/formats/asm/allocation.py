@@ -144,7 +144,9 @@ def _scalar_counts(function: Function, sgprs: int) -> dict[str, int]:
     return {
         "numbered_sgpr": sgprs,
         ".amdhsa_next_free_sgpr": max(sgprs, (function.descriptor or {})["next_free_sgpr"]),
-        **dict.fromkeys((".sgpr_count", "NumSgprs", "TotalNumSgprs", "NumSGPRsForWavesPerEU"), total),
+        **dict.fromkeys(
+            (".sgpr_count", "NumSgprs", "TotalNumSgprs", "NumSGPRsForWavesPerEU"), total
+        ),
         "SGPRBlocks": (total - 1) // 8,
     }
 

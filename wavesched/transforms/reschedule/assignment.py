@@ -21,7 +21,14 @@ FILE_NAMES, FILE_SIZE = "vas", 256
 SGPR_FILE = FILE_NAMES.index("s")
 FIRST_SGPR = 4  # a buffer in s[0:3] would look like the stack
 NONE = -1
+WORTH_A_REGISTER = 8  # a margin up to this one is, as an MFMA holds its addend for about as long
 EVICTIONS = 6  # places at which a web tries to push others out
+
+
+class Counts(NamedTuple):
+    vgprs: int
+    agprs: int
+    sgprs: int
 
 
 class Lifetime:
@@ -54,7 +61,8 @@ class Assignment(NamedTuple):
     touched_at: Ints  # by node: where its part of `touched` starts
     touched: Ints  # the values that it writes or reads
     first_in: Ints  # by register: its first value
-    ends: Ints  # of the register files
+    held_ends: Ints  # by file: the end of the registers that the function has
+    ends: Ints  # and of those that it may have
     journal: Ints  # its length, and then the webs that were moved, each with its old base
 
 
@@ -62,7 +70,7 @@ def number_of(unit: RegUnit) -> int:
     return unit[1] + FILE_SIZE * FILE_NAMES.index(unit[0])
 
 
-def assignment_of(lifted: Lifted, budget: tuple[int, int, int]) -> tuple[Assignment, list[Web]]:
+def assignment_of(lifted: Lifted, held: Counts, most: Counts) -> tuple[Assignment, list[Web]]:
     """The registers as they are, and the webs in the order of the assignment's rows."""
     files, node_of = (
         lifted.problem.machine.family.registers,
@@ -105,7 +113,7 @@ def assignment_of(lifted: Lifted, budget: tuple[int, int, int]) -> tuple[Assignm
         np.cumsum([0, *map(len, touched)]),
         np.array([value for values in touched for value in values], np.int64),
         np.zeros(len(FILE_NAMES) * FILE_SIZE, np.int64),
-        np.array(budget) + FILE_SIZE * np.arange(len(FILE_NAMES)),
+        *(np.array([held, most]) + FILE_SIZE * np.arange(len(FILE_NAMES))),
         np.zeros(1 << 12, np.int64),
     )
     return assignment, webs
@@ -165,15 +173,16 @@ def spread(assignment: Assignment, place: Ints, first_bases: Ints) -> None:
     A web goes back to where it was if there is room there.
     """
     begin(assignment, place)
-    for margin in (2, 4, 8, 16, 32):
+    for margin in (0, 2, 4, 8, 16):
         for index in range(len(assignment.web) - 1):
             web, assignment.journal[0] = assignment.web[index], 0
             if not web.stride:
                 continue
+            is_extra = web.base + web.width > assignment.held_ends[web.base // FILE_SIZE]
             if _blocker(assignment, index, first_bases[index], place, margin) == NONE:
                 _relink(assignment, index, first_bases[index])
-            elif _blocker(assignment, index, web.base, place, margin) != NONE:
-                relocate(assignment, index, place, margin)
+            elif is_extra or _blocker(assignment, index, web.base, place, margin) != NONE:
+                relocate(assignment, index, place, margin, margin <= WORTH_A_REGISTER)
 
 
 @inner
@@ -205,8 +214,8 @@ def _settle(assignment: Assignment, index: int, place: Ints) -> bool:
         if assignment.web[second].width < assignment.web[first].width:
             first, second = second, first
         if not (
-            relocate(assignment, first, place, 0)
-            or relocate(assignment, second, place, 0)
+            relocate(assignment, first, place, 0, True)
+            or relocate(assignment, second, place, 0, True)
             or _push_in(assignment, first, place)
             or _push_in(assignment, second, place)
         ):
@@ -248,27 +257,29 @@ def _blocker(assignment: Assignment, web: int, base: int, place: Ints, margin: i
 
 
 @inner
-def _bases(assignment: Assignment, web: Placement, file: int) -> tuple[int, int]:
+def _bases(ends: Ints, web: Placement, file: int) -> tuple[int, int]:
     """The lowest base that a web may have in a file, and how many it may have."""
     may_change = web.fits_either_file and file != SGPR_FILE
     if not web.stride or not (file == web.base // FILE_SIZE or may_change):
         return 0, 0
     lowest = file * FILE_SIZE + FIRST_SGPR * (file == SGPR_FILE) + web.base % web.stride
-    return lowest, max(0, (assignment.ends[file] - web.width - lowest) // web.stride + 1)
+    return lowest, max(0, (ends[file] - web.width - lowest) // web.stride + 1)
 
 
 @outlined
-def relocate(assignment: Assignment, index: int, place: Ints, margin: int) -> bool:
-    """Move a web to free registers. AGPRs come first, as fewer values can use them."""
+def relocate(assignment: Assignment, index: int, place: Ints, margin: int, may_grow: bool) -> bool:
+    """Move a web to free registers: those that the function has, and then the lowest others."""
     web = assignment.web[index]
-    for file in (2, 1, 0):
-        lowest, count = _bases(assignment, web, file)
-        # Tuples are packed from one end and single registers from the other, to leave no splinters.
-        for step in range(count):
-            base = lowest + (step if web.width > 1 else count - 1 - step) * web.stride
-            if _blocker(assignment, index, base, place, margin) == NONE:
-                _shift(assignment, index, base)
-                return True
+    for grows in range(1 + may_grow):
+        for file in (2, 1, 0):  # AGPRs come before VGPRs, as fewer values can use them
+            lowest, held = _bases(assignment.held_ends, web, file)
+            count = _bases(assignment.ends, web, file)[1] if grows else held
+            for step in range(held * grows, count):
+                # Tuples are packed from one end and single registers from the other.
+                base = lowest + (step if grows or web.width > 1 else held - 1 - step) * web.stride
+                if _blocker(assignment, index, base, place, margin) == NONE:
+                    _shift(assignment, index, base)
+                    return True
     return False
 
 
@@ -276,7 +287,7 @@ def relocate(assignment: Assignment, index: int, place: Ints, margin: int) -> bo
 def _push_in(assignment: Assignment, index: int, place: Ints) -> bool:
     """Move a web to a random place from which every other web can be moved away."""
     web, start = assignment.web[index], assignment.journal[0]
-    lowest, count = _bases(assignment, web, web.base // FILE_SIZE)
+    lowest, count = _bases(assignment.ends, web, web.base // FILE_SIZE)
     attempts, first = EVICTIONS, int(np.random.random() * count)
     for step in range(count):
         base = lowest + (first + step) % count * web.stride
@@ -284,7 +295,7 @@ def _push_in(assignment: Assignment, index: int, place: Ints) -> bool:
             continue
         _shift(assignment, index, base)
         other = _blocker(assignment, index, base, place, 0)
-        while other != NONE and relocate(assignment, other, place, 0):
+        while other != NONE and relocate(assignment, other, place, 0, True):
             other = _blocker(assignment, index, base, place, 0)
         if other == NONE:
             return True

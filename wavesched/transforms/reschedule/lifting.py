@@ -35,11 +35,10 @@ class Lifted:
     runs: list[LiftedRun]
 
 
-def lift(kernel: Kernel, path: LoopPath, pipelines: Pipelines, renames: bool) -> Lifted:
-    """Without `renames`, the problem has the hazards between the registers as they are."""
+def lift(kernel: Kernel, path: LoopPath, pipelines: Pipelines) -> Lifted:
     builder, runs = _Builder(kernel), []
     for run in kernel.runs_in(path.ops):
-        values = values_of(run if renames else replace(run, is_opaque=True), kernel)
+        values = values_of(run, kernel)
         runs.append(LiftedRun(run, values, builder.add_run(run, values, path)))
     is_loop, written = path.depth > 0, [one.run.ops for one in runs]
     are_apart = kernel.addresses.are_apart

@@ -1,6 +1,7 @@
-"""Drives the walk for one body: its temperatures, and windows over long straight code."""
+"""The search of one body: annealing on one wave with its share, then polishing on all waves."""
 
-from dataclasses import dataclass, field
+import math
+from collections.abc import Callable
 from random import Random
 
 import numpy as np
@@ -11,66 +12,71 @@ from wavesched.formats.waits import Waits
 from wavesched.ir.opcodes import COUNTERS
 from wavesched.model.cost import describe
 from wavesched.model.native import Ints, columns
-from wavesched.model.throughput.launch import Residents
+from wavesched.model.throughput.lowering import Stream
 from wavesched.model.timing.costs import LDS_PIPE, VMEM_PIPE
 from wavesched.model.timing.simulator import new_wave, simulate
 from wavesched.model.timing.tables import Tables, tables_of
-from wavesched.solver.annealing import Pass, new_walk
-from wavesched.transforms.reschedule.all_waves import all_waves_of
-from wavesched.transforms.reschedule.assignment import assignment_of, spread
+from wavesched.solver.annealing import Pass, Walk, new_walk
+from wavesched.transforms.reschedule.assignment import Counts, assignment_of, spread
 from wavesched.transforms.reschedule.bodies import Kernel
 from wavesched.transforms.reschedule.lifting import Lifted
 from wavesched.transforms.reschedule.rewrite import rewritten
-from wavesched.transforms.reschedule.walk import Blend, walk_on
+from wavesched.transforms.reschedule.streams import StreamMaker
+from wavesched.transforms.reschedule.walk import walk_on
 from wavesched.verify.schedule import check_schedule, insist
 
-STAGES = 10  # temperatures per walk
+HOTTEST, COLDEST, STAGES = 1.0, 0.1, 10  # temperatures are in cycles
 STAGE_WORK = 10e6  # the most work between two looks at the clock
 WINDOW, REACH = 160, 120  # nodes that may move at once in straight code, and that are timed after
-ITERATIONS = 6  # that each wave is timed for
-HOPELESS = 1.03  # an order that slows one wave by this much is not timed with all waves
-LDS_MARGIN, MEMORY_MARGIN, ROOM = 1.5, 1.5, 0.5
-ONE_WAVE, ALL_WAVES = Blend(1.0, 0.0), Blend(0.1, 1.0)
+NUDGE, NUDGE_HEAT = 100, 0.3  # the moves between two runs with all waves, and their temperature
+RUN_WORK = 250e3  # what one of those runs counts for
+# Real latencies vary, and an order that fits the mean exactly stalls half of the time. So loops
+# are also timed with longer ones and with fewer loads in flight, and straight code only so.
+SLOWER, FEWER_IN_FLIGHT = 1.5, 0.5
 
 
-@dataclass(eq=False)
 class BodySearch:
     """Work is counted in simulated instructions."""
 
-    lifted: Lifted
-    residents: Residents
-    budget: tuple[int, int, int]  # VGPRs, AGPRs and SGPRs
-    random: Random
-    order: Ints = field(init=False)
+    def __init__(self, lifted: Lifted, held: Counts, most: Counts) -> None:
+        self.lifted, self.size, self.random = lifted, lifted.problem.size, Random(0)
+        self.exact = tables_of(lifted.problem)
+        # With the floor of the busiest pipe, all good orders of such a loop would look alike.
+        usual = self.exact._replace(least_interval=0)
+        self.stress = _with_slower_memory(usual)
+        self.tables = usual if usual.loop else self.stress
+        self.wave, self.stress_wave = new_wave(usual), new_wave(usual)
+        self.assignment, self.webs = assignment_of(lifted, held, most)
+        self.first_bases = self.assignment.web["base"].copy()
+        self.order, self.bases = np.arange(self.size), self.first_bases.copy()
 
-    def __post_init__(self) -> None:
-        self.tables = _with_margins(tables_of(self.lifted.problem))
-        self.wave, self.size = new_wave(self.tables), self.lifted.problem.size
-        self.assignment, self.webs = assignment_of(self.lifted, self.budget)
-        self.model = all_waves_of(self.lifted, self.residents, ITERATIONS)
-        self.order, self.first_bases = np.arange(self.size), self.assignment.web["base"].copy()
-        self.bases = self.first_bases.copy()
-
-    def anneal(self, work: float, heat: float, deadline: Deadline) -> None:
-        """On one wave with its share."""
-        if self.tables.loop:
-            self._walk(range(self.size), self.size, work / 2, heat, ONE_WAVE, deadline)
+    def anneal(self, work: float, deadline: Deadline) -> None:
+        if self.tables.loop:  # each move runs two iterations, at two speeds of memory
+            self._anneal(range(self.size), self.size, work / 4, deadline)
             return
         # Windows overlap by half, so that an instruction can travel from one to the next.
         starts = range(0, max(1, self.size - WINDOW // 2), WINDOW // 2)
         for start in [*reversed(starts), *starts]:
             window = range(self._border(start), self._border(start + WINDOW))
             horizon = min(self.size, window.stop + REACH)
-            self._walk(window, horizon, work / len(starts) / 2, heat, ONE_WAVE, deadline)
+            self._anneal(window, horizon, work / len(starts) / 2, deadline)
 
-    def polish(self, work: float, heat: float, deadline: Deadline) -> None:
-        """On all waves."""
-        runs = self.residents.waves * (ITERATIONS + 2)
-        self._walk(range(self.size), self.size, work / runs, heat, ALL_WAVES, deadline)
+    def polish(self, clocks: Callable[[Stream], float], work: float, deadline: Deadline) -> None:
+        """Many orders are about as fast on one wave. Wander among them, as `clocks` leads."""
+        maker, record = StreamMaker.of(self.lifted, self.exact.node["is_wait"][:-1]), math.inf
+        for trial in range(int(work / (RUN_WORK + 4 * NUDGE * self.size))):
+            if deadline.passed:
+                break
+            walk, moves = self._new_walk(), NUDGE if trial else 1
+            self._walk_on(walk, self.bases.copy(), range(self.size), self.size, moves, NUDGE_HEAT)
+            simulate(self.exact, self.wave, walk.order)
+            if (found := clocks(maker.stream(walk.order, self.wave.padding))) <= record:
+                record, self.order = found, walk.order
+                self.bases = self.assignment.web["base"].copy()
 
     def edits(self, kernel: Kernel) -> Edits:
         problem, order = self.lifted.problem, self.order.tolist()
-        figures, schedule = describe(problem, tables_of(problem), order)
+        figures, schedule = describe(problem, self.exact, order)
         insist(problem.region, check_schedule(problem.region, problem.machine, schedule, figures))
         self.assignment.web["base"] = self.bases
         spread(self.assignment, np.argsort(self.order), self.first_bases)
@@ -79,15 +85,12 @@ class BodySearch:
         return rewritten(kernel, self.lifted, order, shifts, self._waits())
 
     def _waits(self) -> dict[int, Waits]:
-        simulate(self.tables, self.wave, self.order)
-        padding, is_wait = (
-            columns(self.wave.padding, "waits_on", "allowed"),
-            self.tables.node["is_wait"],
-        )
+        simulate(self.exact, self.wave, self.order)
+        padding = columns(self.wave.padding, "waits_on", "allowed")
         return {
             node: {name: allowed[k] for k, name in enumerate(COUNTERS) if counters >> k & 1}
             for node, (counters, allowed) in enumerate(padding)
-            if counters and not is_wait[node]
+            if counters and not self.exact.node["is_wait"][node]
         }
 
     def _border(self, position: int) -> int:
@@ -97,38 +100,33 @@ class BodySearch:
             position += 1
         return min(position, self.size)
 
-    def _walk(
-        self,
-        window: range,
-        horizon: int,
-        work: float,
-        heat: float,
-        blend: Blend,
-        deadline: Deadline,
-    ) -> None:
+    def _anneal(self, window: range, horizon: int, work: float, deadline: Deadline) -> None:
         if len(window) < 2:
             return
-        walk, stages = new_walk(self.order, self.wave), max(STAGES, int(work / STAGE_WORK))
+        walk, stages = self._new_walk(), max(STAGES, int(work / STAGE_WORK))
         moves = 2 + int(work / stages / (horizon - window.start))
-        self.assignment.web["base"] = self.bases
-        for stage in range(stages):
+        for temperature in np.geomspace(HOTTEST, COLDEST, stages).tolist():
             if deadline.passed:
                 break
-            temperature, seed = heat / 10 ** (stage / (stages - 1)), self.random.getrandbits(31)
-            plan = Pass(
-                window.start, window.stop, horizon, moves, temperature, HOPELESS, 0, 0, False, seed
-            )
-            walk_on(
-                self.tables, self.wave, self.model, self.assignment, walk, self.bases, plan, blend
-            )
+            self._walk_on(walk, self.bases, window, horizon, moves, temperature)
         self.order = walk.best.copy()
 
+    def _new_walk(self) -> Walk:
+        self.assignment.web["base"] = self.bases
+        return new_walk(self.order, self.wave)
 
-def _with_margins(tables: Tables) -> Tables:
-    """Real latencies vary, and an order that fits the mean exactly stalls half of the time."""
+    def _walk_on(
+        self, walk: Walk, best_bases: Ints, window: range, horizon: int, moves: int, heat: float
+    ) -> None:
+        seed, stressed = self.random.getrandbits(31), self.tables is not self.stress
+        plan = Pass(window.start, window.stop, horizon, moves, heat, 0.0, 0, 0, stressed, seed)
+        timers = self.tables, self.wave, self.stress, self.stress_wave
+        walk_on(*timers, self.assignment, walk, best_bases, plan)
+
+
+def _with_slower_memory(tables: Tables) -> Tables:
     node, pipe = tables.node.copy(), tables.pipe.copy()
-    for which, margin in ((LDS_PIPE, LDS_MARGIN), (VMEM_PIPE, MEMORY_MARGIN)):
-        chosen = node["pipe"] == which
-        node["latency"][chosen] = np.rint(node["latency"][chosen] * margin)
-    pipe["room"][VMEM_PIPE] *= ROOM
-    return tables._replace(node=node, pipe=pipe, least_interval=0)
+    is_access = np.isin(node["pipe"], (LDS_PIPE, VMEM_PIPE))
+    node["latency"][is_access] = np.rint(node["latency"][is_access] * SLOWER)
+    pipe["room"][VMEM_PIPE] *= FEWER_IN_FLIGHT
+    return tables._replace(node=node, pipe=pipe)

@@ -1,30 +1,24 @@
-"""The rescheduling of finished code as a transform: what is searched, and for how long."""
+"""The rescheduling of finished code as a transform: which versions are searched, and how long."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from random import Random
 
 from wavesched.clock import Deadline, core_count
 from wavesched.configs.machine import Machine
-from wavesched.formats.asm.allocation import scalar_budget, vector_budget, with_registers
-from wavesched.formats.asm.reader import read_program
-from wavesched.formats.edits import Edits, edited
-from wavesched.formats.resources import registers_named
+from wavesched.ir.code import Op
 from wavesched.ir.opcodes import Kind
-from wavesched.model.throughput.clocks import LoopClocks
 from wavesched.transforms.base import Search
 from wavesched.transforms.candidate import Candidate, Stage
 from wavesched.transforms.contest import Contest
+from wavesched.transforms.finished.skips import without_skips
 from wavesched.transforms.finished.unpack import unpacked
-from wavesched.transforms.reschedule.bodies import Kernel
-from wavesched.transforms.reschedule.lifting import lift
-from wavesched.transforms.reschedule.search import BodySearch
-from wavesched.transforms.reschedule.waits import completed
+from wavesched.transforms.padding import pad_assembly
+from wavesched.transforms.ranking import cost_of
+from wavesched.transforms.reschedule.rescheduler import Rescheduler
 
-WORK = 300e6  # simulated instructions, for all bodies together
-MOST_WORK_PER_PAIR = 4000  # of one body's nodes; a short body is done long before the work is
-LEAST_SHARE = 0.002  # of the kernel's clocks, that a body must be able to save
+# In simulated instructions: for each version of the code, and for the best of them.
+ANNEALING, POLISHING = 120e6, 40e6
 
 
 @dataclass(frozen=True)
@@ -38,58 +32,39 @@ class Reschedule(Search):
         return machine.generation < 10
 
     def apply(self, parent: Candidate, contest: Contest, deadline: Deadline) -> Iterator[Candidate]:
-        work, starts = WORK * self.work * contest.context.effort, [parent]
-        if (text := _unpacked_loops(parent, contest)) != parent.assembly:
-            starts.append(contest.admit_finished("packed FP32 split up", parent, text))
-        for start in starts:
-            text = _rescheduled(start, contest, work / len(starts), deadline)
-            yield contest.admit_finished(self.name, start, text)
+        effort = self.work * contest.context.effort
+        waves = max(contest.waves_wanted, parent.estimate.occupancy)
+
+        def written(one: Rescheduler) -> Candidate:
+            return one.best(lambda text: contest.admit_finished(self.name, one.start, text))
+
+        def annealed(start: Candidate) -> tuple[Rescheduler, Candidate]:
+            one = Rescheduler(start, contest.pipelines_of(start), waves)
+            one.anneal(ANNEALING * effort, deadline)
+            return one, written(one)
+
+        with ThreadPoolExecutor(core_count()) as pool:
+            results = list(pool.map(annealed, _starts(parent, contest)))
+        yield from (made for _, made in results)
+        one, made = min(results, key=lambda result: cost_of(result[1].estimate))
+        if one.polish(made.estimate.lives, POLISHING * effort, deadline):
+            yield written(one)
 
 
-def _unpacked_loops(parent: Candidate, contest: Contest) -> str:
-    loops = (path.ops for path in contest.paths_of(parent) if path.depth)
-    ops = {op for ops in loops if any(op.kind is Kind.MFMA for op in ops) for op in ops}
-    return (
-        completed(
-            unpacked(parent.assembly, parent.function, contest.machine, ops),
-            parent.function,
-            contest.machine,
-        )
-        if ops
-        else parent.assembly
-    )
-
-
-def _rescheduled(parent: Candidate, contest: Contest, work: float, deadline: Deadline) -> str:
-    function, estimate = parent.function, parent.estimate
-    machine, pipelines = estimate.machine, contest.pipelines_of(parent)
-    kernel = Kernel(parent.assembly, parent.program, function, machine)
-    vgprs, agprs = vector_budget(function, machine, function.resources.occupancy)[0]
-    budget = vgprs, agprs, scalar_budget(function, machine)
-    least = LEAST_SHARE * estimate.clocks() * estimate.residents.waves
-    promises = {
-        loop.path: _promise(loop) ** 0.5 for loop in estimate.loops() if _promise(loop) > least
-    }
-    searches = [
-        BodySearch(lift(kernel, path, pipelines, True), estimate.residents, budget, Random(0))
-        for path in promises
+def _starts(parent: Candidate, contest: Contest) -> list[Candidate]:
+    """Packed FP32 cannot run under an MFMA. Two plain instructions can, but take two slots."""
+    machine = contest.machine
+    if (text := without_skips(parent.assembly, parent.function, machine)) != parent.assembly:
+        parent = contest.admit_finished("no branches around short masked code", parent, text)
+    text = unpacked(parent.assembly, parent.function, machine, _beside_matrix_work(parent))
+    if text == parent.assembly:
+        return [parent]
+    return [
+        parent,
+        contest.admit_finished("packed FP32 split", parent, pad_assembly(text, machine)),
     ]
 
-    def run(search: BodySearch) -> None:
-        share = work * promises[search.lifted.path] / sum(promises.values())
-        search.anneal(min(share, MOST_WORK_PER_PAIR * search.size**2), 1, deadline)
 
-    with ThreadPoolExecutor(core_count()) as pool:
-        list(pool.map(run, searches))
-    edits: Edits = {}
-    for search in searches:
-        edits |= search.edits(kernel)
-    text = edited(kernel.lines, edits)
-    named = registers_named(read_program(text, machine.target_id).function(function.name))
-    text = with_registers(text, function, machine, *(named.get(file, 0) for file in "vas"))
-    return completed(text, function, machine)
-
-
-def _promise(loop: LoopClocks) -> float:
-    """The clocks that lie between a body and its limit, with a little for what it issues."""
-    return loop.path.weight * (1.01 * loop.clocks - max(loop.units.values()))
+def _beside_matrix_work(candidate: Candidate) -> set[Op]:
+    loops = (path.ops for path in candidate.estimate.paths if path.depth)
+    return {op for ops in loops if any(op.kind is Kind.MFMA for op in ops) for op in ops}

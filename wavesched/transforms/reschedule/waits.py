@@ -4,7 +4,8 @@ The search has worked out the waits of each body alone. What reaches a body from
 branch that skips a load, can call for more.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import chain
 
 from wavesched.configs.machine import Machine
 from wavesched.formats.asm.reader import read_program
@@ -12,24 +13,78 @@ from wavesched.formats.edits import Editor
 from wavesched.formats.waits import Waits, counter_limit, stated_waits, wait_instructions
 from wavesched.ir import traits
 from wavesched.ir.code import Function, Op
+from wavesched.ir.loops import loop_tree
+from wavesched.ir.opcodes import Kind
 from wavesched.transforms.padding import pad_assembly
 from wavesched.verify.guards import GuardComparison
+from wavesched.verify.waits.accesses import Access
 from wavesched.verify.waits.missing import check_waits, tightest
-from wavesched.verify.waits.scoreboard import Pending
+from wavesched.verify.waits.scoreboard import Pending, Scoreboard, walk
+
+Lacking = dict[Op, list[Pending]]  # what must finish before each instruction
 
 
-def completed(text: str, original: Function, machine: Machine) -> str:
+def completions(text: str, original: Function, machine: Machine) -> Iterator[str]:
+    """Loads that are pending as a loop is entered may need tighter waits than its own do.
+
+    Then there are two versions: one waits for them before the loop, and one in every iteration.
+    """
     function = read_program(text, machine.target_id).function(original.name)
-    pending: dict[Op, list[Pending]] = {}
+    lacking = _lacking(function, original, machine)
+    yield _completed(text, function, lacking, machine)
+    if (early := _with_waits_before_loops(text, function, lacking, machine)) != text:
+        function = read_program(early, machine.target_id).function(original.name)
+        yield _completed(early, function, _lacking(function, original, machine), machine)
+
+
+def _lacking(function: Function, original: Function, machine: Machine) -> Lacking:
+    lacking: Lacking = {}
     for loose in GuardComparison(original, function, machine).loose():
-        pending.setdefault(loose.op, []).append(loose.pending)
+        lacking.setdefault(loose.op, []).append(loose.pending)
     for missing in check_waits(function, machine).missing:
-        pending.setdefault(missing.before, []).append(missing.pending)
-    needed = {op: tightest(found) for op, found in pending.items()}
-    return pad_assembly(with_waits(text, function, needed, machine), machine)
+        lacking.setdefault(missing.before, []).append(missing.pending)
+    return lacking
 
 
-def with_waits(text: str, function: Function, needed: Mapping[Op, Waits], machine: Machine) -> str:
+def _completed(text: str, function: Function, lacking: Lacking, machine: Machine) -> str:
+    needed = {op: tightest(pending) for op, pending in lacking.items()}
+    return pad_assembly(_with_waits(text, function, needed, machine), machine)
+
+
+def _with_waits_before_loops(
+    text: str, function: Function, lacking: Lacking, machine: Machine
+) -> str:
+    blocks, tree, sources = function.blocks, loop_tree(function), function.predecessors()
+    block_of = {op: index for index, block in enumerate(blocks) for op in block.ops}
+    intruders: dict[Op, set[Op]] = {}  # by the last instruction before a loop
+    for op, pending in lacking.items():
+        loop = tree.innermost[block_of[op]]
+        outside = {one.op for one in pending if block_of.get(one.op) not in loop.all_blocks}
+        for source in sources[loop.header] if loop.depth and outside else ():
+            if source not in loop.all_blocks:
+                intruders.setdefault(blocks[source].ops[-1], set()).update(outside)
+    needed: dict[Op, Waits] = {}
+
+    def visit(op: Op, access: Access, board: Scoreboard) -> None:
+        if op in intruders:
+            (after := board.copy()).run(op, access)
+            needed[op] = tightest(
+                after.pending(queue, one)
+                for queue, backlog in after.backlogs.items()
+                for one in chain(backlog.registers.values(), *backlog.traffic.values())
+                if one.op in intruders[op]
+            )
+
+    if intruders:
+        walk(function, machine, visit)
+    editor = Editor(text.split("\n"))
+    for op, waits in needed.items():
+        lines = (f"\t{wait}" for wait in wait_instructions(waits, machine))
+        editor.insert(op.line + (op.kind is not Kind.BRANCH), *lines)
+    return editor.text()
+
+
+def _with_waits(text: str, function: Function, needed: Mapping[Op, Waits], machine: Machine) -> str:
     """A wait that already stands before an instruction is tightened, which saves an issue slot."""
     editor = Editor(text.split("\n"))
     for block in function.blocks:

@@ -1,49 +1,49 @@
-"""Anneals an order together with its registers, on one wave with its share or on all waves."""
+"""Anneals an order together with its registers, on one wave with its share."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from wavesched.model.cost import NOP_PRICE
 from wavesched.model.native import Ints, compiled, inner
-from wavesched.model.timing.simulator import Wave, advance, estimate
+from wavesched.model.timing.simulator import Wave
 from wavesched.model.timing.tables import UNLIMITED, Tables
-from wavesched.solver.annealing import Pass, Walk, count_nops, find_stalls, random_move
-from wavesched.transforms.reschedule.all_waves import AllWaves, cycles_with_all_waves
+from wavesched.solver.annealing import (
+    Pass,
+    Walk,
+    count_nops,
+    cycles_of,
+    enter,
+    find_stalls,
+    random_move,
+)
 from wavesched.transforms.reschedule.assignment import Assignment, begin, follow, refresh
 
-
-class Blend(NamedTuple):
-    """What the cycles of each model count for."""
-
-    one_wave: float
-    all_waves: float
+SLOW_SHARE = 0.6  # of the iterations, that are taken to meet slower memory
 
 
 @compiled
 def walk_on(
     tables: Tables,
     wave: Wave,
-    model: AllWaves,
+    stress: Tables,
+    stress_wave: Wave,
     assignment: Assignment,
     walk: Walk,
     best_bases: Ints,
     plan: Pass,
-    blend: Blend,
-) -> int:
-    """Walk on from `walk.order`, keeping the best in `walk.best` and `best_bases`."""
+) -> None:
+    """Walk on from `walk.order`, keeping the best in `walk.best` and `best_bases`.
+
+    Only a loop may be stressed.
+    """
     np.random.seed(plan.seed)
-    order, refused = walk.order, 0
+    order = walk.order
     for position in range(len(order)):
         walk.place[order[position]], walk.mark[position] = position, -1
     begin(assignment, walk.place)
-    for entry in range(len(wave.state)):
-        wave.state[entry] = 0
-    advance(tables, wave, order, 0, plan.start, 0)
-    for entry in range(len(wave.state)):
-        walk.entry_states[0, entry] = wave.state[entry]
-    energy, alone, stalls = math.inf, math.inf, 0
+    enter(tables, wave, walk, plan, False)
+    energy, stalls = math.inf, 0
 
     for move in range(plan.moves):
         # The first move changes nothing, and so measures the starting order.
@@ -51,27 +51,18 @@ def walk_on(
         if move and first == last:
             continue
         limit = energy - plan.temperature * math.log(np.random.random() + 1e-300)
-        if tables.loop:
-            cycles = estimate(tables, wave, order, UNLIMITED)
-        else:
-            for entry in range(len(wave.state)):
-                wave.state[entry] = walk.entry_states[0, entry]
-            cycles = advance(tables, wave, order, plan.start, plan.horizon, 0)
-        cost = blend.one_wave * (cycles + NOP_PRICE * count_nops(wave, order, plan))
-        if blend.all_waves:
-            is_hopeless = cycles > alone * plan.strictness
-            cost += (
-                math.inf
-                if is_hopeless
-                else blend.all_waves * cycles_with_all_waves(model, order, wave.padding)
+        cycles = cycles_of(tables, wave, walk, plan, False, UNLIMITED)
+        cost = cycles + NOP_PRICE * count_nops(wave, order, plan)
+        if plan.stressed and cost <= limit:  # slower memory makes nothing faster
+            cost += SLOW_SHARE * (
+                cycles_of(stress, stress_wave, walk, plan, True, UNLIMITED) - cycles
             )
         if cost > limit or not _finds_registers(assignment, walk, first, last, move):
-            refused += cost <= limit
             for position in range(first, last):
                 order[position] = walk.accepted[position]
             continue
 
-        energy, alone = cost, cycles
+        energy = cost
         for position in range(first, last):
             walk.accepted[position] = order[position]
         stalls = find_stalls(wave, walk, plan)
@@ -81,7 +72,6 @@ def walk_on(
                 walk.best[position] = order[position]
             for web in range(len(best_bases)):
                 best_bases[web] = assignment.web[web].base
-    return refused
 
 
 @inner
