@@ -69,8 +69,7 @@ def main():
     made, wrong, executed, failures = Counter(), Counter(), 0, 0
     with ProcessPoolExecutor(options.jobs, get_context("spawn"), economize) as pool:
         work = partial(run_seed, tiled=options.tiled, host_only=options.host, keep=options.keep)
-        trials = pool.map(work, seeds)
-        for done, (kernel, trial) in enumerate(trials, 1):
+        for done, (kernel, trial) in enumerate(pool.map(work, seeds), 1):
             place = f"seed {kernel.seed} ({kernel.cpu}, wave{kernel.wave_size})"
             made.update(trial.steps)
             executed += trial.executed

@@ -169,7 +169,7 @@ def _finished_plan(machine, work):
     def edits(contest):
         return [one for one in contest.entries if one.step in {edit.name for edit in _REWRITES}]
 
-    ordering = [Reschedule(work)] * Reschedule.covers(machine)
+    ordering = [Reschedule(work=work)] * Reschedule.covers(machine)
     return [
         Round("", [*_REWRITES, *ordering], lambda contest: contest.best(2), 1),
         Round("", ordering, edits, 1),
