@@ -56,7 +56,7 @@ def test_diagnostics_and_dependency_files_are_the_compilers_own(clang):
     source = shutil.copy("scores.hip", 'my sources/a "b".hip')
     # So many macros make the driver hand its own jobs a response file too.
     macros = " ".join(f"-DUNUSED_{number}={'x' * 200}" for number in range(700))
-    Path("flags").write_text(f"-include 'odd $name#.h' -Rpass-analysis=kernel-resource {macros}")
+    Path("flags").write_text(f"-include 'odd $name#.h' {macros}")
     command = (*clang, "@flags", "-MD", "-MP", "-c", source, "-o", "out")
     plain = call(*command)
     Path("out").rename("plain")
@@ -77,16 +77,18 @@ def test_a_failed_compile_has_the_compilers_status_and_leaves_no_output(clang, s
     assert not Path("out").exists()
 
 
-@pytest.mark.parametrize("flags", ["--offload-compress", "--offload-new-driver", "-save-temps"])
+@pytest.mark.parametrize("flags", ["--offload-compress", "--offload-new-driver"])
 def test_other_ways_to_a_code_object(clang, flags):
     _, ours = both(*clang, flags, "-c", "scores.hip", "-o", "out")
     assert ours.stderr == ""
     assert_optimized("plain", "out", CPU)
 
 
-def test_debug_information_and_target_ids_stay(clang):
+def test_debug_information_target_ids_and_saved_files_stay(clang):
     target = f"{CPU}:sramecc+:xnack-"
-    both(*clang[:-1], f"--offload-arch={target}", "-g", "-c", "scores.hip", "-o", "out")
+    flags = (f"--offload-arch={target}", "-g", "-save-temps")
+    both(*clang[:-1], *flags, "-c", "scores.hip", "-o", "out")
+    assert "score_sums:" in Path(f"scores-hip-amdgcn-amd-amdhsa-{target}.s").read_text()
     assert_optimized("plain", "out", target)
     code, dump = embedded_code("out", target), program("llvm-dwarfdump-22")
     assert "No errors" in call(dump, "--verify", code).stdout

@@ -78,11 +78,13 @@ def test_one_added_line_puts_optimized_kernels_into_a_shared_library(name):
 
 def test_hipcc_is_served_when_it_takes_a_cpp_file_for_hip(monkeypatch):
     monkeypatch.setenv("HIP_PLATFORM", "amd")
-    shutil.copy(LIBRARY / "scores.hip", "scores.cpp")
-    command = (program("hipcc"), "--offload-arch=gfx90a", "-c", "scores.cpp", "-o")
+    Path("fill.cpp").write_text(
+        '#include <hip/hip_runtime.h>\nextern "C" __global__ void fill(int *at) { *at = 1; }\n'
+    )
+    command = (program("hipcc"), "--offload-arch=gfx90a", "-c", "fill.cpp", "-o")
     call(*command, "plain.o")
     done = call("wavesched", "cc", "--effort=0", "--report=gains", *command, "ours.o")
     ((function,),) = (record["functions"] for record in records("gains"))
-    assert (done.stderr, function["name"], function["kept_because"]) == ("", "score_sums", None)
+    assert (done.stderr, function["name"], function["kept_because"]) == ("", "fill", None)
     codes = (embedded_code(name, "gfx90a") for name in ("plain.o", "ours.o"))
     assert [kernel.verdict for kernel in verify(*codes).kernels] == ["same"]

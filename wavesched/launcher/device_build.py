@@ -203,6 +203,10 @@ class DeviceBuild:
         _replace(Path(self.link.value("-o")), code_object)
 
 
+def has_functions(assembly: str) -> bool:
+    return ",@function\n" in assembly
+
+
 def _contents(code_object: bytes, *, with_data: bool) -> bytes:
     """The instructions and metadata of an ELF file. Its data comes with its sections' names.
 

@@ -18,11 +18,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from wavesched.errors import WaveschedError, one_line
-from wavesched.launcher.device_build import DeviceBuild
+from wavesched.launcher.device_build import DeviceBuild, has_functions
 from wavesched.launcher.driver_jobs import Job, logged_jobs
 from wavesched.launcher.launch import become, end_on_interrupt, end_with
 from wavesched.launcher.session import Options, Session, say
-from wavesched.launcher.stored import Result, result_for
+from wavesched.launcher.stored import Result, result_for, unchanged
 
 
 def main(name: str, *arguments: str) -> None:
@@ -93,8 +93,11 @@ def _search(build: DeviceBuild, options: Options) -> Result:
     from wavesched.clock import CORES_VARIABLE
     from wavesched.worker import call_in_worker
 
+    assemblies = build.assemblies()
+    if not any(map(has_functions, assemblies)):  # many HIP sources hold only host code
+        return unchanged()
     os.environ.setdefault(CORES_VARIABLE, "1")  # a build tool counts each command as one core
-    arguments = {"build": build, "assemblies": build.assemblies(), "options": options}
+    arguments = {"build": build, "assemblies": assemblies, "options": options}
     result: Result = json.loads(call_in_worker("wavesched.launcher.search:search", arguments))
     return result
 

@@ -1,20 +1,19 @@
 """The search for one code object. This is the only part of the launcher that is slow to import."""
 
 from wavesched.clock import Deadline
-from wavesched.formats.asm.splice import function_names
 from wavesched.jobs.optimize import optimize_assembly
-from wavesched.launcher.device_build import DeviceBuild
+from wavesched.launcher.device_build import DeviceBuild, has_functions
 from wavesched.launcher.session import Options
-from wavesched.launcher.stored import Gain, Result
+from wavesched.launcher.stored import Gain, Result, unchanged
 
 
 def search(build: DeviceBuild, assemblies: list[str], options: Options) -> Result:
     """The gate uses the user's own assembler, so no candidate that it cannot read can win."""
     deadline = Deadline.of(options.time_limit)
-    result = Result(assemblies=None, functions=[], cut_short=False, warnings=[], bugs=[])
+    result = unchanged()
     optimized = list(assemblies)
     for number, (assembly, ir) in enumerate(zip(assemblies, build.irs, strict=True)):
-        if not function_names(assembly):
+        if not has_functions(assembly):
             continue
         found = optimize_assembly(
             assembly,

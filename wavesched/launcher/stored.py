@@ -34,6 +34,10 @@ class Result(TypedDict):
     bugs: list[str]
 
 
+def unchanged() -> Result:
+    return Result(assemblies=None, functions=[], cut_short=False, warnings=[], bugs=[])
+
+
 def settings_key(options: Options) -> str:
     """Stands for all on our side that a result depends on."""
     llcs = (os.environ.get("WAVESCHED_LLC", ""), "llc-22", "llc")
