@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 SOURCE = Path(__file__).parent.parent / "examples" / "hip_library" / "scores.hip"
-LAUNCHER = [sys.executable, "-m", "wavesched", "cc", "--effort=0"]
+LAUNCHER = [sys.executable, "-m", "wavesched", "cc", "--effort=0.02"]
 RUNS = 5
 
 

@@ -25,7 +25,7 @@ from support import error_of, eventually, run
 from wavesched.cache import Store
 from wavesched.launcher.command import may_link_device_code
 
-LAUNCHER = ("wavesched", "cc", "--effort=0", "--report=gains")
+LAUNCHER = ("wavesched", "cc", "--effort=0.02", "--report=gains")
 CPU = "gfx90a"
 TINY = "#include <hip/hip_runtime.h>\n__global__ void fill(float *out) { out[threadIdx.x] = 1; }\n"
 # Under -g, clang 19 prints the bytes of this constant as they are, which is not UTF-8.

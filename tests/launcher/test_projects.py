@@ -69,11 +69,15 @@ def with_cmake(folder, compiler):
 def test_one_added_line_puts_optimized_kernels_into_a_shared_library(name):
     compiler = program(name)
     plain = with_make(project("plain", ""), compiler)
+    launcher = f"wavesched cc --effort=0.02 --report={Path('gains').absolute()}"
     for build in with_make, with_cmake:
-        library = build(project(build.__name__, "wavesched cc --effort 0"), compiler)
+        library = build(project(build.__name__, launcher), compiler)
         assert "launch_score_sums" in call("nm", "-D", library).stdout
         for cpu in "gfx90a", "gfx942":
             assert_optimized(plain, library, cpu)
+    gains = records("gains")
+    assert [record["cached"] for record in gains[2:]] == [True, True]
+    assert all(record["functions"][0]["speedup"] > 1.02 for record in gains)
 
 
 def test_hipcc_is_served_when_it_takes_a_cpp_file_for_hip(monkeypatch):

@@ -1,5 +1,6 @@
 // As much of HIP as the example library needs. The real header takes ten times as long to compile.
 #define __global__ __attribute__((global))
+#define __shared__ __attribute__((shared))
 #define __launch_bounds__(threads) __attribute__((amdgpu_flat_work_group_size(1, threads)))
 #define threadIdx dim3(__builtin_amdgcn_workitem_id_x())
 #define blockIdx dim3(__builtin_amdgcn_workgroup_id_x())
