@@ -253,6 +253,7 @@ def _is_file(word: str) -> bool:
 
 
 def _replace(path: Path, content: bytes) -> None:
+    """As `files.write_whole`, which is too slow to import, but the file keeps its permissions."""
     target = path.resolve()
     draft = target.with_name(f".wavesched-{os.getpid()}.tmp")
     try:

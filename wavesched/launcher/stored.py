@@ -2,9 +2,9 @@
 
 A result is stored under the IR and the code that it was made from, so any build of the same kernels
 finds it. Getting the IR takes a second compile, though. So a shortcut to the result is stored as
-well, under the compile's options, its source and the code that it has just produced.
-The shortcut holds as long as every header is unchanged. Equal code alone would not do: dropping a
-`__restrict__` can leave the compiler's code as it was, and yet rule out ours.
+well, under the compile's options, its source and the code that it has just produced. The shortcut
+holds as long as every header is unchanged. Equal code alone would not do: dropping a `__restrict__`
+can leave the compiler's code as it was, and yet rule out ours.
 """
 
 import json
