@@ -51,3 +51,5 @@ has_packages $hip || apt_install $hip ||
 
 command -v chromium >/dev/null || apt_install chromium ||
     echo "Chromium could not be installed, so its tests are skipped." >&2
+command -v firefox-esr >/dev/null || apt_install firefox-esr ||
+    echo "Firefox could not be installed, so its test is skipped." >&2
