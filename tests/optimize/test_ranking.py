@@ -39,7 +39,7 @@ def test_hiding_a_load_pays_for_one_wave_but_not_for_eight():
 
 
 def test_at_the_limit_no_ops_are_still_removed_unless_a_lone_wave_loses():
-    padded = looped(LOAD + (ADD * 10 + "s_nop 0\n") * 10 + WAIT)
+    padded = looped(LOAD + (ADD * 10 + "s_nop 1\n") * 10 + WAIT)
     assert is_worth_making(*estimates(padded, looped(LOAD + ADD * 100 + WAIT), waves=8))
     assert not is_worth_making(*estimates(padded, looped(LOAD + WAIT + ADD * 100), waves=8))
 

@@ -7,7 +7,8 @@ from wavesched.model.throughput.estimate import FAST_MEMORY, SLOW_MEMORY, Estima
 
 LEAST_GAIN = 1.02  # a smaller one is within the error of the model
 # What a change must remove to be made without such a gain, as a share of all that a wave issues.
-LEAST_REMOVED = Issued(instructions=0.01, nops=0.03, xcnt_waits=0.001)
+# Other waves issue during a no-op, so only a great many of those are worth a new order.
+LEAST_REMOVED = Issued(instructions=0.01, nops=0.1, xcnt_waits=0.001)
 JITTER = 1.003  # equally good orders differ by this much, as their waves fall into other steps
 MEMORY_JITTER = 1.01  # and by this much with other memory times
 ISSUE_WEIGHT = 0.05

@@ -13,6 +13,7 @@ from wavesched.results.xcnt import Method
 from wavesched.transforms.base import Search, Transform
 from wavesched.transforms.candidate import Candidate
 from wavesched.transforms.contest import Contest
+from wavesched.transforms.ir.transform import RewriteIr
 from wavesched.transforms.llvm_options import (
     COMBINABLE,
     POST_RA_OPTIONS,
@@ -54,6 +55,7 @@ def llc_plan(
     finishing = [] if as_mir else finished_plan(machine)
     late_options = () if finishing else POST_RA_OPTIONS
     first: list[Transform] = [
+        RewriteIr(),
         StrengthReduction(lsr_order),
         OtherAttributes(),
         *COMBINABLE,
