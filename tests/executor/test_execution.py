@@ -173,3 +173,17 @@ def test_a_kernel_that_stores_nothing_is_unverified():
 def test_a_kernel_with_impossible_metadata_is_not_launched(old, new):
     verdict = judged(edited(loop(), old, new), loop())
     assert (verdict.verdict, verdict.faults[0].kind) == ("unverified", "launch")
+
+
+def test_an_lds_access_before_m0_is_set_is_rejected_on_gfx8():
+    limit, write = "s_mov_b32 m0, -1\n", "ds_write_b32 v1, v0\n"
+    rest = """
+        ds_read_b32 v2, v1
+        v_mov_b32 v5, s5
+        v_add_u32 v4, vcc, s4, v1
+        v_addc_u32 v5, vcc, 0, v5, vcc
+        s_waitcnt lgkmcnt(0)
+        flat_store_dword v[4:5], v2
+    """
+    right, wrong = (written(start + rest, "gfx803") for start in (limit + write, write + limit))
+    assert [judged(right, other).verdict for other in (right, wrong)] == ["same", "different"]

@@ -34,7 +34,11 @@ def economize():
     _replace(contest, "core_count", lambda: 1)  # no other thread may hold a lock across a fork
     _replace(clocks, "_MOST_LIVES", 3)  # clocks only choose among parents
     # The campaign has its own launch, so it need not search for one until a candidate is wrong.
-    _replace(Gate, "why_not_executable", lambda *_: None)
+    _replace(Gate, "why_not_executable", _why_not_executable)
+
+
+def _why_not_executable(gate, name):
+    return None if gate.program.function(name).is_kernel else "it is no kernel"
 
 
 def _replace(owner, name, value):

@@ -16,7 +16,7 @@ from wavesched.verify.executor.chip import Chip
 from wavesched.verify.executor.fields import words_of
 from wavesched.verify.executor.memory import REGION_BITS, Content, buffer_address
 from wavesched.verify.executor.metadata import arguments_of
-from wavesched.verify.executor.registers import PRIVATE_BASE, SHARED_BASE, TTMP, Stress
+from wavesched.verify.executor.registers import M0, PRIVATE_BASE, SHARED_BASE, TTMP, Stress
 from wavesched.verify.executor.wave import Wave
 
 Triple = tuple[int, int, int]
@@ -110,6 +110,8 @@ class Dispatch:
                 ("dx10_clamp", 8), ("ieee_mode", 9), ("fp16_overflow", 23),
             )
         )  # fmt: skip
+        if self.chip.generation < 9:  # M0 bounds LDS addresses, and garbage would let all through
+            wave.write_scalars(M0, [0])
         wave.stress = self.launch.stress
         self._number_threads(wave)
 

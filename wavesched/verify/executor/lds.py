@@ -47,7 +47,7 @@ def decode_ds(op: Op, chip: Chip) -> WaveStep | None:
     if mnemonic in ("ds_append", "ds_consume"):
         return _count_lanes(op, 1 if mnemonic == "ds_append" else -1)
     if not (match := _TRANSFER.fullmatch(mnemonic)):
-        return _atomic(op)
+        return _atomic(op, chip)
     verb, is_double, is_strided, adds_lane, suffix = match.groups()
     width, transpose = transpose_of(suffix, chip.generation) or (width_of(suffix), None)
     if is_double:
@@ -56,7 +56,7 @@ def decode_ds(op: Op, chip: Chip) -> WaveStep | None:
     else:
         offsets = [number(operation, "offset")]
     is_read, operands = verb in ("read", "load"), list(operation.operands)
-    places = _places(None if adds_lane else operands.pop(is_read), offsets)
+    places = _places(None if adds_lane else operands.pop(is_read), offsets, chip)
     if not is_read:
         return _write(op, places, [vector(operand, width.words) for operand in operands], width)
     slot = vector(operands[0], width.words * len(offsets))
@@ -77,11 +77,19 @@ def decode_ds(op: Op, chip: Chip) -> WaveStep | None:
     return step
 
 
-def _places(address: Operand | None, offsets: Sequence[int]) -> Places:
+def _places(address: Operand | None, offsets: Sequence[int], chip: Chip) -> Places:
     if address is None:
         return lambda wave: [all_lanes(wave.size) * 4 + (wave.s[M0] & 0xFFFF) + offsets[0]]
     slot, wrapping = vector(address, 1), [np.array([offset], np.uint32) for offset in offsets]
-    return lambda wave: [(wave.v[slot] + offset).astype(np.int64) for offset in wrapping]
+
+    def places(wave: Wave) -> list[Addresses]:
+        return [(wave.v[slot] + offset).astype(np.int64) for offset in wrapping]
+
+    def below_m0(wave: Wave) -> list[Addresses]:
+        """Before gfx9, an address at or above M0 is out of range."""
+        return [np.where(each < wave.s[M0], each, WORD) for each in places(wave)]
+
+    return places if chip.generation >= 9 else below_m0
 
 
 def _write(op: Op, places: Places, slots: Sequence[int], width: Width) -> WaveStep:
@@ -99,7 +107,7 @@ def _write(op: Op, places: Places, slots: Sequence[int], width: Width) -> WaveSt
     return step
 
 
-def _atomic(op: Op) -> WaveStep:
+def _atomic(op: Op, chip: Chip) -> WaveStep:
     operation = op.operations[0]
     returns = "_rtn" in operation.mnemonic
     atomic = atomic_of(operation.mnemonic.removeprefix("ds_").replace("_rtn", ""))
@@ -109,7 +117,7 @@ def _atomic(op: Op) -> WaveStep:
         raise Unsupported
     if operation.mnemonic.startswith("ds_cmpst_"):  # gfx11 renamed it, and swapped its operands
         sources.reverse()
-    places = _places(address, [number(operation, "offset")])
+    places = _places(address, [number(operation, "offset")], chip)
     slots = [vector(source, width.words) for source in sources]
     receive = (
         receiver(vector(operation.operands[0], width.words), width, False) if returns else None
