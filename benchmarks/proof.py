@@ -30,7 +30,8 @@ SHAPES = {
     "masked fences": MASKED.replace("BODY", "global_load_lds_dword v0, s[4:5]; s_waitcnt vmcnt(1)"),
     "atomics": "global_store_dword v0, v1, s[6:7]; global_atomic_add v0, v1, s[4:5]",
     "fences": "global_load_lds_dword v0, s[4:5]; s_waitcnt vmcnt(2); s_barrier",
-    "loops": ".L{i}:; v_add_u32 v1, v1, v2; s_add_u32 s2, s2, 1; s_cbranch_scc0 .L{i}; ds_write_b32 v0, v1",
+    "loops": ".L{i}:; v_add_u32 v1, v1, v2; s_add_u32 s2, s2, 1; s_cbranch_scc0 .L{i};"
+    "ds_write_b32 v0, v1",
     "branches": "s_bitcmp1_b32 s2, 3; s_cbranch_scc0 .L{i}; v_not_b32 v1, v1; s_not_b32 s2, s2;"
     ".L{i}:; ds_write_b32 v0, v1; s_barrier",
 }

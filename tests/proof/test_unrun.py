@@ -88,6 +88,20 @@ class TestGate:
         assert "did not run" in found.faults[0]
         assert words in found.faults[0]
 
+    def test_its_result_may_go_on_into_tested_code_that_differs(self):
+        def storing(text, scaling):
+            return edited(text, ".Lafter:", f".Lafter:\n{scaling}")
+
+        baseline = storing(BASELINE, "v_mul_lo_u32 v2, v2, 5")
+        text = storing(BASELINE, "v_lshl_add_u32 v2, v2, 2, v2")
+        assert not ruling(text, baseline).faults
+        assert ruling(edited(text, "v_mov_b32 v2, 7", "v_mov_b32 v2, 8"), baseline).faults
+
+    @pytest.mark.parametrize("rare", ["v_mov_b32 v3, 7", "v_mov_b32 v2, 7\nv_mov_b32 v3, 7"])
+    def test_its_result_must_go_to_the_right_one_of_two_equal_registers(self, rare):
+        baseline = edited(BASELINE, "s_cmp_eq_u32", "v_mov_b32 v3, v2\ns_cmp_eq_u32")
+        assert ruling(edited(baseline, "v_mov_b32 v2, 7", rare), baseline).faults
+
     def test_code_on_the_way_to_a_trap_need_only_trap(self):
         baseline, text = (
             edited(one, "v_mov_b32 v2, 7", "s_trap 2") for one in (BASELINE, RECOMPILED)

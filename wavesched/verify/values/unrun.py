@@ -1,9 +1,10 @@
 """Proves the code that a test did not run, in two compiles of one source.
 
 Such compiles may differ too much to be proved equal as a whole, so the code that ran is left to
-the test. What must pair off, with equal operands, is each effect that did not run, each that
-depends on a value from code that did not run, and each branch into such code. Their operands are
-followed back to the function's entry, through tested code too.
+the test. Each effect that did not run, and each branch into such code, must pair off with equal
+operands. Each value that such code leaves behind must be equal to one of the other version. If the
+test could have mistaken that value for another, every effect that depends on it must pair off too.
+Operands are followed back to the function's entry, through tested code as well.
 
 That assumes three things of the tested code: its other branches go the same way in both versions,
 it leaves the same memory for a load to find, and its waits are those that `guards` demands.
@@ -50,7 +51,10 @@ def unrun_objections(
     if old.flow.shape != new.flow.shape:
         yield "its control flow differs"
     pairing = Pairing(old, new)
-    owed = {*_owed(old, missed), *_owed(new, missed)}
+    sides = _Untested(old, missed), _Untested(new, missed)
+    old_values, new_values = ({node.number for node in side.live} for side in sides)
+    settled = (old_values & new_values) - sides[0].confusable() - sides[1].confusable()
+    owed = {effect for side in sides for effect in side.owed(settled)}
     if lost := [effect for effect in pairing.lost if effect in owed]:
         yield explain(lost, pairing.new)
     yield from (explain_new(effect, pairing.lost) for effect in pairing.new if effect in owed)
@@ -72,42 +76,92 @@ def _work_of(run: Run) -> list[Op]:
     return [op for op in ops if not is_padding(op) and op.kind is not Kind.BRANCH]
 
 
-def _owed(version: Version, missed: Collection[Op]) -> Iterator[Effect]:
-    """The effects that the test says too little about."""
-    unreached = _unreached(version, missed)
-    untested = _untested_values(version, missed, unreached)
-    for run, events in zip(version.flow.runs, version.events, strict=True):
-        effects = [event.effect for event in events if event.effect]
-        # Only accesses that have partners can be shown to keep their order.
-        touched = written = Space.NONE
-        for spaces in (spaces_of(effect.op) for effect in effects if effect.op in missed):
-            touched, written = touched | spaces[0], written | spaces[1]
-        for effect in effects:
-            touches, writes = spaces_of(effect.op)
-            leads_there = effect.op is run.branch and not unreached.isdisjoint(run.successors)
-            if effect.node in untested or leads_there or touches & written or writes & touched:
-                yield effect
+class _Untested:
+    """What the code that did not run means for one version, once its values are numbered."""
 
+    def __init__(self, version: Version, missed: Collection[Op]) -> None:
+        self.version, self.missed = version, missed
+        self.unreached: set[Run] = set()
+        for run in version.flow.runs:
+            work, sources = _work_of(run), [source for source, _ in run.edges]
+            is_cut_off = bool(sources) and self.unreached.issuperset(sources)
+            if is_cut_off or (work and all(op in missed for op in work)):
+                self.unreached.add(run)
+        effects = (effect.node for effect in version.effects())
+        self.live = reachable(effects, lambda node: node.inputs)
+        self.users: defaultdict[Node, list[Node]] = defaultdict(list)
+        for node in self.live:
+            for one in node.inputs:
+                self.users[one].append(node)
+        # The values in which that code leaves its results, with what each was in the test.
+        self.exits = {node: tested for node in self.live if (tested := self._as_tested(node))}
 
-def _unreached(version: Version, missed: Collection[Op]) -> set[Run]:
-    found: set[Run] = set()
-    for run in version.flow.runs:
-        work = _work_of(run)
-        is_cut_off = bool(run.edges) and all(source in found for source, _ in run.edges)
-        if is_cut_off or (work and all(op in missed for op in work)):
-            found.add(run)
-    return found
+    def _as_tested(self, node: Node) -> tuple[int, ...]:
+        """A copy makes no value of its own, so every phi counts at which an untested path ends."""
+        if node.is_phi:
+            edges = self.version.flow.runs[node.position].edges
+            pairs = zip(edges, node.inputs, strict=True)
+            tested = tuple(one.number for (run, _), one in pairs if run not in self.unreached)
+            return tested if len(tested) < len(edges) else ()
+        match node.label:
+            case "select" if node.op in self.missed:
+                return (node.inputs[2].number,)
+            case ("layer", _) if node.op in self.missed:
+                return (node.inputs[1].number,)
+        return ()
 
+    def confusable(self) -> set[int]:
+        """The exits that the test could not have told from another value that is in use there."""
+        alike: defaultdict[frozenset[int], set[int]] = defaultdict(set)
+        for node, tested in self.exits.items():
+            alike[frozenset(tested)].add(node.number)
+        last_use: defaultdict[int, int] = defaultdict(int)
+        for value, users in self.users.items():
+            for user in users:
+                if user not in self.exits and user.op not in self.missed:
+                    last_use[value.number] = max(last_use[value.number], self._end(value, user))
+        return {
+            node.number
+            for node, tested in self.exits.items()
+            if len(alike[frozenset(tested)]) > 1
+            or (len(set(tested)) == 1 and last_use[tested[0]] >= node.position)
+        }
 
-def _untested_values(version: Version, missed: Collection[Op], unreached: set[Run]) -> set[Node]:
-    """A copy makes no value of its own, but shows in the phi at which its path ends."""
-    joins = {successor.position for run in unreached for successor in run.successors}
-    users: defaultdict[Node, list[Node]] = defaultdict(list)
-    for node in version.graph.nodes:
-        for one in node.inputs:
-            users[one].append(node)
-    nodes = version.graph.nodes
-    starts = (
-        node for node in nodes if node.op in missed or (node.is_phi and node.position in joins)
-    )
-    return set(reachable(starts, users.__getitem__))
+    def _end(self, value: Node, user: Node) -> int:
+        """The last run in which the user needs the value, which a loop may put after its own."""
+        flow, last = self.version.flow, user.position
+        if user.is_phi:
+            edges = zip(flow.runs[last].edges, user.inputs, strict=True)
+            last = max(source.position for (source, _), one in edges if one is value)
+        loop = flow.loops.innermost[last]
+        while loop.parent and value.position not in loop.all_blocks:
+            last, loop = max(loop.all_blocks), loop.parent
+        return last
+
+    def owed(self, settled: Collection[int]) -> Iterator[Effect]:
+        """The effects that must be proved. The test vouches for the use of a `settled` exit."""
+
+        def is_open(node: Node) -> bool:
+            tested = self.exits.get(node)
+            return not tested or not (node.number in settled or set(tested) == {node.number})
+
+        starts = (node for node in self.live if node.op in self.missed or node in self.exits)
+        doubtful = reachable(
+            filter(is_open, starts), lambda node: filter(is_open, self.users[node])
+        )
+        for run, events in zip(self.version.flow.runs, self.version.events, strict=True):
+            effects = [event.effect for event in events if event.effect]
+            # Only accesses that have partners can be shown to keep their order.
+            touched = written = Space.NONE
+            for spaces in (spaces_of(effect.op) for effect in effects if effect.op in self.missed):
+                touched, written = touched | spaces[0], written | spaces[1]
+            leads_there = not self.unreached.isdisjoint(run.successors)
+            for effect in effects:
+                touches, writes = spaces_of(effect.op)
+                may_conflict = touches & written or writes & touched
+                if (
+                    effect.node in doubtful
+                    or may_conflict
+                    or (leads_there and effect.op is run.branch)
+                ):
+                    yield effect
