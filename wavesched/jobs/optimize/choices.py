@@ -28,6 +28,13 @@ def best_compiles(contest: Contest) -> list[Candidate]:
     return list(dict.fromkeys(winners[:1] + rewrites[:1]))
 
 
+def best_rewrite(contest: Contest) -> list[Candidate]:
+    """The best other IR whose loops are still to be reduced, as it is compiled from the top."""
+    start = contest.start.module
+    edits = (one for one in _winning_compiles(contest) if one.module.text != start.text)
+    return [one for one in edits if one.module.options == start.options][:1]
+
+
 def best_strategy(contest: Contest) -> list[Candidate]:
     names = {strategy.name for strategy in STRATEGIES}
     return [one for one in _winning_compiles(contest) if one.step in names][:1]

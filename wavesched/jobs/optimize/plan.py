@@ -53,10 +53,11 @@ def llc_plan(
 ) -> list[Round]:
     """A result that is wanted `as_mir` cannot come from an edit of finished code."""
     finishing = [] if as_mir else finished_plan(machine)
+    reduction = StrengthReduction(lsr_order)
     late_options = () if finishing else POST_RA_OPTIONS
     first: list[Transform] = [
         RewriteIr(),
-        StrengthReduction(lsr_order),
+        reduction,
         OtherAttributes(),
         *COMBINABLE,
         *late_options,
@@ -73,6 +74,7 @@ def llc_plan(
     late = [OrderAfterAllocation(work=2)]
     return [
         Round("trying other options and strength reductions", first, choices.plain_compile, 0.3),
+        Round("reducing the rewritten loops", [reduction], choices.best_rewrite, 0.15),
         combining,
         combining,  # for a third option
         Round("ordering before allocation", early, choices.sources, 0.3 if finishing else 0.7),
