@@ -174,11 +174,10 @@ PRIVATE = "entry:\n  %private = alloca i32, addrspace(5)"
 HIDDEN = """entry:
   %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
   %groups = load volatile i32, ptr addrspace(4) %hidden"""
-LATE_LOAD = f"call void @llvm.amdgcn.sched.barrier(i32 0)\n  {PLAIN}"
 
 
 def test_dynamic_lds_is_at_zero(rewritten):
-    (new,) = rewritten(staged(LATE_LOAD, top=DYNAMIC)).values()
+    new = rewritten(staged(PLAIN, top=DYNAMIC))["dynamic LDS at zero, early loads"]
     assert "@tile" not in str(new)
     assert "ptr addrspace(3) null" in str(new)
 
@@ -187,19 +186,19 @@ def test_dynamic_lds_is_at_zero(rewritten):
     "text",
     [
         staged(
-            LATE_LOAD,
+            PLAIN,
             "store volatile i32 1, ptr addrspace(3) @flag",
             top=f"{DYNAMIC}\n@flag = addrspace(3) global i32 poison",
         ),
-        staged(LATE_LOAD, top=DYNAMIC).replace("entry:", PRIVATE),
-        staged(LATE_LOAD, top=DYNAMIC)
+        staged(PLAIN, top=DYNAMIC).replace("entry:", PRIVATE),
+        staged(PLAIN, top=DYNAMIC)
         .replace(' "amdgpu-no-implicitarg-ptr"', "")
         .replace("entry:", HIDDEN),
     ],
     ids=["static LDS", "private memory", "hidden size argument"],
 )
-def test_dynamic_lds_keeps_its_symbol_beside(rewritten, text):
-    assert not rewritten(text)
+def test_dynamic_lds_keeps_its_symbol(rewritten, text):
+    assert "@tile" in str(rewritten(text)["early loads"])
 
 
 def masked_arithmetic(operation):
@@ -230,25 +229,6 @@ def test_arithmetic_on_a_masked_load_follows_the_next_load(rewritten):
 
 def test_a_division_that_may_trap_stays_under_its_mask(rewritten):
     assert not rewritten(masked_arithmetic("udiv i32 %i, %loaded"))
-
-
-def test_rows_that_lie_a_stride_apart_share_a_pointer(rewritten):
-    rows = range(3)
-    before = "%stride = zext i32 %n to i64\n" + "\n".join(
-        f"""%r{r} = add nuw i32 %lane, {128 * r}
-  %wide{r} = zext i32 %r{r} to i64
-  %at{r} = mul i64 %wide{r}, %stride
-  %start{r} = getelementptr i32, {WORD} %in, i64 %at{r}"""
-        for r in rows
-    )
-    phis = [f"%p{r} = phi {WORD} [ %start{r}, %entry ], [ %q{r}, %end ]" for r in rows]
-    loads = [
-        f"%v{r} = load i32, {WORD} %p{r}\n  %q{r} = getelementptr i32, {WORD} %p{r}, i64 1"
-        for r in rows
-    ]
-    total = "br label %end\nend:\n  %some = sub i32 %v0, %v1\n  %x = xor i32 %some, %v2"
-    new = rewritten(kernel("\n".join([*phis, *loads, total]), before))["shared pointers"]
-    assert len(in_loop(new, "phi ptr")) == 1
 
 
 def test_debug_information_changes_no_rewrite(rewritten):

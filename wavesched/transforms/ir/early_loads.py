@@ -64,7 +64,7 @@ def harmless_callees(entities: Entities) -> set[str]:
 
 def load_early(function: IrFunction, loop: IrLoop, harmless: Container[str]) -> bool:
     """Returns whether anything changed. If so, the function has to be read anew."""
-    if not loop.is_simple or not _leaves_only_at_end(loop, function):
+    if not _has_plain_shape(loop, function):
         return False
     body = _Body(function, loop)
     obstacles = [one for one in body.instructions if not _can_be_passed(one, harmless)]
@@ -89,8 +89,12 @@ def load_early(function: IrFunction, loop: IrLoop, harmless: Container[str]) -> 
     return True
 
 
-def _leaves_only_at_end(loop: IrLoop, function: IrFunction) -> bool:
-    """Whether it is an innermost loop whose one exit is a branch in its last block."""
+def _has_plain_shape(loop: IrLoop, function: IrFunction) -> bool:
+    """Whether it is an innermost loop with one edge in, and one exit in its last block."""
+    if not loop.is_simple:
+        return False
+    if function.blocks[loop.entries[0]].terminator.operands.count(loop.header) > 1:
+        return False
     exiting = [label for label in loop.blocks if not loop.blocks.issuperset(function.graph[label])]
     is_innermost = not any(other.blocks < loop.blocks for other in function.cycles)
     has_test = branch_of(function.blocks[loop.latches[0]]) is not None
@@ -212,7 +216,6 @@ def _rotate(
 ) -> None:
     function, header, (entry,) = body.function, body.header, body.loop.entries
     names, inputs, latch = Names(function), body.inputs(loads), body.latch.label
-
     carried = [one for one in inputs if body.is_carried(one)]
 
     def iteration(writer: _Writer, phis: list[str]) -> list[str]:
@@ -247,8 +250,8 @@ def _rotate(
     for load, early, late in zip(loads, first, following, strict=True):
         name = replaced[load.result.name or ""] = names.fresh()
         incoming = f"[ {early}, {entry} ], [ {late}, {latch} ]"
-        phi = f"{name} = phi {loaded_type(load.instruction)} {incoming}"
-        function.insert(phi, header.instructions[0])
+        text = f"{name} = phi {loaded_type(load.instruction)} {incoming}"
+        function.insert(text, header.instructions[0])
         for old in {load.instruction, load.result}:
             function.remove(old)
             replaced.setdefault(old.name or "", "poison")  # for debug records

@@ -8,8 +8,6 @@ from typing import NamedTuple
 from wavesched.formats.llvm_ir.function import IrBlock, IrFunction, IrInstruction
 from wavesched.ir.graphs import reachable
 
-INTEGER = r"(%[\w.]+|-?\d+)"  # an operand
-METADATA = r"(?:, !.*)?"  # what may follow an instruction's last operand
 _PREFIX = "%tmp."  # `names.named` leaves no value with such a name
 # These cannot trap, and give the same result each time. `freeze` does not, and floating-point
 # arithmetic is left out because its place decides what LLVM fuses it with.

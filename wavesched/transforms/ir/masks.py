@@ -14,13 +14,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from wavesched.formats.llvm_ir.function import IrFunction, IrInstruction
-from wavesched.transforms.ir.editing import INTEGER, METADATA, Names, blocks_in_loops
+from wavesched.transforms.ir.editing import Names, blocks_in_loops
 
-_COMPARE = re.compile(rf"icmp (?:samesign )?s([lg])([te]) i32 {INTEGER}, {INTEGER}{METADATA}")
-_ADD = re.compile(rf"add (?:nuw )?nsw i32 (%[\w.]+), (-?\d+){METADATA}")
-_OR = re.compile(rf"or disjoint i32 {INTEGER}, {INTEGER}{METADATA}")
-_BOTH = re.compile(rf"(?:and i1|select i1) (%[\w.]+), (?:i1 )?(%[\w.]+)(?:, i1 false)?{METADATA}")
-_EITHER = re.compile(rf"(?:or i1|select i1) (%[\w.]+), (?:i1 true, i1 )?(%[\w.]+){METADATA}")
+_INTEGER = r"(%[\w.]+|-?\d+)"
+_METADATA = r"(?:, !.*)?"
+_COMPARE = re.compile(rf"icmp (?:samesign )?s([lg])([te]) i32 {_INTEGER}, {_INTEGER}{_METADATA}")
+_ADD = re.compile(rf"add (?:nuw )?nsw i32 (%[\w.]+), (-?\d+){_METADATA}")
+_OR = re.compile(rf"or disjoint i32 {_INTEGER}, {_INTEGER}{_METADATA}")
+_BOTH = re.compile(rf"(?:and i1|select i1) (%[\w.]+), (?:i1 )?(%[\w.]+)(?:, i1 false)?{_METADATA}")
+_EITHER = re.compile(rf"(?:or i1|select i1) (%[\w.]+), (?:i1 true, i1 )?(%[\w.]+){_METADATA}")
 _LEAST_ELEMENTS = 8
 _LARGEST_CONSTANT = 2**20
 _MOST_STEPS = 16  # that are followed to read one sum, or one combination of tests

@@ -17,7 +17,6 @@ from wavesched.transforms.ir.early_loads import harmless_callees, load_early
 from wavesched.transforms.ir.lane_reads import hoist_lane_reads
 from wavesched.transforms.ir.late_uses import delay_uses
 from wavesched.transforms.ir.masks import share_thresholds
-from wavesched.transforms.ir.pointers import share_pointers
 from wavesched.transforms.lsr.divergence import may_exit_divergently, scalar_leaves_divergent_loop
 from wavesched.transforms.lsr.tidy import remove_dead_code
 
@@ -59,14 +58,16 @@ def rewrites(
             yield ", ".join(done), variant
 
     changes = {
-        "dynamic LDS at zero": pin_dynamic_lds(kernel, dynamic_arrays(entities, compiled)),
         "readfirstlane hoisted": hoist_lane_reads(kernel),
-        "shared pointers": share_pointers(kernel),
         "shared mask thresholds": share_thresholds(kernel),
         "late uses of masked loads": delay_uses(kernel),
     }
     done += (label for label, has_changed in changes.items() if has_changed)
-    if done:
+    # This one pays by the registers that it frees, so alone it is worth a compile only for spills.
+    is_pinned = pin_dynamic_lds(kernel, dynamic_arrays(entities, compiled))
+    is_worth_compiling = done or (is_pinned and compiled.resources.scratch_bytes)
+    done += ["dynamic LDS at zero"] * is_pinned
+    if is_worth_compiling:
         yield from version()
 
     harmless, has_moved = harmless_callees(entities), False
