@@ -187,7 +187,7 @@ def test_dynamic_lds_is_at_zero(rewritten):
     [
         staged(
             PLAIN,
-            "store volatile i32 1, ptr addrspace(3) @flag",
+            "store i32 1, ptr addrspace(3) @flag",
             top=f"{DYNAMIC}\n@flag = addrspace(3) global i32 poison",
         ),
         staged(PLAIN, top=DYNAMIC).replace("entry:", PRIVATE),
