@@ -79,7 +79,7 @@ def exec_masks(function: Function, tree: LoopTree) -> ExecMasks:
 
 
 def _joined(arriving: list[Masks], block: int) -> Masks:
-    joined = {EXEC: (Part((block, EXEC)),)}
+    joined: Masks = {EXEC: (Part((block, EXEC)),)}
     for register in arriving[0] if arriving else ():
         if all(register in state for state in arriving):
             first, *others = sets = [state[register] for state in arriving]

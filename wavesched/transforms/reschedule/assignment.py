@@ -10,11 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wavesched.ir.code import Op, RegUnit
-from wavesched.ir.opcodes import MEMORY
-from wavesched.model.native import Ints, Table, as_table, compiled, inner, outlined
-from wavesched.transforms.reschedule.lifting import Lifted
-from wavesched.transforms.reschedule.webs import Value, Web
+from wavesched.model.native import Ints, Table, compiled, inner, outlined
 
 # Registers are numbered through all three files.
 FILE_NAMES, FILE_SIZE = "vas", 256
@@ -23,12 +19,6 @@ FIRST_SGPR = 4  # a buffer in s[0:3] would look like the stack
 NONE = -1
 WORTH_A_REGISTER = 8  # a margin up to this one is, as an MFMA holds its addend for about as long
 EVICTIONS = 6  # places at which a web tries to push others out
-
-
-class Counts(NamedTuple):
-    vgprs: int
-    agprs: int
-    sgprs: int
 
 
 class Lifetime:
@@ -64,82 +54,6 @@ class Assignment(NamedTuple):
     held_ends: Ints  # by file: the end of the registers that the function has
     ends: Ints  # and of those that it may have
     journal: Ints  # its length, and then the webs that were moved, each with its old base
-
-
-def number_of(unit: RegUnit) -> int:
-    return unit[1] + FILE_SIZE * FILE_NAMES.index(unit[0])
-
-
-def assignment_of(lifted: Lifted, held: Counts, most: Counts) -> tuple[Assignment, list[Web]]:
-    """The registers as they are, and the webs in the order of the assignment's rows."""
-    files, node_of = (
-        lifted.problem.machine.family.registers,
-        {op: k for k, op in enumerate(lifted.originals)},
-    )
-    webs: list[Web] = []
-    placements, lifetimes = [], []
-    readers: list[int] = []
-    touched: list[list[int]] = [[] for _ in lifted.originals]
-    for run in lifted.runs:
-        start, end = 2 * run.nodes.start, 2 * run.nodes.stop
-        for web in dict.fromkeys(value.web for value in run.values.values):
-            numbers = [number_of(value.unit) for value in web.values]
-            base = min(numbers)
-            alignment = 4 if base // FILE_SIZE == SGPR_FILE else 2 if files.unified else 1
-            stride = min(alignment, 4 if web.widest > 2 else web.widest)
-            either = web.fits_either_file and files.unified and base // FILE_SIZE != SGPR_FILE
-            placements.append(
-                (base, max(numbers) - base + 1, stride * (not web.is_fixed), either, len(lifetimes))
-            )
-            for value, number in zip(web.values, numbers, strict=True):
-                own = [node_of[op] for op in _holders(value, web)]
-                writer = node_of[value.writer] if value.writer else NONE
-                for node in dict.fromkeys([*own, writer] if value.writer else own):
-                    touched[node].append(len(lifetimes))
-                begins = int(not value.clobbers_early) if value.writer else start
-                times = writer, begins, end * value.is_live_out, max(own, default=NONE)
-                lifetimes.append((len(webs), number - base, *times, len(readers), NONE))
-                readers += own
-            webs.append(web)
-    for number, start, end in _passing(lifted):
-        placements.append((number, 1, 0, False, len(lifetimes)))
-        lifetimes.append((len(placements) - 1, 0, NONE, start, end, NONE, len(readers), NONE))
-    placements.append((0, 0, 0, False, len(lifetimes)))
-    lifetimes.append((0, 0, NONE, 0, 0, NONE, len(readers), NONE))
-    assignment = Assignment(
-        as_table(Lifetime, np.array(lifetimes, np.int64)),
-        as_table(Placement, np.array(placements, np.int64)),
-        np.array(readers, np.int64),
-        np.cumsum([0, *map(len, touched)]),
-        np.array([value for values in touched for value in values], np.int64),
-        np.zeros(len(FILE_NAMES) * FILE_SIZE, np.int64),
-        *(np.array([held, most]) + FILE_SIZE * np.arange(len(FILE_NAMES))),
-        np.zeros(1 << 12, np.int64),
-    )
-    return assignment, webs
-
-
-def _holders(value: Value, web: Web) -> list[Op]:
-    """A part of a load's result that nothing reads is in flight until the rest has been awaited."""
-    if value.readers or value.writer is None or value.writer.kind not in MEMORY:
-        return value.readers
-    firsts = (one.readers[0] for one in web.values if one.writer is value.writer and one.readers)
-    return sorted(firsts, key=lambda op: op.line)[:1]
-
-
-def _passing(lifted: Lifted) -> list[list[int]]:
-    """Each register that is live through runs that do not name it, from when and until when."""
-    spans: list[list[int]] = []
-    latest: dict[int, list[int]] = {}
-    for run in lifted.runs:
-        start, end = 2 * run.nodes.start, 2 * run.nodes.stop
-        for number in sorted(map(number_of, run.values.passing)):
-            if number in latest and latest[number][2] == start - 2:
-                latest[number][2] = end
-            else:
-                spans.append([number, start, end])
-                latest[number] = spans[-1]
-    return spans
 
 
 @inner
@@ -226,7 +140,8 @@ def _settle(assignment: Assignment, index: int, place: Ints) -> bool:
 def _span(value: Lifetime, place: Ints) -> tuple[int, int]:
     start = value.start + (2 * place[value.writer] if value.writer != NONE else 0)
     read = 2 * place[value.last_reader] if value.last_reader != NONE else 0
-    return start, max(start | 1 if value.writer != NONE else start, read, value.end)
+    written = start | 1 if value.writer != NONE else start
+    return int(start), int(max(written, read, value.end))
 
 
 @inner
@@ -242,7 +157,7 @@ def _clash(assignment: Assignment, index: int, register: int, place: Ints, margi
         meets = their_start <= end + margin and start - margin <= their_end
         # Dependences keep two fixed values apart, and also those of one web.
         if meets and other.web != value.web and (not is_fixed or assignment.web[other.web].stride):
-            return other.web
+            return int(other.web)
         at = other.next_in_register
     return NONE
 
@@ -308,7 +223,7 @@ def _push_in(assignment: Assignment, index: int, place: Ints) -> bool:
 
 @inner
 def _may_clear(assignment: Assignment, index: int, base: int, place: Ints) -> bool:
-    """Whether the first web in the way of each value is free to move, and no wider than this one."""
+    """Whether the first web in the way of each value may move, and is no wider than this one."""
     width = assignment.web[index].width
     for at in range(assignment.web[index].values_at, assignment.web[index + 1].values_at):
         other = _clash(assignment, at, base + assignment.value[at].offset, place, 0)

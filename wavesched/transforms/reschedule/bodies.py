@@ -7,7 +7,6 @@ from functools import cached_property
 from itertools import groupby, pairwise
 
 from wavesched.configs.machine import Machine
-from wavesched.ir import traits
 from wavesched.ir.addresses import Addresses
 from wavesched.ir.code import Block, Function, Op, Register, RegUnit
 from wavesched.ir.lane_liveness import LaneLiveness, hides_operands, lane_liveness
@@ -23,7 +22,7 @@ from wavesched.transforms.reschedule.memory_order import Guards, guards_of
 LONGEST_STRETCH, LONGEST_WITH_A_LOAD = 16, 64
 
 _SCHED_BARRIER = re.compile(r"\s*; sched_barrier mask\((0x[\da-f]{1,8})\)", re.IGNORECASE)
-ASM_MARK = re.compile(r"\s*;;?#ASM(START|END)")
+ASM_MARK = re.compile(r"\s*;;#ASM(START|END)")
 LOCATION = re.compile(r"\s*\.loc\s", re.IGNORECASE)
 _MAY_BE_MASKED = MEMORY - {Kind.SMEM} | {Kind.SALU, Kind.VALU, Kind.TRANS, Kind.NOP}
 
@@ -101,9 +100,21 @@ class Kernel:
                 locations[op] = current
         return locations
 
+    @cached_property
+    def inline_asm(self) -> dict[Op, int]:
+        """The instructions of inline asm, each with the line on which its statement starts."""
+        starts, start = {}, 0
+        for op in self.function.ops():
+            for number in self.lines_above(op):
+                if mark := ASM_MARK.match(self.lines[number - 1]):
+                    start = number if mark[1] == "START" else 0
+            if start:
+                starts[op] = start
+        return starts
+
     def is_derived(self, op: Op) -> bool:
         """Whether it only follows from the order, and so is dropped and worked out again."""
-        if op in self.pinned or traits.HAND_WRITTEN in op.traits:
+        if self._stays(op):
             return False
         return op.kind is Kind.NOP or (op.mnemonic == "s_waitcnt" and op not in self.guards.waits)
 
@@ -117,15 +128,8 @@ class Kernel:
         return [(number, int(match[1], 16)) for number, match in found if match]
 
     def statements(self, run: Run) -> list[list[Op]]:
-        """The instructions of each inline asm statement. They stay together, and as they are."""
-        statements: list[list[Op]] = []
-        for is_hand_written, ops in groupby(run.ops, lambda op: traits.HAND_WRITTEN in op.traits):
-            for place, op in enumerate(ops) if is_hand_written else ():
-                above = (self.lines[number - 1] for number in self.lines_above(op))
-                if not place or any(map(ASM_MARK.match, above)):
-                    statements.append([])
-                statements[-1].append(op)
-        return statements
+        """The instructions of each inline asm statement, which stay together."""
+        return [list(ops) for start, ops in groupby(run.ops, self.inline_asm.get) if start]
 
     def runs_in(self, ops: Sequence[Op]) -> list[Run]:
         """`ops` are whole blocks, in the order in which they run."""
@@ -198,7 +202,7 @@ class Kernel:
         )
 
     def _stays(self, op: Op) -> bool:
-        return op in self.pinned or traits.HAND_WRITTEN in op.traits
+        return op in self.pinned or op in self.inline_asm
 
     @cached_property
     def _sources(self) -> list[list[int]]:

@@ -106,13 +106,13 @@ class _Builder:
     def order(self, orderings: Iterable[Ordering]) -> None:
         for earlier, later, awaits, carried in orderings:
             if earlier in self.ids and later in self.ids:
-                source, target, kind = (
-                    self.ids[earlier],
-                    self.ids[later],
-                    "data" if awaits else "order",
-                )
                 self.edges.append(
-                    Edge.model_construct(source=source, target=target, kind=kind, carried=carried)
+                    Edge.model_construct(
+                        source=self.ids[earlier],
+                        target=self.ids[later],
+                        kind="data" if awaits else "order",
+                        carried=carried,
+                    )
                 )
 
     def _add(self, original: Op, node: Op, **fields: object) -> None:

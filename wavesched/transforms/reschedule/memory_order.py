@@ -18,7 +18,7 @@ from wavesched.verify.waits.accesses import Access, Traffic, access_of
 from wavesched.verify.waits.scoreboard import Scoreboard, walk
 
 # Other waves may be waiting to see these finish.
-_PUBLISHED = (Traffic.STORE, Traffic.ORDERED, Traffic.CACHE, Traffic.LDS_DMA)
+_PUBLISHED = (Traffic.STORE, Traffic.ORDERED, Traffic.CACHE, Traffic.LDS_DMA, Traffic.LDS_WRITE)
 
 
 @dataclass
@@ -125,7 +125,8 @@ def _between_accesses(
     ops: Sequence[Op], guards: Guards, are_apart: Callable[[Op, Op], bool]
 ) -> Iterator[Ordering]:
     """No access crosses a kept wait. Only those that no other wave sees cross other fences."""
-    fence = wait = None
+    fence: Op | None = None
+    wait: Op | None = None
     accesses: list[Op] = []  # those that no fence separates from what follows
     for op in ops:
         is_fence = op.kind in (Kind.BARRIER, Kind.WAIT) or op in guards.points

@@ -21,8 +21,9 @@ from wavesched.model.throughput.lowering import Stream
 from wavesched.model.throughput.paths import LoopPath
 from wavesched.transforms.candidate import Candidate
 from wavesched.transforms.ranking import cost_of
-from wavesched.transforms.reschedule.assignment import FILE_NAMES, Counts
+from wavesched.transforms.reschedule.assignment import FILE_NAMES
 from wavesched.transforms.reschedule.bodies import Kernel
+from wavesched.transforms.reschedule.lifetimes import Counts
 from wavesched.transforms.reschedule.lifting import Pipelines, lift
 from wavesched.transforms.reschedule.search import BodySearch
 from wavesched.transforms.reschedule.waits import completions

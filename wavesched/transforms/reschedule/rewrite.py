@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from wavesched.formats.edits import Edits
 from wavesched.formats.waits import Waits, wait_instructions
-from wavesched.ir import traits
 from wavesched.ir.code import DEBUG_LABELS, Op
-from wavesched.transforms.reschedule.assignment import FILE_NAMES, FILE_SIZE, number_of
+from wavesched.transforms.reschedule.assignment import FILE_NAMES, FILE_SIZE
 from wavesched.transforms.reschedule.bodies import ASM_MARK, LOCATION, Kernel
+from wavesched.transforms.reschedule.lifetimes import number_of
 from wavesched.transforms.reschedule.lifting import Lifted, LiftedRun
 from wavesched.transforms.reschedule.webs import NUMBERED_REGISTER, Web
 
@@ -74,7 +74,7 @@ class _RunWriter:
         statements = kernel.statements(self.run.run)
         opening, closing = ({ops[end] for ops in statements} for end in (0, -1))
         # The marks around the run's first and last instruction lie outside of its lines.
-        yield from ["\t;;#ASMEND"] * (traits.HAND_WRITTEN in self.ops[0].traits)
+        yield from ["\t;;#ASMEND"] * (self.ops[0] in kernel.inline_asm)
         for count, (op, waits) in enumerate(placed):
             yield from self.staying.get(count, ())
             yield from self.attached.get(op, ())
@@ -87,7 +87,7 @@ class _RunWriter:
         yield from self.staying.get(len(placed), ())
         if (own := kernel.locations.get(self.ops[-1])) and own != location:
             yield _ONLY_ONCE.sub("", own)
-        yield from ["\t;;#ASMSTART"] * (traits.HAND_WRITTEN in self.ops[-1].traits)
+        yield from ["\t;;#ASMSTART"] * (self.ops[-1] in kernel.inline_asm)
 
     def _renamed(self, op: Op) -> str:
         line, operands = self.kernel.lines[op.line - 1], self.run.values.operands.get(op, [])

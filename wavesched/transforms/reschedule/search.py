@@ -11,14 +11,15 @@ from wavesched.formats.edits import Edits
 from wavesched.formats.waits import Waits
 from wavesched.ir.opcodes import COUNTERS
 from wavesched.model.cost import describe
-from wavesched.model.native import Ints, columns
+from wavesched.model.native import Ints
 from wavesched.model.throughput.lowering import Stream
 from wavesched.model.timing.costs import LDS_PIPE, VMEM_PIPE
 from wavesched.model.timing.simulator import new_wave, simulate
 from wavesched.model.timing.tables import Tables, tables_of
 from wavesched.solver.annealing import Pass, Walk, new_walk
-from wavesched.transforms.reschedule.assignment import Counts, assignment_of, spread
+from wavesched.transforms.reschedule.assignment import spread
 from wavesched.transforms.reschedule.bodies import Kernel
+from wavesched.transforms.reschedule.lifetimes import Counts, assignment_of
 from wavesched.transforms.reschedule.lifting import Lifted
 from wavesched.transforms.reschedule.rewrite import rewritten
 from wavesched.transforms.reschedule.streams import StreamMaker
@@ -86,11 +87,13 @@ class BodySearch:
 
     def _waits(self) -> dict[int, Waits]:
         simulate(self.exact, self.wave, self.order)
-        padding = columns(self.wave.padding, "waits_on", "allowed")
+        padding, is_wait = self.wave.padding, self.exact.node["is_wait"][:-1]
+        counters, allowed = padding["waits_on"].tolist(), padding["allowed"].tolist()
         return {
-            node: {name: allowed[k] for k, name in enumerate(COUNTERS) if counters >> k & 1}
-            for node, (counters, allowed) in enumerate(padding)
-            if counters and not self.exact.node["is_wait"][node]
+            node: {
+                name: allowed[node][k] for k, name in enumerate(COUNTERS) if counters[node] >> k & 1
+            }
+            for node in np.flatnonzero(padding["waits_on"] * (1 - is_wait)).tolist()
         }
 
     def _border(self, position: int) -> int:

@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 
 from networkx.utils import UnionFind
 
-from wavesched.ir import traits
 from wavesched.ir.code import Op, Register, RegUnit
 from wavesched.ir.lane_liveness import keeps_old_bits
 from wavesched.ir.opcodes import Kind
@@ -91,7 +90,7 @@ class _Finder:
         self.values: list[Value] = []
         self.current: dict[RegUnit, Value] = {}
         self.operands: dict[Op, list[tuple[Register, Value]]] = {}
-        self.sets = UnionFind()
+        self.sets: UnionFind[Value] = UnionFind()
 
     def add(self, op: Op, is_opaque: bool) -> None:
         named = _numbered_operands(op)
@@ -148,7 +147,7 @@ class _Finder:
             value.clobbers_early = is_early
 
     def _may_rename(self, op: Op, operands: int) -> bool:
-        is_plain = op not in self.kernel.pinned and traits.HAND_WRITTEN not in op.traits
+        is_plain = op not in self.kernel.pinned
         hides_some = op.mnemonic.startswith("image_") or "tfe" in op.operands
         return is_plain and not hides_some and len(NUMBERED_REGISTER.findall(op.text)) == operands
 
@@ -165,7 +164,7 @@ def _numbered_operands(op: Op) -> list[tuple[int, Register]]:
 
 
 def _takes_either_file(op: Op, at: int) -> bool:
-    """Where VGPRs and AGPRs are one pool, the factors of an MFMA and data in transit may be both."""
+    """Where VGPRs and AGPRs are one pool, an MFMA's factors and memory data may be in either."""
     if op.kind is Kind.MFMA:
         return at in (1, 2)
     if op.kind is Kind.VMEM_WRITE:
