@@ -3,6 +3,7 @@
 import re
 import sys
 from collections import Counter
+from itertools import count
 
 import pytest
 
@@ -59,6 +60,21 @@ def test_a_kernel_is_rescheduled_and_then_cached(compile_for, monkeypatch):
     assert (again.metadata.wavesched, again.asm["hsaco"]) == (outcome, ours.asm["hsaco"])
     wavesched.triton.uninstall()
     assert compile_for("gfx950", "attention").asm["hsaco"] == normal.asm["hsaco"]
+
+
+def test_the_lines_of_inlined_files_survive_rescheduling(compile_for, monkeypatch):
+    """LLVM declares each file just above its first line, and that instruction may move up."""
+    normal, declared = compile_for("gfx942", "attention").asm["amdgcn"], count(3)
+    # With a file for each line, any instruction that moves up passes a declaration.
+    varied = re.sub(
+        r"\t\.loc\t\d+",
+        lambda _: '\t.file\t{0} "inlined{0}.py"\n\t.loc\t{0}'.format(next(declared)),
+        normal,
+    )
+    contests = []
+    monkeypatch.setattr(job, "_record_winner", lambda contest, _: contests.append(contest))
+    job.reschedule(None, varied, "gfx942", True, effort=0.05)
+    assert contests[0].gate.object_faults(contests[0].entries[1:][-1].assembly) == []
 
 
 def test_an_illegal_order_never_reaches_triton(compile_for, monkeypatch):

@@ -61,6 +61,8 @@ class _RunWriter:
                     count += 1
                 elif any(kind.match(line) for kind in (LOCATION, ASM_MARK, _STALE_COMMENT)):
                     continue
+                elif line.lower().split()[:1] == [".file"]:  # it must precede each `.loc` of it
+                    self.staying.setdefault(0, []).append(line)
                 elif (op in masked or op in kernel.pinned) and not _is_for_debuggers(line):
                     waiting.append(line)
                 else:
