@@ -208,3 +208,18 @@ def test_random_code_computes_the_same_however_it_is_shuffled(seed, monkeypatch)
     for candidate in made:
         for schedule in (EARLY, LATE):
             assert output(candidate.assembly, schedule, 320) == output(text, schedule, 320)
+
+
+@pytest.mark.parametrize(
+    ("cpu", "write", "reader"),
+    [
+        ("gfx803", "s_mov_b32 m0, s8", "ds_read_b32 v2, v1"),
+        ("gfx900", "s_mov_b32 flat_scratch_lo, s8", "flat_load_dword v2, v[4:5]"),
+    ],
+)
+def test_an_access_stays_below_the_write_of_a_register_that_it_does_not_name(cpu, write, reader):
+    address = ["v_mov_b32 v4, s6", "v_mov_b32 v5, s7"]
+    slow = ["s_load_dword s8, s[0:1], 0x10", "s_waitcnt lgkmcnt(0)", "s_or_b32 s8, s8, -1"]
+    use = ["s_waitcnt vmcnt(0) lgkmcnt(0)", "flat_store_dword v[4:5], v2"]
+    for made in rescheduled(kernel(*address, *slow, write, reader, *use, cpu=cpu), cpu):
+        assert pattern(made.assembly, write[:12], reader[:7]) == [0, 1]

@@ -7,11 +7,12 @@ from functools import cached_property
 from itertools import groupby, pairwise
 
 from wavesched.configs.machine import Machine
+from wavesched.ir import traits
 from wavesched.ir.addresses import Addresses
 from wavesched.ir.code import Block, Function, Op, Register, RegUnit
 from wavesched.ir.lane_liveness import LaneLiveness, hides_operands, lane_liveness
 from wavesched.ir.loops import LoopTree, loop_tree
-from wavesched.ir.opcodes import IMMOVABLE, MEMORY, Kind
+from wavesched.ir.opcodes import GETS_PC, IMMOVABLE, MEMORY, Kind
 from wavesched.ir.program import Program
 from wavesched.model.hazards.check import HazardCheck
 from wavesched.model.hazards.matcher import rules_for
@@ -24,6 +25,8 @@ LONGEST_STRETCH, LONGEST_WITH_A_LOAD = 16, 64
 _SCHED_BARRIER = re.compile(r"\s*; sched_barrier mask\((0x[\da-f]{1,8})\)", re.IGNORECASE)
 ASM_MARK = re.compile(r"\s*;;#ASM(START|END)")
 LOCATION = re.compile(r"\s*\.loc\s", re.IGNORECASE)
+_DIRECTIVE = re.compile(r"\s*(\.(?!loc\b|file\b|cfi_)\w+(\s|$)|[\w.$]+\s*=)", re.IGNORECASE)
+_TRACKED = ("v", "a", "s", "scc", "vcc", "exec", "m0")  # each reader of these is known
 _MAY_BE_MASKED = MEMORY - {Kind.SMEM} | {Kind.SALU, Kind.VALU, Kind.TRANS, Kind.NOP}
 
 
@@ -83,7 +86,7 @@ class Kernel:
             for at, op in enumerate(block.ops):
                 is_indexing |= op.mnemonic == "s_set_gpr_idx_on"
                 is_fixed = op.kind in IMMOVABLE and op.mnemonic != "s_setprio"
-                is_odd = not op.own_line or hides_operands(op) or op.mnemonic.startswith("s_getpc")
+                is_odd = _is_odd(op) or self._follows_a_directive(op, at)
                 if is_indexing or is_fixed or is_odd or (at and at in entries) or at in remarked:
                     pinned.add(op)
                 is_indexing &= op.mnemonic != "s_set_gpr_idx_off"
@@ -201,6 +204,11 @@ class Kernel:
             and not any(self.sched_barriers_above(op) for op in ops[1:])
         )
 
+    def _follows_a_directive(self, op: Op, place: int) -> bool:
+        """One within a block, such as `.set` or `.p2align`, may bear on the code after it."""
+        above = (self.lines[number - 1] for number in self.lines_above(op))
+        return place > 0 and any(map(_DIRECTIVE.match, above))
+
     def _stays(self, op: Op) -> bool:
         return op in self.pinned or op in self.inline_asm
 
@@ -219,6 +227,14 @@ class Kernel:
         label = re.compile(rf'\s*"?{re.escape(self.function.name)}"?:')
         above = range(ops[0].line - 1, 0, -1)
         return lines | {ops[0]: next((n for n in above if label.match(self.lines[n - 1])), 0)}
+
+
+def _is_odd(op: Op) -> bool:
+    """Flat accesses, for one, read `flat_scratch` without naming it."""
+    has_hidden_readers = any(register.name not in _TRACKED for register in op.defs)
+    counts_on_its_place = not op.own_line or op.mnemonic.startswith(GETS_PC)
+    reads_lds = traits.LDS_DIRECT in op.traits or traits.GDS in op.traits
+    return has_hidden_readers or counts_on_its_place or reads_lds or hides_operands(op)
 
 
 def _may_be_entered(label: str) -> bool:

@@ -7,7 +7,7 @@ from itertools import pairwise, product
 from wavesched.formats.waits import wait_counts
 from wavesched.ir.code import Op, Register
 from wavesched.ir.lane_liveness import VECTOR_FILES
-from wavesched.ir.opcodes import MEMORY, Kind
+from wavesched.ir.opcodes import DS, MEMORY, Kind
 from wavesched.ir.region import FILES, Edge, Instruction, Region
 from wavesched.model.hazards.matcher import rules_for
 from wavesched.model.hazards.stream import nop_states
@@ -16,6 +16,9 @@ from wavesched.model.throughput.paths import LoopPath
 from wavesched.transforms.reschedule.bodies import Kernel, Run
 from wavesched.transforms.reschedule.memory_order import Ordering, memory_orderings
 from wavesched.transforms.reschedule.webs import RunValues, Web, values_of
+
+_PLAIN = Instruction(id="", kind=Kind.UNKNOWN, invariant=True)
+_M0 = Register("m0", 0, 1, "special")
 
 Pipelines = Sequence[Sequence[Sequence[Op]]]  # the members of each group of each pipeline
 
@@ -136,13 +139,17 @@ class _Builder:
         tied = sum(register.file in FILES for register in op.uses) - len(named) + results
         defs = _with_numbered(op.defs, named[:results])
         uses = _with_numbered(op.uses, named[results:] + named[:tied])
+        if op.kind in DS and self.kernel.machine.generation < 9:  # M0 bounds the address
+            uses += (_M0,)
         if is_masked:
             defs = tuple(register for register in defs if register.name != "exec")
         unread = self.kernel.liveness.unread.get(op, set())
         clobbers = tuple(
             register
             for register in defs
-            if register.file not in VECTOR_FILES and unread.issuperset(register.reg_units())
+            if register.file not in VECTOR_FILES
+            and register != _M0
+            and unread.issuperset(register.reg_units())
         )
         is_plain = op.mnemonic == "s_setprio" or (is_masked and op.kind is Kind.BRANCH)
         kind = Kind.SALU if is_plain else op.kind
@@ -152,9 +159,6 @@ class _Builder:
         if web.is_fixed:
             return register
         return register._replace(name=self.names.setdefault(web, f"%{len(self.names)}"))
-
-
-_PLAIN = Instruction(id="", kind=Kind.UNKNOWN, invariant=True)
 
 
 def _with_numbered(
