@@ -4,11 +4,11 @@ import os
 import re
 from random import Random
 
+import numpy as np
 import pytest
 from generated.host import run_on_executor
 from generated.kernels import FEATURES, NAME, generate
 from generated.tiles import generate_tiled
-from generated.trials import symptom_of
 
 from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
@@ -73,7 +73,8 @@ def test_a_proved_mutant_runs_the_same(seed, llc, tmp_path):
     text = llc.compile(load_module(tmp_path / "k.ll"))
     program = read_program(text)
     baseline, machine = program.function(NAME), load_machine(program.target_id)
-    expected = run_on_executor(kernel, program, Schedule())
+    schedules = Schedule(), Schedule(late=True, backwards=True, seed=1)
+    expected = [run_on_executor(kernel, program, schedule) for schedule in schedules]
     # Proved edits accumulate, so one run at the end tests them all.
     proved = 0
     for _ in range(MUTANTS):
@@ -84,5 +85,5 @@ def test_a_proved_mutant_runs_the_same(seed, llc, tmp_path):
         if not unproved_change(baseline, mutant.function(NAME), machine):
             text, program, proved = edited, mutant, proved + 1
     assert 0 < proved < MUTANTS
-    for is_late in (True, False):
-        assert symptom_of(kernel, program, expected, is_late) is None, text
+    for schedule, buffers in zip(schedules, expected, strict=True):
+        assert all(map(np.array_equal, run_on_executor(kernel, program, schedule), buffers)), text

@@ -1,10 +1,18 @@
 """Each rule of the static proof, with a change that it must accept and one that it must not."""
 
+from random import Random
+
 import pytest
 from proofs import ENTER, LEAVE, masked, objection
 
+from wavesched.ir.opcodes import real_opcodes
+
 ALL_USED = "s_waitcnt vmcnt(0) lgkmcnt(0); use v0; use v1; use v2; use v3; use s0; use s1"
 MFMA = "v_mfma_f32_32x32x8_f16"
+NORMALIZED = """s_mov_b64 v_mov_b32 v_readlane_b32 v_writelane_b32 v_pk_add_f32 v_pk_mov_b32
+    s_addk_i32 s_and_saveexec_b64 v_sub_f32 v_cmpx_gt_u32 v_mad_u64_u32 v_pack_b32_f16
+    s_setreg_b32 v_bfrev_b32 v_cvt_pk_bf16_f32 v_mfma_f32_32x32x8_f16 s_cmpk_lt_u32"""
+OPERANDS = "v1 v[2:3] a0 s1 s[2:3] exec vcc vcc_lo m0 1 -2.0 1e99 off null v1.h -v2 f@rel32@lo"
 
 
 @pytest.mark.parametrize(
@@ -151,6 +159,7 @@ def test_sixteen_bit_results_keep_the_high_half_from_gfx10():
     [
         ("v_add_u32 v0, v1, v2", "v_add_u32_e64 v0, v2, v1", True),
         ("v_sub_u32 v0, v1, v2", "v_sub_u32 v0, v2, v1", False),
+        ("s_min_i32 s0, s2, s3; use src_scc", "s_min_i32 s0, s3, s2; use src_scc", False),
         ("v_sub_u32 v0, v1, v2", "v_subrev_u32 v0, v2, v1", True),
         ("v_cmp_gt_i32 s[0:1], v1, v2", "v_cmp_lt_i32 vcc, v2, v1; s_mov_b64 s[0:1], vcc", True),
         ("v_cmp_gt_i32 s[0:1], v1, v2", "v_cmp_lt_i32 s[0:1], v1, v2", False),
@@ -272,3 +281,17 @@ def test_the_objection_names_the_instruction_and_the_operand():
 def test_some_results_may_not_overlap_their_sources(cpu, code, old, new, is_legal):
     found = objection(*(code.format(n, n + 15, n + 3, n + 1) for n in (old, new)), cpu)
     assert found is None if is_legal else "may not overlap" in found
+
+
+@pytest.mark.parametrize("cpu", ["gfx942", "gfx1201"])
+def test_malformed_instructions_get_an_answer(cpu):
+    random = Random(0)
+    opcodes, operands = (NORMALIZED.split(), list(real_opcodes())), OPERANDS.split()
+    for _ in range(300):
+        lines = (
+            f"{random.choice(random.choice(opcodes))} "
+            + ", ".join(random.choices(operands, k=random.randrange(5)))
+            for _ in range(2)
+        )
+        code = masked("; ".join(lines), "a")
+        assert objection(f"use v1; {code}", f"use v2; {code}", cpu)

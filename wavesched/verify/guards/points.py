@@ -110,7 +110,9 @@ def _signature(op: Op) -> str:
     if op.kind is Kind.CALL:
         return "call"
     if name.startswith("s_sendmsg"):
-        return "" if traits.FREES_VGPRS in op.traits else f"{name} {op.operands[-1].lower()}"
+        return (
+            "" if traits.FREES_VGPRS in op.traits else " ".join([name, *op.operands[-1:]]).lower()
+        )
     if name.startswith(("s_barrier", "ds_gws", "s_wakeup_barrier")):
         return name
     if CACHE_OPERATION.match(name) or is_ordered(op):

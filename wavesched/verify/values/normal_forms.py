@@ -21,6 +21,7 @@ from wavesched.verify.values.steps import (
     MODE,
     OR,
     SCC,
+    VECTOR_FILES,
     XOR,
     Action,
     Reach,
@@ -42,6 +43,7 @@ _PACKED = {"v_pk_add_f32": "v_add_f32", "v_pk_mul_f32": "v_mul_f32", "v_pk_fma_f
 # Every operand of these is 32 bits wide, so a constant means the same as a register that holds it.
 _ON_WORDS = re.compile(r"[sv]_(?!pk_|.*(16|64|[iubpf][468]_|wqm|exec|bitrep)).*_[biuf](32|24)$")
 _COMMUTES = re.compile(
+    r"(?!s_m(in|ax))"  # their SCC says which source was chosen
     r"[sv]_((add|addc|add3|mul|min|max|min3|max3|fma|mad|and|or|or3|xor|xnor|xad|and_or|add_lshl)"
     r"(_(co|ci|nc|lo|hi|num))*(_[biuf](32|24))+|cmpx?_(eq|ne|lg|neq|nlg|o|u)_...)$"
 )
@@ -76,6 +78,9 @@ def _normal_steps(op: Op, operation: Operation, generation: int, wave_size: int)
     name = operation.mnemonic.replace("v_dual_", "v_")
     is_plain = op.kind in (Kind.SALU, Kind.VALU, Kind.TRANS) and traits.SDWA not in op.traits
     if not is_plain or not all(map(_is_number_or_register, operation.operands)):
+        return []
+    has_vectors = any(register.name in VECTOR_FILES for register in op.defs + op.uses)
+    if len(operation.operands) < 2 or (op.kind is Kind.SALU and has_vectors):
         return []
     if name in ("v_readlane_b32", "v_writelane_b32"):
         return _lane_steps(operation, wave_size)
@@ -132,14 +137,19 @@ def _copies(name: str, operation: Operation) -> list[Step]:
     words = _words(operand, len(results))
     if len(words) != len(results) or any(word.modifier for word in words):
         return []
-    return list(map(_copy, words, results))
+    is_vector = all(unit[0] in VECTOR_FILES for unit in results)
+    return list(map(_copy, words, results)) if is_vector or name.startswith("s_") else []
 
 
 def _lane_steps(operation: Operation, wave_size: int) -> list[Step]:
     match operation.operands:
         case [Reg(result), operand, Integer(lane)] if 0 <= lane < wave_size:
-            action = Action.READ_LANE if "read" in operation.mnemonic else Action.WRITE_LANE
-            return [Step(action, lane, tuple(_words(operand, 1)), result.reg_units())]
+            is_read, sources = "read" in operation.mnemonic, tuple(_words(operand, 1))
+            is_from_vector = isinstance(operand, Reg) and operand.register.name in VECTOR_FILES
+            is_to_scalar = result.name not in VECTOR_FILES
+            if is_read == is_from_vector == is_to_scalar and len(sources) == result.width == 1:
+                action = Action.READ_LANE if is_read else Action.WRITE_LANE
+                return [Step(action, lane, sources, result.reg_units())]
     return []
 
 
@@ -165,7 +175,8 @@ def _logic_steps(operation: Operation, table: int, saves_exec: bool) -> list[Ste
 def _halves(name: str, operation: Operation, generation: int) -> list[Step]:
     """A packed instruction is two plain ones, each on the words that `op_sel` gives it."""
     results, operands = units_of(operation.operands[0]), operation.operands[1:]
-    if len(results) != 2 or any(one.neg or one.abs or one.sext for one in operands):
+    is_pair = len(results) == 2 and results[0][0] == "v" and len(operands) in (2, 3)
+    if not is_pair or any(one.neg or one.abs or one.sext for one in operands):
         return []
 
     def bits(modifier: str, default: int) -> Sequence[int | str]:
@@ -240,14 +251,14 @@ def _word_steps(
 def _word_step(
     name: str, modifiers: Hashable, sources: list[Source], results: tuple[RegUnit, ...]
 ) -> Step:
-    name, swaps = _plain_name(name)
+    name, swaps = _plain_name(name) if len(sources) > 1 else (name, False)
     if swaps:
         sources[:2] = sources[1::-1]
-    if name == "v_sub_f32":
+    if name == "v_sub_f32" and len(sources) > 1:
         name, sources[1] = "v_add_f32", _negated(sources[1])
     sources = list(map(_with_sign_folded, sources)) if name.endswith("_f32") else sources
-    label = name, modifiers
-    return Step(Action.COMPUTE, label, tuple(sources), results, bool(_COMMUTES.match(name)))
+    commutes = len(sources) > 1 and bool(_COMMUTES.match(name))
+    return Step(Action.COMPUTE, (name, modifiers), tuple(sources), results, commutes)
 
 
 @cache
