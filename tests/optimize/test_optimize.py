@@ -13,7 +13,7 @@ from wavesched.configs.machine import load_machine
 from wavesched.jobs.hazards import check_assembly
 from wavesched.jobs.optimize import choices, routes
 from wavesched.jobs.optimize.plan import Round
-from wavesched.transforms.llvm_options import COMBINABLE, SWITCHES
+from wavesched.transforms.llvm_options import COMBINABLE, SWITCHES, UNPACKED
 from wavesched.transforms.reorder import transform as reorder
 from wavesched.transforms.reorder.search import Reordering
 from wavesched.transforms.reschedule.transform import Reschedule
@@ -99,6 +99,20 @@ def test_options_that_win_alone_are_tried_together(llc):
     (parent,) = choices.best_compiles(contest)
     added = [one for one in COMBINABLE if choices.if_it_won_alone(contest, one, parent)]
     assert (parent.step, added) == (first.name, [second])
+
+
+@pytest.mark.parametrize(
+    ("operation", "is_dropped"), [("v_fma_f32", False), ("v_mad_u32_u24", True)]
+)
+def test_unpacked_code_is_built_on_only_if_it_gives_the_same_results(
+    llc, monkeypatch, operation, is_dropped
+):
+    contest = module_contests(llc, KERNELS / "nops_fillable.ll").contest_for("nops_fillable")
+    start = contest.start
+    monkeypatch.setattr(choices, "CLEAR_LEAD", 0.5)
+    text = start.assembly.replace("v_fma_f32", operation) + "\n"
+    unpacked = contest.admit(UNPACKED.name, "ir", start, start.module, text)
+    assert choices.is_dead_end(contest, unpacked) == is_dropped
 
 
 def test_a_shared_offset_is_kept_out_of_four_pointers():
@@ -238,7 +252,7 @@ def test_without_llc_it_says_how_to_get_one(tmp_path):
     assert not (tmp_path / "out.s").exists()
 
 
-def test_a_load_hidden_in_inline_asm_keeps_llvms_allocation(tmp_path):
+def test_a_load_hidden_in_inline_asm_keeps_llvms_allocation(tmp_path, only_our_orders):
     path = tmp_path / "hidden.ll"
     body = """
         %h = call float asm sideeffect "global_load_dword $0, $1, off",
@@ -246,7 +260,7 @@ def test_a_load_hidden_in_inline_asm_keeps_llvms_allocation(tmp_path):
         call void asm sideeffect "s_waitcnt vmcnt(0)", "~{memory}"()
         store float %h, ptr addrspace(1) %in"""
     path.write_text(kernel("k", body))
-    result = optimized(path, cpu="gfx942")
+    result = optimized(path, cpu="gfx942", waves=1)
     assert "inline asm has a late result" in " ".join(result.warnings)
     assert result.after.vgprs == result.before.vgprs
     assert all(step.name != "our order before allocation" for step in result.steps)
@@ -255,7 +269,7 @@ def test_a_load_hidden_in_inline_asm_keeps_llvms_allocation(tmp_path):
 def test_accesses_that_a_hand_written_wait_counts_keep_their_order(tmp_path):
     path = tmp_path / "counted.ll"
     path.write_text(kernel("k", "call void @llvm.amdgcn.s.waitcnt(i32 3953)"))  # vmcnt(1)
-    result = optimized(path, cpu="gfx942")
+    result = optimized(path, cpu="gfx942", waves=1)
     loads = [
         re.findall(r"global_load.*?(offset:\d+)?$", text, re.M)
         for text in (result.baseline_assembly, result.assembly)

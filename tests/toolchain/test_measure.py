@@ -20,7 +20,8 @@ def script(body):
 
 
 def measured(body):
-    return wavesched.optimize(KERNELS / "nops_fillable.ll", effort=EFFORT, measure=script(body))
+    path = KERNELS / "nops_fillable.ll"
+    return wavesched.optimize(path, effort=EFFORT, waves=1, measure=script(body))
 
 
 def test_the_harness_overrules_the_estimate(llc, tmp_path):

@@ -51,6 +51,8 @@ def _branches(function: Function) -> bool:
 
 
 STRATEGIES = tuple(LlvmOption(option, "pre-ra") for option in ALTERNATIVES["pre-ra"].values())
+# Packed FP32 cannot run beside a matrix instruction. Without it, LLVM may fuse other products.
+UNPACKED = LlvmOption(f"{_FEATURE}-packed-fp32-ops", "ir", _packs_floats)
 SWITCHES = (
     LlvmOption("-misched-prera-direction=bottomup", "pre-ra"),
     LlvmOption("-misched-prera-direction=topdown", "pre-ra"),
@@ -59,8 +61,7 @@ SWITCHES = (
     # Another order of allocation may save a spill, or the registers for another wave.
     LlvmOption("-greedy-regclass-priority-trumps-globalness", "pre-ra"),
     LlvmOption("-greedy-reverse-local-assignment", "pre-ra", _spills),
-    # Packed FP32 cannot run beside a matrix instruction, and needs aligned register pairs.
-    LlvmOption(f"{_FEATURE}-packed-fp32-ops", "ir", _packs_floats),
+    UNPACKED,
     LlvmOption("-disable-machine-sink", "ir", _branches),
     # These passes lengthen live ranges.
     LlvmOption(f"{_FEATURE}-load-store-opt", "ir", _spills),

@@ -4,7 +4,7 @@ from wavesched.toolchain.module import Module
 from wavesched.transforms.base import Search, Transform
 from wavesched.transforms.candidate import Candidate
 from wavesched.transforms.contest import Contest
-from wavesched.transforms.llvm_options import COMBINABLE, STRATEGIES, LlvmOption
+from wavesched.transforms.llvm_options import COMBINABLE, STRATEGIES, UNPACKED, LlvmOption
 from wavesched.transforms.ranking import cost_of, has_idle_slots, is_near_limit, promise_of
 
 # In instructions. Below each, it is cheap enough to reorder one more rewrite of the kernel.
@@ -120,6 +120,21 @@ def if_it_won_alone(contest: Contest, transform: Transform, parent: Candidate) -
     return None if is_known or transform.name.partition("=")[0] in taken else transform
 
 
+def is_dead_end(contest: Contest, candidate: Candidate) -> bool:
+    """Whether it may round differently, and has not shown itself both promising and exact.
+
+    The gate would reject it only after all the work that was built on it.
+    """
+    if candidate.step != UNPACKED.name or candidate.parent is None:
+        return False
+    is_promising = promise_of(candidate.estimate) * CLEAR_LEAD < promise_of(
+        candidate.parent.estimate
+    )
+    if not (is_promising and contest.fits(candidate)):
+        return True
+    return contest.gate.execute(candidate.program, contest.name).verdict != "same"
+
+
 def _work_for(contest: Contest, parent: Candidate) -> float:
     """The share of the usual search that a new order of `parent` deserves. It may be none."""
     is_enforced = contest.context.pipelines == "enforce" and parent.code.deliveries
@@ -127,5 +142,7 @@ def _work_for(contest: Contest, parent: Candidate) -> float:
         return 1
     estimate, short = parent.estimate, min(1, max(SHORT_SEARCH, (TINY_KERNEL / contest.size) ** 2))
     if is_near_limit(estimate):
-        return short * has_idle_slots(estimate)
+        is_unfinished = bool(estimate.issued.nops or estimate.issued.xcnt_waits)
+        has_many = has_idle_slots(estimate) or has_idle_slots(contest.baseline.estimate)
+        return short * (is_unfinished and has_many)
     return min(1, max(short, (estimate.clocks() / estimate.limit - 1) / WIDE_GAP))

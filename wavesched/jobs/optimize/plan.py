@@ -120,7 +120,9 @@ def run_plan(
         ]
         if jobs:
             progress(turn.activity)
-            contest.run(jobs, deadline.share(turn.time_share))
+            for candidate in contest.run(jobs, deadline.share(turn.time_share)):
+                if choices.is_dead_end(contest, candidate):
+                    contest.entries.remove(candidate)
 
 
 def _is_executable(contest: Contest) -> bool:
