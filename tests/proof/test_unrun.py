@@ -8,7 +8,7 @@ from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
 from wavesched.toolchain.assembler import find_assembler
 from wavesched.verify.gate import Gate
-from wavesched.verify.values import unproved_change
+from wavesched.verify.values import unproved_change, unproved_unrun_code
 
 # No launch makes the square of `n` equal to 3.
 BASELINE = written("""
@@ -142,6 +142,26 @@ def test_a_spill_to_scratch_is_a_copy():
     assert objection(BASELINE, spilling(4)) is None
     assert objection(BASELINE, spilling(8))
     assert "4 bytes of scratch" in objection(spilling(4, size=4))
+
+
+@pytest.mark.parametrize(("offset", "is_proved"), [(4, True), (8, False)])
+def test_unrun_code_may_reload_from_the_scratch_buffer(offset, is_proved):
+    def kernel(before, rare, size):
+        lines = f"{before}\ns_cbranch_scc0 .La\n{rare}\nds_write_b32 v0, v3\n.La:\ns_endpgm"
+        fields = {"private_segment_fixed_size": size, "user_sgpr_private_segment_buffer": 1}
+        program = read_program(
+            written("BODY", "gfx900", **fields).replace("s[0:1]", "s[4:5]").replace("BODY", lines)
+        )
+        return program, program.function("k").blocks[1].ops
+
+    slot = "v3, off, s[0:3], 0 offset:"
+    value = "s_cmp_eq_u32 s8, 3\nv_not_b32 v3, v0"
+    set_up = "s_add_u32 s0, s0, s7\ns_addc_u32 s1, s1, 0"
+    spill = f"{set_up}\n{value}\nbuffer_store_dword {slot}4\nv_mov_b32 v3, 0"
+    old, unrun = kernel(spill, f"buffer_load_dword {slot}{offset}\ns_waitcnt 0", 16)
+    new, unrun_too = kernel(value, "", 0)
+    found = unproved_unrun_code((old, new), "k", load_machine("gfx900"), {*unrun, *unrun_too})
+    assert (found is None) == is_proved, found
 
 
 def test_a_scalar_in_a_lane_is_followed_round_a_loop():

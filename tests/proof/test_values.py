@@ -149,6 +149,17 @@ def test_a_value_may_not_leave_old_lanes_or_bits_that_are_read(code):
     assert renamed(code, "gfx950")
 
 
+@pytest.mark.parametrize(("gathered", "is_restored"), [("vcc, s[4:5]", True), ("vcc, 0", False)])
+def test_exec_is_known_again_after_a_divergent_loop(gathered, is_restored):
+    loop = (
+        f"s_mov_b64 s[4:5], 0; a:; v_not_b32 v0, v0; v_cmp_gt_u32 vcc, v1, v0;"
+        f"s_or_b64 s[4:5], {gathered}; s_andn2_b64 exec, exec, s[4:5]; s_cbranch_execnz a;"
+        "s_or_b64 exec, exec, s[4:5]"
+    )
+    found = renamed(f"{loop}; v_not_b32 T, v1; v_readlane_b32 s0, T, 3; use s0")
+    assert (found is None) == is_restored, found
+
+
 def test_sixteen_bit_results_keep_the_high_half_from_gfx10():
     assert renamed("v_cvt_f16_f32 T, v1; use T", "gfx1030")
     assert renamed("v_cvt_f16_f32 T, v1; v_pack_b32_f16 v0, T, T; use v0", "gfx1030") is None
