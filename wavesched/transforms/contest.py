@@ -17,9 +17,9 @@ from typing import Any, Literal, NamedTuple
 from wavesched.clock import Deadline, core_count
 from wavesched.errors import InputError, ToolError
 from wavesched.formats.asm.reader import read_program
-from wavesched.ir.code import Op
 from wavesched.ir.cold import never_returning
-from wavesched.model.groups.hints import Hints
+from wavesched.model.groups.hints import Hints, KeptPipeline
+from wavesched.model.groups.matching import slot_bound
 from wavesched.model.throughput.estimate import Estimate, Workload
 from wavesched.model.throughput.launch import Launch, Residents
 from wavesched.model.throughput.paths import LoopPath
@@ -120,19 +120,21 @@ class Contest:
     def residents_of(self, candidate: Candidate) -> Residents:
         return candidate.estimate.residents
 
-    def pipelines_of(self, candidate: Candidate) -> list[list[list[Op]]]:
-        """For each pipeline that must be kept, the instructions that fill each of its groups.
-
-        An order fills as many slots if the groups still follow one another within their region.
-        """
+    def pipelines_of(self, candidate: Candidate) -> list[KeptPipeline]:
+        """Each pipeline must fill as many slots as in the baseline, or to be enforced, all it can."""
         if self.context.pipelines == "ignore":
             return []
-        by_line = {op.line: op for op in candidate.function.ops()}
-        return [
-            [[by_line[delivery.ops[node].line] for node in group] for group in groups if group]
-            for delivery in candidate.code.deliveries
-            for groups in delivery.assignments.values()
-        ]
+        by_line, kept = {op.line: op for op in candidate.function.ops()}, []
+        own = {delivery.request: delivery for delivery in self.baseline.code.deliveries}
+        for delivery in candidate.code.deliveries:
+            ops = [by_line[op.line] for op in delivery.ops]
+            for sync, pipeline in delivery.pipelines.items():
+                wanted = own[delivery.request].filled(sync) if delivery.request in own else 0
+                is_enforced = self.context.pipelines == "enforce"
+                kept.append(
+                    KeptPipeline(pipeline, ops, slot_bound(pipeline) if is_enforced else wanted)
+                )
+        return kept
 
     def run(
         self, jobs: Iterable[tuple[Transform, Candidate]], deadline: Deadline

@@ -9,7 +9,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from wavesched.formats.logs.igrouplp import Application
 from wavesched.ir.code import Function, Op, nodes_in, unbundled
@@ -84,6 +84,18 @@ class Delivery:
 
     def filled(self, sync: int | None = None) -> int:
         return sum(member_count(one) for k, one in self.assignments.items() if sync in (None, k))
+
+
+class KeptPipeline(NamedTuple):
+    """A pipeline over these instructions of finished code, and the slots that it must fill."""
+
+    pipeline: Pipeline
+    ops: Sequence[Op]
+    wanted: int
+
+    @property
+    def is_short(self) -> bool:
+        return self.pipeline.filled_by(range(len(self.ops))) < self.wanted
 
 
 @dataclass

@@ -68,16 +68,16 @@ class Lives:
     def limit(self) -> float:
         """No order of these instructions takes fewer clocks."""
         return (
-            max(self._unit_clocks.values(), default=0) if self._overlaps else self._by_loop.total()
+            max(self._unit_clocks.values(), default=0) if self.overlaps else self._by_loop.total()
         )
 
     @property
     def bound_by(self) -> str:
-        limits = self._unit_clocks if self._overlaps else self._by_loop
+        limits = self._unit_clocks if self.overlaps else self._by_loop
         return max(limits, key=limits.__getitem__, default="issue")
 
     @property
-    def _overlaps(self) -> bool:
+    def overlaps(self) -> bool:
         """Whether waves can be in different loops. Those of one workgroup keep together."""
         together = waves_together(self.residents.workgroup_size, self.machine)
         return self.residents.waves > together and len(self._life[0]) > 0

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise, product
 
 from wavesched.formats.waits import wait_counts
 from wavesched.ir.code import Op, Register
 from wavesched.ir.lane_liveness import VECTOR_FILES
 from wavesched.ir.opcodes import DS, MEMORY, Kind
-from wavesched.ir.region import FILES, Edge, Instruction, Region
+from wavesched.ir.region import FILES, Edge, Group, Instruction, Region
+from wavesched.model.groups.hints import KeptPipeline
 from wavesched.model.hazards.matcher import rules_for
 from wavesched.model.hazards.stream import nop_states
 from wavesched.model.problem import Problem
@@ -19,8 +19,6 @@ from wavesched.transforms.reschedule.webs import RunValues, Web, values_of
 
 _PLAIN = Instruction(id="", kind=Kind.UNKNOWN, invariant=True)
 _M0 = Register("m0", 0, 1, "special")
-
-Pipelines = Sequence[Sequence[Sequence[Op]]]  # the members of each group of each pipeline
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +36,7 @@ class Lifted:
     runs: list[LiftedRun]
 
 
-def lift(kernel: Kernel, path: LoopPath, pipelines: Pipelines) -> Lifted:
+def lift(kernel: Kernel, path: LoopPath, pipelines: Sequence[KeptPipeline]) -> Lifted:
     builder, runs = _Builder(kernel), []
     for run in kernel.runs_in(path.ops):
         values = values_of(run, kernel)
@@ -47,12 +45,7 @@ def lift(kernel: Kernel, path: LoopPath, pipelines: Pipelines) -> Lifted:
     are_apart = kernel.addresses.are_apart
     builder.order(memory_orderings(written, is_loop, kernel.guards, are_apart, kernel.machine))
     builder.order(ordering for ops in written for ordering in _around_priorities(ops))
-    builder.order(
-        Ordering(*pair)
-        for groups in pipelines
-        for first, second in pairwise(groups)
-        for pair in product(first, second)
-    )
+    own = [one for one in pipelines if any(op in builder.ids for op in one.ops)]
     region = Region.of_ops(
         builder.ops,
         builder.instructions,
@@ -60,8 +53,12 @@ def lift(kernel: Kernel, path: LoopPath, pipelines: Pipelines) -> Lifted:
         loop=is_loop,
         edges=tuple(builder.edges),
         bundles=tuple(builder.bundles),
+        groups=tuple(builder.groups(own)),
     )
-    return Lifted(path, Problem.of(region, kernel.machine), builder.originals, runs)
+    problem = replace(
+        Problem.of(region, kernel.machine), slots_wanted=sum(one.wanted for one in own)
+    )
+    return Lifted(path, problem, builder.originals, runs)
 
 
 def _around_priorities(ops: Sequence[Op]) -> Iterator[Ordering]:
@@ -117,6 +114,15 @@ class _Builder:
                         carried=carried,
                     )
                 )
+
+    def groups(self, pipelines: Sequence[KeptPipeline]) -> Iterator[Group]:
+        for sync, (pipeline, ops, _) in enumerate(pipelines):
+            members = tuple(self.ids[op] for op in ops if op in self.ids)
+            for group in pipeline.groups:
+                if group.capacity:
+                    yield Group.model_construct(
+                        mask=group.mask, size=group.size, sync=sync, members=members
+                    )
 
     def _add(self, original: Op, node: Op, **fields: object) -> None:
         machine = self.kernel.machine

@@ -1,6 +1,6 @@
 """Searches all the bodies of one function that have something to gain, and writes the result."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -15,6 +15,7 @@ from wavesched.formats.asm.reader import read_program
 from wavesched.formats.edits import Edits, edited
 from wavesched.formats.resources import registers_named
 from wavesched.ir.loops import ASSUMED_TRIPS
+from wavesched.model.groups.hints import KeptPipeline
 from wavesched.model.throughput.clocks import LoopClocks
 from wavesched.model.throughput.lives import Lives
 from wavesched.model.throughput.lowering import Stream
@@ -24,7 +25,7 @@ from wavesched.transforms.ranking import cost_of
 from wavesched.transforms.reschedule.assignment import FILE_NAMES
 from wavesched.transforms.reschedule.bodies import Kernel
 from wavesched.transforms.reschedule.lifetimes import Counts
-from wavesched.transforms.reschedule.lifting import Pipelines, lift
+from wavesched.transforms.reschedule.lifting import lift
 from wavesched.transforms.reschedule.search import BodySearch
 from wavesched.transforms.reschedule.waits import completions
 
@@ -36,17 +37,19 @@ JUDGED_MEMORY = 1.25  # where all waves choose between orders, memory is this mu
 class Rescheduler:
     """Work is counted in simulated instructions."""
 
-    def __init__(self, start: Candidate, pipelines: Pipelines, waves: int) -> None:
+    def __init__(self, start: Candidate, pipelines: Sequence[KeptPipeline], waves: int) -> None:
         self.start, function, estimate = start, start.function, start.estimate
         machine = estimate.machine
         self.kernel = Kernel(start.assembly, start.program, function, machine)
         held = Counts(*held_registers(function, machine), registers_named(function).get("s", 0))
         most = Counts(*vector_budget(function, machine, waves)[0], scalar_budget(function, machine))
         least = LEAST_SHARE * estimate.clocks() * estimate.residents.waves
+        self.slots_wanted = sum(one.wanted for one in pipelines)
+        short = {op for one in pipelines if one.is_short for op in one.ops}
         self.promises = {
             BodySearch(lift(self.kernel, loop.path, pipelines), held, most): promise
             for loop in estimate.loops()
-            if (promise := _promise(loop)) > least
+            if (promise := _promise(loop)) > least or not short.isdisjoint(loop.path.ops)
         }
 
     def anneal(self, work: float, deadline: Deadline) -> None:
@@ -89,7 +92,13 @@ class Rescheduler:
         ]
         if len(gaining) == len(edits):
             return made
-        return min(made, written(gaining), key=lambda one: cost_of(one.estimate))
+        fewer = written(gaining)
+        is_better = cost_of(fewer.estimate) < cost_of(made.estimate)
+        return (
+            fewer
+            if is_better and fewer.filled_slots >= min(made.filled_slots, self.slots_wanted)
+            else made
+        )
 
     def _texts(self, edits: Iterable[Edits]) -> Iterator[str]:
         function, machine = self.kernel.function, self.kernel.machine

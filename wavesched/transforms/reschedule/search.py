@@ -11,6 +11,7 @@ from wavesched.formats.edits import Edits
 from wavesched.formats.waits import Waits
 from wavesched.ir.opcodes import COUNTERS
 from wavesched.model.cost import describe
+from wavesched.model.groups.slots import filled_slots, new_row
 from wavesched.model.native import Ints
 from wavesched.model.throughput.lowering import Stream
 from wavesched.model.timing.costs import LDS_PIPE, VMEM_PIPE
@@ -27,6 +28,7 @@ from wavesched.transforms.reschedule.walk import walk_on
 from wavesched.verify.schedule import check_schedule, insist
 
 HOTTEST, COLDEST, STAGES = 1.0, 0.1, 10  # temperatures are in cycles
+SLOT_PRICE = 1.0  # cycles for an empty group slot at first; it rises steeply as the walk cools
 STAGE_WORK = 10e6  # the most work between two looks at the clock
 WINDOW, REACH = 160, 120  # nodes that may move at once in straight code, and that are timed after
 NUDGE, NUDGE_HEAT = 100, 0.3  # the moves between two runs with all waves, and their temperature
@@ -70,6 +72,9 @@ class BodySearch:
                 break
             walk, moves = self._new_walk(), NUDGE if trial else 1
             self._walk_on(walk, self.bases.copy(), range(self.size), self.size, moves, NUDGE_HEAT)
+            filled = filled_slots(self.tables, new_row(self.tables), walk.order)
+            if filled < (self.lifted.problem.slots_wanted or 0):
+                continue
             simulate(self.exact, self.wave, walk.order)
             if (found := clocks(maker.stream(walk.order, self.wave.padding))) <= record:
                 record, self.order = found, walk.order
@@ -122,9 +127,12 @@ class BodySearch:
         self, walk: Walk, best_bases: Ints, window: range, horizon: int, moves: int, heat: float
     ) -> None:
         seed, stressed = self.random.getrandbits(31), self.tables is not self.stress
-        plan = Pass(window.start, window.stop, horizon, moves, heat, 0.0, 0, 0, stressed, seed)
+        price, wanted = SLOT_PRICE / heat**2, self.lifted.problem.slots_wanted or 0
+        plan = Pass(
+            window.start, window.stop, horizon, moves, heat, price, wanted, 0, stressed, seed
+        )
         timers = self.tables, self.wave, self.stress, self.stress_wave
-        walk_on(*timers, self.assignment, walk, best_bases, plan)
+        walk_on(*timers, self.assignment, walk, best_bases, new_row(self.tables), plan)
 
 
 def _with_slower_memory(tables: Tables) -> Tables:

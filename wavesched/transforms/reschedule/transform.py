@@ -8,9 +8,11 @@ from wavesched.clock import Deadline, core_count
 from wavesched.configs.machine import Machine
 from wavesched.ir.code import Op
 from wavesched.ir.opcodes import Kind
+from wavesched.model.hazards.pinned import pinned_code
 from wavesched.transforms.base import Search
 from wavesched.transforms.candidate import Candidate, Stage
 from wavesched.transforms.contest import Contest
+from wavesched.transforms.finished.priorities import with_priorities
 from wavesched.transforms.finished.skips import without_skips
 from wavesched.transforms.finished.unpack import unpacked
 from wavesched.transforms.padding import pad_assembly
@@ -19,6 +21,7 @@ from wavesched.transforms.reschedule.rescheduler import Rescheduler
 
 # In simulated instructions: for each version of the code, and for the best of them.
 ANNEALING, POLISHING = 120e6, 40e6
+LEAST_GAIN_OF_PRIORITY = 1.005
 
 
 @dataclass(frozen=True)
@@ -46,9 +49,24 @@ class Reschedule(Search):
         with ThreadPoolExecutor(core_count()) as pool:
             results = list(pool.map(annealed, _starts(parent, contest)))
         yield from (made for _, made in results)
-        one, made = min(results, key=lambda result: cost_of(result[1].estimate))
+        one, made = min(
+            results,
+            key=lambda result: (not contest.keeps_slots(result[1]), cost_of(result[1].estimate)),
+        )
         if one.polish(made.estimate.lives, POLISHING * effort, deadline):
-            yield written(one)
+            yield (polished := written(one))
+            made = min(made, polished, key=contest.standing)
+        yield from _prioritised(made, contest)
+
+
+def _prioritised(parent: Candidate, contest: Contest) -> Iterator[Candidate]:
+    """Priorities are added only for a clear gain, as it rests on how the hardware takes turns."""
+    if parent.estimate.lives.overlaps:
+        pinned = pinned_code(parent.program, contest.machine)
+        for name, text in with_priorities(parent.assembly, parent.function, pinned):
+            made = contest.admit_finished(name, parent, text)
+            if cost_of(made.estimate) * LEAST_GAIN_OF_PRIORITY < cost_of(parent.estimate):
+                yield made
 
 
 def _starts(parent: Candidate, contest: Contest) -> list[Candidate]:

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from wavesched.model.cost import NOP_PRICE
-from wavesched.model.native import Ints, compiled, inner
+from wavesched.model.groups.slots import filled_slots, same_pattern
+from wavesched.model.native import Ints, Words, compiled, inner
 from wavesched.model.timing.simulator import Wave
 from wavesched.model.timing.tables import UNLIMITED, Tables
 from wavesched.solver.annealing import (
@@ -31,11 +32,12 @@ def walk_on(
     assignment: Assignment,
     walk: Walk,
     best_bases: Ints,
+    slot_row: Words,
     plan: Pass,
 ) -> None:
     """Walk on from `walk.order`, keeping the best in `walk.best` and `best_bases`.
 
-    Only a loop may be stressed.
+    Only a loop may be stressed. `plan.strictness` is what an empty group slot costs, in cycles.
     """
     np.random.seed(plan.seed)
     order = walk.order
@@ -44,13 +46,18 @@ def walk_on(
     begin(assignment, walk.place)
     enter(tables, wave, walk, plan, False)
     energy, stalls = math.inf, 0
+    empty = max(0, plan.most_slots - filled_slots(tables, slot_row, order))
 
     for move in range(plan.moves):
         # The first move changes nothing, and so measures the starting order.
         first, last = random_move(tables, walk, plan, stalls, move) if move else (0, 0)
         if move and first == last:
             continue
+        new_empty = empty
+        if plan.most_slots and not same_pattern(tables, order, walk.accepted, first, last):
+            new_empty = max(0, plan.most_slots - filled_slots(tables, slot_row, order))
         limit = energy - plan.temperature * math.log(np.random.random() + 1e-300)
+        limit -= plan.strictness * (new_empty - empty)
         cycles = cycles_of(tables, wave, walk, plan, False, UNLIMITED)
         cost = cycles + NOP_PRICE * count_nops(wave, order, plan)
         if plan.stressed and cost <= limit:  # slower memory makes nothing faster
@@ -62,12 +69,12 @@ def walk_on(
                 order[position] = walk.accepted[position]
             continue
 
-        energy = cost
+        energy, empty = cost, new_empty
         for position in range(first, last):
             walk.accepted[position] = order[position]
         stalls = find_stalls(wave, walk, plan)
-        if cost < walk.record[2]:
-            walk.record[2] = cost
+        if (float(empty), cost) < (walk.record[1], walk.record[2]):
+            walk.record[1], walk.record[2] = empty, cost
             for position in range(plan.start, plan.stop):
                 walk.best[position] = order[position]
             for web in range(len(best_bases)):
