@@ -10,7 +10,7 @@ LEAST_GAIN = 1.02  # a smaller one is within the error of the model
 # Other waves issue during a no-op, so only a great many of those are worth a new order.
 LEAST_REMOVED = Issued(instructions=0.01, nops=0.1, xcnt_waits=0.001)
 JITTER = 1.003  # equally good orders differ by this much, as their waves fall into other steps
-MEMORY_JITTER = 1.01  # and by this much with other memory times
+MEMORY_JITTER = 1.02  # and by this much with other memory times
 ISSUE_WEIGHT = 0.05
 
 
