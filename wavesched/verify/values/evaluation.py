@@ -135,10 +135,11 @@ class Evaluation:
         role, setting = role_of(op), self.setting
         if op.mnemonic in ("s_set_gpr_idx_on", "s_set_gpr_idx_off"):
             self._is_indexing = op.mnemonic.endswith("_on")
-        if role is Role.OPAQUE:
+        is_indexed = op.kind is Kind.BOUNDARY and op.mnemonic.startswith(("v_movrel", "v_swaprel"))
+        if role is Role.OPAQUE and not is_indexed:
             self._overwrite_everything(op, setting.places.units)
             return
-        if (self._is_indexing or setting.hides_operands) and _uses_vectors(op):
+        if is_indexed or ((self._is_indexing or setting.hides_operands) and _uses_vectors(op)):
             named = (unit for one in op.defs + op.uses for unit in one.reg_units())
             self._overwrite_everything(
                 op, list(dict.fromkeys([*named, *setting.places.indexed, M0]))
