@@ -55,7 +55,7 @@ def random_loop(rng, cpu):
         line.format(few=rng.randrange(3), many=rng.randrange(8), **own)
         for line, own in zip(lines, registers, strict=True)
     ]
-    ending = ["s_cmp_lt_u32 s2, s3", "s_cbranch_scc1 .Lloop", "s_endpgm"]
+    ending = ["s_cbranch_scc1 .Lloop", "s_endpgm"]
     return read_program("\n".join(["k:", "s_nop 0", ".Lloop:", *body, *ending]), cpu).functions[0]
 
 

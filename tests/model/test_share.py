@@ -76,6 +76,7 @@ def test_the_solver_fills_a_gap_with_what_may_issue_in_it():
     ("instructions", "cycles"),
     [
         ([ADD, ADD], 2 + 5),
+        ([{"opcode": "v_cmp_eq_u32", "defs": ["vcc"]}], 5 + 5),
         ([READ, READ], 2 * 8),
         ([LOAD], 32),
         (["global_store_dwordx4"], 103),  # 4 KiB from four SIMDs, at 10 bytes a clock

@@ -25,6 +25,7 @@ from wavesched.solver.interleaving.orders import orders_along
 from wavesched.solver.local_search import LocalSearch
 from wavesched.solver.proof import Effort, Prover
 from wavesched.solver.symmetry import symmetric_nodes_of
+from wavesched.solver.windows import own_tails
 from wavesched.verify.schedule import check_schedule
 
 SEEDS = int(os.environ.get("WAVESCHED_TEST_SEEDS", "240"))
@@ -121,10 +122,10 @@ def test_implied_and_dominance_rules_leave_the_models_optimum_alone(seeds):
     for seed in seeds:
         problem = random_problem(seed)
         best = Incumbent.of(problem)
-        ceiling, slots = best.rank.cycles, np.array([cost.hold for cost in problem.costs])
+        ceiling, tails = best.rank.cycles, own_tails(best.tables)
         bare = optimum(
             problem,
-            replace(best.windows, head=0 * slots, tail=slots + best.tables.branch_cycles),
+            replace(best.windows, head=0 * tails, tail=tails),
             0,
             [],
         )

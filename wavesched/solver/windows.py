@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from wavesched.model.native import Ints, compiled, inner
 from wavesched.model.problem import Problem
+from wavesched.model.throughput.timing import SCALAR
 from wavesched.model.timing.costs import PIPES
 from wavesched.model.timing.tables import Tables, lag_of
 from wavesched.solver.preemption import last_entry, reserve
@@ -39,6 +40,14 @@ class _Graph(NamedTuple):
     jobs: Ints  # scratch, like the next two
     lead: Ints
     busy: Ints
+
+
+def own_tails(tables: Tables) -> Ints:
+    """The cycles from each node's issue to the end, if it comes last."""
+    node = tables.node[:-1]
+    gap_before_jump = tables.gaps[node["gaps"], SCALAR] * bool(tables.branch_cycles)
+    tails: Ints = np.maximum(node["hold"], gap_before_jump) + tables.branch_cycles
+    return tails
 
 
 def critical_paths(problem: Problem, tables: Tables) -> Windows:
@@ -68,7 +77,7 @@ def _windows(problem: Problem, tables: Tables, paired: bool) -> Windows:
     work[node["pipe"][accesses] - PIPES, np.arange(size, count)] = node["service"][accesses]
     head, tail = np.zeros(count, np.int64), np.full(count, UNRELATED)
     head[:size] = node["open_states"] * (not tables.loop)
-    tail[:size] = node["hold"] + tables.branch_cycles
+    tail[:size] = own_tails(tables)
 
     distance = np.full((count * paired,) * 2, UNRELATED)
     jobs, lead = np.empty((2, count), np.int64)

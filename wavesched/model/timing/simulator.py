@@ -12,6 +12,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from wavesched.model.native import Ints, Table, compiled, inner, new_table, outlined, unsigned
+from wavesched.model.throughput.timing import SCALAR
 from wavesched.model.timing.costs import PIPES, PORTS
 from wavesched.model.timing.tables import (
     COUNTER_COUNT,
@@ -98,7 +99,7 @@ def new_wave(tables: Tables) -> Wave:
 def advance(tables: Tables, wave: Wave, order: Ints, start: int, stop: int, iteration: int) -> int:
     """Issue `order[start:stop]` from the wave's state. Returns the next free cycle.
 
-    A loop's iteration ends with the jump back.
+    A loop's iteration ends with the jump back, which is a scalar instruction.
     """
     state = wave.state
     now, position, valu_position = state[NOW], state[POSITION], state[VALU_POSITION]
@@ -186,8 +187,8 @@ def advance(tables: Tables, wave: Wave, order: Ints, start: int, stop: int, iter
         issued.end_position = position
         issued.end_valu_position = valu_position
         now += this.hold
-    if start < stop == len(wave.times):
-        now += tables.branch_cycles
+    if tables.branch_cycles and start < stop == len(wave.times):
+        now = max(now, state[PORT_OPENS + SCALAR]) + tables.branch_cycles
     state[NOW], state[POSITION], state[VALU_POSITION] = now, position, valu_position
     return int(now)
 

@@ -9,6 +9,7 @@ from wavesched.ir.code import Op, RegUnit, reg_units_of
 from wavesched.ir.opcodes import VECTOR_ALU, VMEM, Counter, Kind
 from wavesched.ir.region import Edge, Instruction, Region
 from wavesched.model.hazards.matcher import Need, rules_for
+from wavesched.model.throughput.timing import SCALAR
 from wavesched.model.timing.costs import (
     PIPE_NAMES,
     IssueCost,
@@ -107,7 +108,9 @@ class _Replay:
                 self.events.append(_Event(region.instructions[node], op, cost, *place))
                 free, states = cycle + cost.hold, states + cost.issue_cycles
                 valu_states += _is_valu(op)
-            free += branch_cycles(region, self.machine, costs)
+            if jump := branch_cycles(region, self.machine, costs):
+                scalar_opens = (event.cycle + event.cost.gaps[SCALAR] for event in self.events)
+                free = max(free, *scalar_opens) + jump
         if not region.loop and cycles != free:
             yield f"the schedule takes {free} cycles, not {cycles}"
         if region.loop and cycles < least_interval(self.machine, costs):
