@@ -3,13 +3,26 @@ BIN := .venv/bin
 OLDEST_TRITON := $(if $(filter Linux,$(shell uname)),.venv/triton-3.4)
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo test lint
+.PHONY: demo demo-compiles llvm test lint
 
-demo: .venv/.base
-	$(BIN)/wavesched compare examples/gemm.ll
+# The two installs run side by side, and a small effort keeps the searches short.
+demo: export PATH := $(CURDIR)/$(BIN):$(PATH)
+demo:
+	@$(MAKE) -s -j2 .venv/.base llvm
+	@printf '\n== Where the clocks go\n'
+	wavesched analyze examples/gemm_pipelined.ll
+	@clang=$$(command -v clang-22 || ls "$$PWD/.tools/bin/clang" 2>/dev/null) || { \
+	    echo "The rest of the demo needs LLVM 22 and its clang."; exit 0; }; \
+	$(MAKE) --no-print-directory demo-compiles CLANG=$$clang
+
+demo-compiles:
+	@printf '\n== A faster kernel, verified\n'; mkdir -p build
+	wavesched optimize examples/gemm_pipelined.ll -o build/gemm.s --effort 0.1
+	@printf '\n== One line in a build\n'
+	make -sB -C examples attention.hsaco HIPCXX="wavesched cc --verbose --effort 0.1 $(CLANG)"
+
+llvm:
 	@scripts/install-tools.sh
-	@if command -v llc-22 >/dev/null || [ -x .tools/bin/llc ]; then \
-	    mkdir -p build && $(BIN)/wavesched optimize examples/gemm.ll -o build/gemm.s; fi
 
 # Bytecode is compiled once, before the test workers start.
 test: .venv/.test $(OLDEST_TRITON)

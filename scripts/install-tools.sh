@@ -2,14 +2,9 @@
 # Installs LLVM 22's tools if they are missing and it can: from Debian's packages as root, or else
 # from conda-forge into .tools. With "all", also what only the tests use. Never fails.
 set -u
-debian="llvm-22 lld-22"
-conda="llvm-tools=22 lld=22"
-programs="llc ld.lld"
-if [ "${1:-}" = all ]; then
-    debian="$debian clang-22"
-    conda="$conda clang=22"
-    programs="$programs clang"
-fi
+debian="llvm-22 lld-22 clang-22"
+conda="llvm-tools=22 lld=22 clang=22"
+programs="llc ld.lld clang"
 # For `wavesched cc`: two compilers with their bundlers, HIP's headers, and the build tools.
 hip="clang-19 lld-19 clang-tools-19 clang-tools-22 hipcc libamdhip64-dev rocm-device-libs
     cmake ccache"
