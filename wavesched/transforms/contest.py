@@ -121,7 +121,7 @@ class Contest:
         return candidate.estimate.residents
 
     def pipelines_of(self, candidate: Candidate) -> list[KeptPipeline]:
-        """Each pipeline must fill as many slots as in the baseline, or to be enforced, all it can."""
+        """Each must fill as many slots as in the baseline, or all that it can if enforced."""
         if self.context.pipelines == "ignore":
             return []
         by_line, kept = {op.line: op for op in candidate.function.ops()}, []
