@@ -12,16 +12,23 @@ from wavesched.ir.code import Function, Op
 from wavesched.ir.loops import loop_tree
 from wavesched.ir.opcodes import Kind
 
+_PRIORITIES = {"in": (1, 0), "outside": (0, 3)}  # in loops and outside them
+
 
 def with_priorities(
     text: str, function: Function, pinned: Collection[Op]
 ) -> Iterator[tuple[str, str]]:
-    """Both versions, each with its name. A kernel that sets priorities itself gets none.
+    """Both versions, each with its name. A kernel that sets priorities in its loops keeps them.
 
     Nothing may be put above a `pinned` instruction.
     """
     tree, blocks = loop_tree(function), function.blocks
-    if not function.is_kernel or any(op.mnemonic == "s_setprio" for op in function.ops()):
+    own = {
+        tree.innermost[index].depth
+        for index, block in enumerate(blocks)
+        if any(op.mnemonic == "s_setprio" for op in block.ops)
+    }
+    if not function.is_kernel or 0 in own:
         return
     first_line = next((op.line for op in function.ops() if op not in pinned), 0)
     entering, leaving = set(), set()
@@ -35,10 +42,12 @@ def with_priorities(
                 leaving.add(blocks[successor].ops[0].line)
     if any(op.line in entering | leaving for op in pinned):
         return
-    for name, inside in (("in", 1), ("outside", 0)) if entering else ():
+    for name, (inside, outside) in _PRIORITIES.items():
+        if not entering or (own and inside):
+            continue
         editor = Editor(text.split("\n"))
         for line in sorted(leaving) if inside else sorted({first_line, *leaving}):
-            editor.insert(line, f"\ts_setprio {1 - inside}")
+            editor.insert(line, f"\ts_setprio {outside}")
         for line in sorted(entering):
             editor.insert(line, f"\ts_setprio {inside}")
         yield f"priority for the waves {name} loops", editor.text()

@@ -1,8 +1,9 @@
 """Searches all the bodies of one function that have something to gain, and writes the result."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import NamedTuple
 
 from wavesched.clock import Deadline, core_count
 from wavesched.formats.asm.allocation import (
@@ -15,13 +16,14 @@ from wavesched.formats.asm.reader import read_program
 from wavesched.formats.edits import Edits, edited
 from wavesched.formats.resources import registers_named
 from wavesched.ir.loops import ASSUMED_TRIPS
+from wavesched.model.cost import NOP_PRICE
 from wavesched.model.groups.hints import KeptPipeline
 from wavesched.model.throughput.clocks import LoopClocks
 from wavesched.model.throughput.lives import Lives
 from wavesched.model.throughput.lowering import Stream
 from wavesched.model.throughput.paths import LoopPath
 from wavesched.transforms.candidate import Candidate
-from wavesched.transforms.ranking import cost_of
+from wavesched.transforms.ranking import cost_of, is_near_limit
 from wavesched.transforms.reschedule.assignment import FILE_NAMES
 from wavesched.transforms.reschedule.bodies import Kernel
 from wavesched.transforms.reschedule.lifetimes import Counts
@@ -32,73 +34,125 @@ from wavesched.transforms.reschedule.waits import completions
 LEAST_SHARE = 0.002  # of the function's clocks, that a body must be able to save
 MOST_WORK_PER_PAIR = 4000  # of a body's nodes; a short body is done long before the work is
 JUDGED_MEMORY = 1.25  # where all waves choose between orders, memory is this much slower
+DEAR_NOP = 4.0  # cycles
+
+
+class Version(NamedTuple):
+    """One order of one body, as it came out in the text."""
+
+    search: BodySearch | None  # None for the order that it came with
+    edits: Edits
+    path: LoopPath
+    stream: Stream
+    lacks_slots: bool
 
 
 class Rescheduler:
-    """Work is counted in simulated instructions."""
+    """Work is counted in simulated instructions. `admit` makes a candidate of a text.
 
-    def __init__(self, start: Candidate, pipelines: Sequence[KeptPipeline], waves: int) -> None:
-        self.start, function, estimate = start, start.function, start.estimate
-        machine = estimate.machine
-        self.kernel = Kernel(start.assembly, start.program, function, machine)
+    A body's order leaves the registers at its borders alone, so versions of bodies mix freely.
+    Bodies are named by their place among the paths of the estimate.
+    """
+
+    def __init__(
+        self,
+        start: Candidate,
+        pipelines: Sequence[KeptPipeline],
+        waves: int,
+        admit: Callable[[str], Candidate],
+    ) -> None:
+        function, estimate = start.function, start.estimate
+        machine, lives, self.admit = estimate.machine, estimate.lives, admit
+        self.kernel, self.lives = Kernel(start.assembly, start.program, function, machine), lives
         held = Counts(*held_registers(function, machine), registers_named(function).get("s", 0))
         most = Counts(*vector_budget(function, machine, waves)[0], scalar_budget(function, machine))
+        # At the limit other waves hide every stall, so no-ops are all that is left to remove.
+        nop_price = DEAR_NOP if is_near_limit(estimate) else NOP_PRICE
+        self.new_search = partial(BodySearch, held=held, most=most, nop_price=nop_price)
+
         least = LEAST_SHARE * estimate.clocks() * estimate.residents.waves
-        self.slots_wanted = sum(one.wanted for one in pipelines)
         short = {op for one in pipelines if one.is_short for op in one.ops}
-        self.promises = {
-            BodySearch(lift(self.kernel, loop.path, pipelines), held, most): promise
-            for loop in estimate.loops()
-            if (promise := _promise(loop)) > least or not short.isdisjoint(loop.path.ops)
-        }
+        self.promises: dict[int, float] = {}
+        self.versions: dict[int, list[Version]] = {}
+        for at, loop in enumerate(estimate.loops()):
+            lacks_slots = not short.isdisjoint(loop.path.ops)
+            if _promise(loop) > least or lacks_slots:
+                self.promises[at] = _promise(loop)
+                self.versions[at] = [Version(None, {}, loop.path, lives.streams[at], lacks_slots)]
+        self.lifted = {at: lift(self.kernel, lives.paths[at], pipelines) for at in self.versions}
 
-    def anneal(self, work: float, deadline: Deadline) -> None:
-        """Each body on one wave with its share."""
+    def anneal(self, seeds: Sequence[int], work: float, deadline: Deadline) -> list[Candidate]:
+        """Search each body afresh for each seed, on one wave with its share."""
 
-        def anneal(search: BodySearch) -> None:
-            own = work * self.promises[search] ** 0.5 / total
+        def annealed(seed: int, at: int) -> BodySearch:
+            search = self.new_search(self.lifted[at], seed=seed)
+            own = work * self.promises[at] ** 0.5 / total
             search.anneal(min(own, MOST_WORK_PER_PAIR * search.size**2), deadline)
+            return search
 
         total = sum(promise**0.5 for promise in self.promises.values())
         with ThreadPoolExecutor(core_count()) as pool:
-            list(pool.map(anneal, self.promises))
+            attempts = [
+                {at: pool.submit(annealed, seed, at) for at in self.lifted} for seed in seeds
+            ]
+            return [
+                self._noted({at: job.result() for at, job in jobs.items()}) for jobs in attempts
+            ]
 
-    def polish(self, lives: Lives, work: float, deadline: Deadline) -> bool:
-        """The innermost loops, on all waves, if there are any. `lives` has the annealed code."""
-        paths = {search: search.lifted.path for search in self.promises}
-        loops = [search for search, path in paths.items() if path.depth and not path.inner_loops]
-        loops *= lives.residents.waves > 1  # with one wave, the two models agree
-        total = sum(self.promises[search] for search in loops)
-        for search in loops:
-            clocks = partial(_clocks_with, lives, self.start.estimate.paths.index(paths[search]))
-            search.polish(clocks, work * self.promises[search] / total, deadline)
-        return bool(loops)
+    def polish(self, work: float, deadline: Deadline) -> None:
+        """Take the best version of each innermost loop further, on all waves."""
+        chosen = self._chosen()
+        loops = {
+            at: one.search
+            for at, one in chosen.items()
+            if one.search and one.path.depth and not one.path.inner_loops
+        }
+        if not loops or self.lives.residents.waves == 1:  # then the two models agree
+            return
+        for at, search in loops.items():
 
-    def best(self, admit: Callable[[str], Candidate]) -> Candidate:
-        """The code with the orders so far, less any that is slower among all waves than before."""
+            def clocks(stream: Stream, at: int = at) -> float:
+                return self._clocks(chosen | {at: chosen[at]._replace(stream=stream)})
 
-        def written(edits: Iterable[Edits]) -> Candidate:
-            return min(map(admit, self._texts(edits)), key=lambda one: cost_of(one.estimate))
+            share = self.promises[at] / sum(self.promises[other] for other in loops)
+            search.polish(clocks, work * share, deadline)
+        self._noted(loops, [one.edits for at, one in chosen.items() if at not in loops])
 
-        old = self.start.estimate
-        edits = {old.paths.index(one.lifted.path): one.edits(self.kernel) for one in self.promises}
-        made = written(edits.values())
-        new = made.estimate.lives
-        clocks = _clocks_with(new, 0, new.streams[0])
-        gaining = [
-            edits[at]
-            for at in edits
-            if _clocks_with(new, at, old.lives.streams[at], old.paths[at]) >= clocks
-        ]
-        if len(gaining) == len(edits):
-            return made
-        fewer = written(gaining)
-        is_better = cost_of(fewer.estimate) < cost_of(made.estimate)
-        return (
-            fewer
-            if is_better and fewer.filled_slots >= min(made.filled_slots, self.slots_wanted)
-            else made
-        )
+    def best(self) -> Candidate:
+        """The code with the version of each body that does best among all waves."""
+        return self._written(one.edits for one in self._chosen().values())
+
+    def _chosen(self) -> dict[int, Version]:
+        chosen = {at: versions[-1] for at, versions in self.versions.items()}
+        for at in sorted(chosen, key=lambda at: -self.promises[at]):
+            trials = (
+                (one.lacks_slots, self._clocks(chosen | {at: one})) for one in self.versions[at]
+            )
+            ranks = list(trials)
+            chosen[at] = self.versions[at][ranks.index(min(ranks))]
+        return chosen
+
+    def _clocks(self, chosen: Mapping[int, Version]) -> float:
+        paths, streams = list(self.lives.paths), list(self.lives.streams)
+        for at, version in chosen.items():
+            paths[at], streams[at] = version.path, version.stream
+        trial = Lives(paths, streams, self.lives.machine, self.lives.residents)
+        return trial.clocks(JUDGED_MEMORY, ASSUMED_TRIPS)
+
+    def _noted(self, searches: Mapping[int, BodySearch], others: Sequence[Edits] = ()) -> Candidate:
+        """Write these orders out, and keep each as a version of its body."""
+        edits = {at: search.edits(self.kernel) for at, search in searches.items()}
+        made = self._written([*edits.values(), *others])
+        paths, streams = made.estimate.paths, made.estimate.lives.streams
+        for at, search in searches.items():
+            lacks_slots = search.lacks_slots(search.order)
+            self.versions[at].append(
+                Version(search, edits[at], paths[at], streams[at], lacks_slots)
+            )
+        return made
+
+    def _written(self, edits: Iterable[Edits]) -> Candidate:
+        return min(map(self.admit, self._texts(edits)), key=lambda one: cost_of(one.estimate))
 
     def _texts(self, edits: Iterable[Edits]) -> Iterator[str]:
         function, machine = self.kernel.function, self.kernel.machine
@@ -106,14 +160,6 @@ class Rescheduler:
         named = registers_named(read_program(text, machine.target_id).function(function.name))
         text = with_registers(text, function, machine, *(named.get(file, 0) for file in FILE_NAMES))
         return completions(text, function, machine)
-
-
-def _clocks_with(lives: Lives, at: int, stream: Stream, path: LoopPath | None = None) -> float:
-    """The function's clocks if one of its bodies ran these steps."""
-    paths, streams = list(lives.paths), list(lives.streams)
-    paths[at], streams[at] = path or paths[at], stream
-    trial = Lives(paths, streams, lives.machine, lives.residents)
-    return trial.clocks(JUDGED_MEMORY, ASSUMED_TRIPS)
 
 
 def _promise(loop: LoopClocks) -> float:

@@ -41,8 +41,11 @@ SLOWER, FEWER_IN_FLIGHT = 1.5, 0.5
 class BodySearch:
     """Work is counted in simulated instructions."""
 
-    def __init__(self, lifted: Lifted, held: Counts, most: Counts) -> None:
-        self.lifted, self.size, self.random = lifted, lifted.problem.size, Random(0)
+    def __init__(
+        self, lifted: Lifted, held: Counts, most: Counts, nop_price: float, seed: int
+    ) -> None:
+        self.nop_price = nop_price
+        self.lifted, self.size, self.random = lifted, lifted.problem.size, Random(seed)
         self.exact = tables_of(lifted.problem)
         # With the floor of the busiest pipe, all good orders of such a loop would look alike.
         usual = self.exact._replace(least_interval=0)
@@ -72,13 +75,15 @@ class BodySearch:
                 break
             walk, moves = self._new_walk(), NUDGE if trial else 1
             self._walk_on(walk, self.bases.copy(), range(self.size), self.size, moves, NUDGE_HEAT)
-            filled = filled_slots(self.tables, new_row(self.tables), walk.order)
-            if filled < (self.lifted.problem.slots_wanted or 0):
+            if self.lacks_slots(walk.order):
                 continue
             simulate(self.exact, self.wave, walk.order)
             if (found := clocks(maker.stream(walk.order, self.wave.padding))) <= record:
                 record, self.order = found, walk.order
                 self.bases = self.assignment.web["base"].copy()
+
+    def lacks_slots(self, order: Ints) -> bool:
+        return filled_slots(self.tables, new_row(self.tables), order) < self.tables.slots_wanted
 
     def edits(self, kernel: Kernel) -> Edits:
         problem, order = self.lifted.problem, self.order.tolist()
@@ -127,12 +132,14 @@ class BodySearch:
         self, walk: Walk, best_bases: Ints, window: range, horizon: int, moves: int, heat: float
     ) -> None:
         seed, stressed = self.random.getrandbits(31), self.tables is not self.stress
-        price, wanted = SLOT_PRICE / heat**2, self.lifted.problem.slots_wanted or 0
+        price, wanted = SLOT_PRICE / heat**2, self.tables.slots_wanted
         plan = Pass(
             window.start, window.stop, horizon, moves, heat, price, wanted, 0, stressed, seed
         )
         timers = self.tables, self.wave, self.stress, self.stress_wave
-        walk_on(*timers, self.assignment, walk, best_bases, new_row(self.tables), plan)
+        walk_on(
+            *timers, self.assignment, walk, best_bases, new_row(self.tables), plan, self.nop_price
+        )
 
 
 def _with_slower_memory(tables: Tables) -> Tables:

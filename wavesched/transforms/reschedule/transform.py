@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 from wavesched.clock import Deadline, core_count
 from wavesched.configs.machine import Machine
-from wavesched.ir.code import Op
 from wavesched.ir.opcodes import Kind
 from wavesched.model.hazards.pinned import pinned_code
 from wavesched.transforms.base import Search
@@ -19,8 +19,8 @@ from wavesched.transforms.padding import pad_assembly
 from wavesched.transforms.ranking import cost_of
 from wavesched.transforms.reschedule.rescheduler import Rescheduler
 
-# In simulated instructions: for each version of the code, and for the best of them.
-ANNEALING, POLISHING = 120e6, 40e6
+ANNEALING, POLISHING = 70e6, 40e6  # simulated instructions; the first is for each attempt
+ATTEMPTS, MOST_ATTEMPTS = 2, 4  # after the first
 LEAST_GAIN_OF_PRIORITY = 1.005
 
 
@@ -38,25 +38,25 @@ class Reschedule(Search):
         effort = self.work * contest.context.effort
         waves = max(contest.waves_wanted, parent.estimate.occupancy)
 
-        def written(one: Rescheduler) -> Candidate:
-            return one.best(lambda text: contest.admit_finished(self.name, one.start, text))
+        def first_attempt(start: Candidate) -> tuple[Rescheduler, Candidate]:
+            admit = partial(contest.admit_finished, self.name, start)
+            one = Rescheduler(start, contest.pipelines_of(start), waves, admit)
+            return one, one.anneal([0], ANNEALING * effort, deadline)[0]
 
-        def annealed(start: Candidate) -> tuple[Rescheduler, Candidate]:
-            one = Rescheduler(start, contest.pipelines_of(start), waves)
-            one.anneal(ANNEALING * effort, deadline)
-            return one, written(one)
+        def rank(made: Candidate) -> tuple[bool, float]:
+            return not contest.keeps_slots(made), cost_of(made.estimate)
 
         with ThreadPoolExecutor(core_count()) as pool:
-            results = list(pool.map(annealed, _starts(parent, contest)))
-        yield from (made for _, made in results)
-        one, made = min(
-            results,
-            key=lambda result: (not contest.keeps_slots(result[1]), cost_of(result[1].estimate)),
-        )
-        if one.polish(made.estimate.lives, POLISHING * effort, deadline):
-            yield (polished := written(one))
-            made = min(made, polished, key=contest.standing)
-        yield from _prioritised(made, contest)
+            firsts = dict(pool.map(first_attempt, _starts(parent, contest)))
+        yield from firsts.values()
+        one = min(firsts, key=lambda one: rank(firsts[one]))
+        # A longer walk gains less than choosing among several.
+        seeds = range(1, 1 + min(round(effort * ATTEMPTS), MOST_ATTEMPTS))
+        made = [firsts[one], *one.anneal(seeds, ANNEALING * effort, deadline)]
+        one.polish(POLISHING * effort, deadline)
+        made.append(one.best())
+        yield from made[1:]
+        yield from _prioritised(min(made, key=rank), contest)
 
 
 def _prioritised(parent: Candidate, contest: Contest) -> Iterator[Candidate]:
@@ -74,15 +74,14 @@ def _starts(parent: Candidate, contest: Contest) -> list[Candidate]:
     machine = contest.machine
     if (text := without_skips(parent.assembly, parent.function, machine)) != parent.assembly:
         parent = contest.admit_finished("no branches around short masked code", parent, text)
-    text = unpacked(parent.assembly, parent.function, machine, _beside_matrix_work(parent))
+    paths = parent.estimate.paths
+    loops = [path.ops for path in paths if any(op.kind is Kind.MFMA for op in path.ops)]
+    if loops and parent.estimate.lives.overlaps:  # other waves bring their MFMAs everywhere
+        loops = [path.ops for path in paths]
+    text = unpacked(parent.assembly, parent.function, machine, {op for ops in loops for op in ops})
     if text == parent.assembly:
         return [parent]
     return [
         parent,
         contest.admit_finished("packed FP32 split", parent, pad_assembly(text, machine)),
     ]
-
-
-def _beside_matrix_work(candidate: Candidate) -> set[Op]:
-    loops = (path.ops for path in candidate.estimate.paths if path.depth)
-    return {op for ops in loops if any(op.kind is Kind.MFMA for op in ops) for op in ops}

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from wavesched.model.cost import NOP_PRICE
 from wavesched.model.groups.slots import filled_slots, same_pattern
 from wavesched.model.native import Ints, Words, compiled, inner
 from wavesched.model.timing.simulator import Wave
@@ -34,6 +33,7 @@ def walk_on(
     best_bases: Ints,
     slot_row: Words,
     plan: Pass,
+    nop_price: float,
 ) -> None:
     """Walk on from `walk.order`, keeping the best in `walk.best` and `best_bases`.
 
@@ -59,7 +59,7 @@ def walk_on(
         limit = energy - plan.temperature * math.log(np.random.random() + 1e-300)
         limit -= plan.strictness * (new_empty - empty)
         cycles = cycles_of(tables, wave, walk, plan, False, UNLIMITED)
-        cost = cycles + NOP_PRICE * count_nops(wave, order, plan)
+        cost = cycles + nop_price * count_nops(wave, order, plan)
         if plan.stressed and cost <= limit:  # slower memory makes nothing faster
             cost += SLOW_SHARE * (
                 cycles_of(stress, stress_wave, walk, plan, True, UNLIMITED) - cycles
