@@ -27,9 +27,9 @@ from generated.kernels import generate
 from generated.tiles import generate_tiled
 from generated.trials import ESCAPED, STATEMENTS, Trial, try_baseline, try_kernel
 
+from wavesched.checks.executor.faults import Stop
 from wavesched.errors import WaveschedError
 from wavesched.toolchain.llc import find_llc
-from wavesched.verify.executor.faults import Stop
 
 llc = cache(find_llc)
 

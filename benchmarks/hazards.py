@@ -21,6 +21,8 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 from hazard_oracle import CPUS, as_mir, compare, random_sequences
 
+from wavesched.checks.guards import lost_guards
+from wavesched.checks.waits.missing import check_waits
 from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program, target_id_in
 from wavesched.formats.llvm_ir.reader import load_module
@@ -30,8 +32,6 @@ from wavesched.model.hazards.matcher import rules_for
 from wavesched.toolchain.llc import find_llc
 from wavesched.toolchain.mir_repairs import round_trippable
 from wavesched.toolchain.process import run
-from wavesched.verify.guards import lost_guards
-from wavesched.verify.waits.missing import check_waits
 
 NOP = re.compile(r"^\t[sv]_nop\b.*\n", re.MULTILINE)
 WAIT = re.compile(r"^\s+s_wait(cnt(_vscnt)?|_\w+cnt) .*\n", re.MULTILINE | re.IGNORECASE)

@@ -10,12 +10,12 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from wavesched.checks.gate import Gate
+from wavesched.checks.values import is_same_code, unproved_change
 from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
 from wavesched.toolchain.assembler import find_assembler
 from wavesched.toolchain.tools import find_tool
-from wavesched.verify.gate import Gate
-from wavesched.verify.values import is_same_code, unproved_change
 
 OPTIONS = ("-amdgpu-sched-strategy=max-ilp", "-disable-lsr")
 SIZES = (3_000, 12_000)

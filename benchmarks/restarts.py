@@ -14,6 +14,8 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from wavesched.checks.guards import lost_guards
+from wavesched.checks.objects import object_faults
 from wavesched.errors import ToolError, WaveschedError
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.asm.splice import launched_like, spliced
@@ -23,8 +25,6 @@ from wavesched.ir.opcodes import Kind
 from wavesched.toolchain.assembler import find_assembler
 from wavesched.toolchain.llc import find_llc
 from wavesched.transforms.restart import Point, Restarter, UnrestartableError
-from wavesched.verify.guards import lost_guards
-from wavesched.verify.objects import object_faults
 
 CPUS = "gfx803,gfx900,gfx908,gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1201,gfx1250"
 SAME, FENCE_WAITS, FAULT = "identical", "identical but for added waits", "FAULT"

@@ -25,11 +25,11 @@ from peers.tasks import as_region, generated, reduced
 from timing import run_timed
 
 import wavesched
+from wavesched.checks.schedule import check_schedule
 from wavesched.clock import core_count
 from wavesched.configs.machine import load_machine
 from wavesched.jobs.extract import region_json
 from wavesched.results.schedule import Figures, Issue
-from wavesched.verify.schedule import check_schedule
 
 PEERS = {"textbook": "textbook", "PyJobShop": "with_pyjobshop", "SLOTHY": "with_slothy"}
 SIZE_CLASSES = {"up to 50": range(51), "51 to 200": range(51, 201), "over 200": range(201, 10**6)}

@@ -15,13 +15,13 @@ from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
+from wavesched.checks.execution import Baseline
 from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
 from wavesched.ir.code import reg_units_of
 from wavesched.ir.loops import loop_tree
 from wavesched.ir.opcodes import IMMOVABLE, MEMORY, Kind
 from wavesched.toolchain.tools import find_tool
-from wavesched.verify.execution import Baseline
 
 STRATEGIES = {
     "max-ilp": "-amdgpu-sched-strategy=max-ilp",

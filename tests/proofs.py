@@ -1,8 +1,8 @@
 """Small functions written on one line, and what the static proof makes of two of them."""
 
+from wavesched.checks.values import unproved_change
 from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
-from wavesched.verify.values import unproved_change
 
 ENTER, LEAVE = "s_and_saveexec_b64 s[10:11], s[8:9]", "s_or_b64 exec, exec, s[10:11]"
 

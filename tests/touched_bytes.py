@@ -5,10 +5,10 @@ from unittest.mock import patch
 
 import numpy as np
 
+from wavesched.checks.executor.memory import Lds, Scratch
+from wavesched.checks.executor.wave import Schedule, Wave
 from wavesched.ir.loops import loop_tree
 from wavesched.ir.opcodes import Kind
-from wavesched.verify.executor.memory import Lds, Scratch
-from wavesched.verify.executor.wave import Schedule, Wave
 
 
 class Touches:

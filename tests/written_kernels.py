@@ -4,13 +4,13 @@ import struct
 
 import numpy as np
 
+from wavesched.checks.execution import compare_kernels
+from wavesched.checks.executor.launch import Launch
+from wavesched.checks.executor.machine import Kernel
+from wavesched.checks.executor.memory import buffer_address
+from wavesched.checks.executor.wave import Schedule
 from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
-from wavesched.verify.execution import compare_kernels
-from wavesched.verify.executor.launch import Launch
-from wavesched.verify.executor.machine import Kernel
-from wavesched.verify.executor.memory import buffer_address
-from wavesched.verify.executor.wave import Schedule
 
 OUT, IN = buffer_address(1), buffer_address(2)
 EARLY, LATE = Schedule(), Schedule(late=True)

@@ -26,7 +26,7 @@ def test_every_command_is_a_function():
     assert [name for name in wavesched.__all__ if not callable(getattr(wavesched, name))] == []
 
 
-@pytest.mark.parametrize("first", ["wavesched", "wavesched.verify.gate"])
+@pytest.mark.parametrize("first", ["wavesched", "wavesched.checks.gate"])
 def test_verify_works_whatever_was_imported_first(first):
     script = f"""
 import {first}

@@ -6,11 +6,11 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from wavesched.checks.executor import alu
+from wavesched.checks.executor.alu.rounding import FNUZ_MINIFLOATS, MINIFLOATS, fma32, fma64
+from wavesched.checks.executor.registers import Registers, Target, scalar_slot, vector_slot
 from wavesched.formats.asm.reader import read_program
 from wavesched.ir.code import physical_register
-from wavesched.verify.executor import alu
-from wavesched.verify.executor.alu.rounding import FNUZ_MINIFLOATS, MINIFLOATS, fma32, fma64
-from wavesched.verify.executor.registers import Registers, Target, scalar_slot, vector_slot
 
 LANES = np.arange(64)
 

@@ -7,10 +7,10 @@ import pytest
 from support import EXAMPLES, KERNELS, ROOT
 from written_kernels import edited, judged, written
 
+from wavesched.checks.execution import Baseline, Stated
 from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
 from wavesched.toolchain.tools import find_tool
-from wavesched.verify.execution import Baseline, Stated
 
 WRONG_CODE = KERNELS / "wrong_code"
 STORE = "global_store_dword v1, v2, s[4:5]"

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from written_kernels import EARLY, IN, LATE, execute, output, written
 
-from wavesched.verify.executor.faults import Fault, NotUnderstood
-from wavesched.verify.executor.memory import Content, GlobalMemory, buffer_address
+from wavesched.checks.executor.faults import Fault, NotUnderstood
+from wavesched.checks.executor.memory import Content, GlobalMemory, buffer_address
 
 LANES = range(64)
 STORE = "s_waitcnt vmcnt(0) lgkmcnt(0)\nglobal_store_dword v1, v2, s[4:5]"

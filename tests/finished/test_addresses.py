@@ -11,13 +11,13 @@ from generated.kernels import NAME, TARGETS, generate
 from touched_bytes import Touches
 from written_kernels import IN, OUT, written
 
+from wavesched.checks.executor.launch import Launch
+from wavesched.checks.executor.machine import Kernel
 from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
 from wavesched.ir.addresses import Addresses
 from wavesched.ir.opcodes import MEMORY, Kind
 from wavesched.toolchain.module import Module
-from wavesched.verify.executor.launch import Launch
-from wavesched.verify.executor.machine import Kernel
 
 
 def with_size(text, sides):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from wavesched.checks.objects import object_faults
 from wavesched.configs.machine import load_machine
 from wavesched.errors import InputError
 from wavesched.formats.asm.allocation import vector_budget, with_registers
@@ -12,7 +13,6 @@ from wavesched.formats.asm.reader import read_program
 from wavesched.toolchain.assembler import find_assembler
 from wavesched.toolchain.llc import find_llc
 from wavesched.toolchain.module import Module
-from wavesched.verify.objects import object_faults
 
 pytestmark = pytest.mark.usefixtures("llc")
 

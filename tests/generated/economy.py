@@ -16,11 +16,11 @@ from tempfile import TemporaryFile
 
 import llvmlite.binding as llvm
 
+from wavesched.checks.gate import Gate
 from wavesched.children import TOOLS
 from wavesched.model.throughput import clocks
 from wavesched.toolchain import _driver
 from wavesched.transforms import contest
-from wavesched.verify.gate import Gate
 
 _SECONDS = 120  # after which a compiler is taken to hang
 

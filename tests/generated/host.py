@@ -10,9 +10,9 @@ import numpy as np
 
 from generated.builder import HOST
 from generated.kernels import COUNTERS, INPUT_WORDS, NAME, SLOTS
-from wavesched.verify.executor.launch import Launch
-from wavesched.verify.executor.machine import Kernel
-from wavesched.verify.executor.memory import buffer_address
+from wavesched.checks.executor.launch import Launch
+from wavesched.checks.executor.machine import Kernel
+from wavesched.checks.executor.memory import buffer_address
 
 GROUP, BOUNDS = 1, (7, 3)  # the workgroup that runs, and the kernel's two integers
 

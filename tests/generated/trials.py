@@ -14,6 +14,9 @@ from contests import held, module_contests
 
 from generated.host import run_on_executor, run_on_host
 from generated.kernels import NAME
+from wavesched.checks.executor.faults import Stop
+from wavesched.checks.executor.wave import Schedule
+from wavesched.checks.values import unproved_change
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.asm.splice import spliced
 from wavesched.formats.llvm_ir.reader import load_module
@@ -22,9 +25,6 @@ from wavesched.transforms.finished.skips import without_skips
 from wavesched.transforms.finished.unpack import unpacked
 from wavesched.transforms.llvm_options import COMBINABLE, POST_RA_OPTIONS
 from wavesched.transforms.reschedule.transform import Reschedule
-from wavesched.verify.executor.faults import Stop
-from wavesched.verify.executor.wave import Schedule
-from wavesched.verify.values import unproved_change
 
 EFFORT = 0.01
 STATEMENTS = 5  # time grows with size, and most faults show in small kernels

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 from support import KERNELS
 
+from wavesched.checks.guards import lost_guards
 from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.transforms.padding import restore_waits
-from wavesched.verify.guards import lost_guards
 
 INPUTS = Path(__file__).parent / "inputs"
 WRITE, READ = "ds_write_b32 v0, v1", "ds_read_b32 v2, v0"

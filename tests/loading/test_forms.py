@@ -5,11 +5,11 @@ import re
 import pytest
 from support import EXAMPLES
 
+from wavesched.checks.hazards import check_program
 from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.source import read_source
 from wavesched.formats.load import load_program
 from wavesched.ir.opcodes import Kind
-from wavesched.verify.hazards import check_program
 
 MODULE = """
 target triple = "amdgcn-amd-amdhsa"

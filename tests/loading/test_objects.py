@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 from support import ROOT
 
-from wavesched.verify.objects import object_faults
+from wavesched.checks.objects import object_faults
 
 DATA = """
 target triple = "amdgcn-amd-amdhsa"

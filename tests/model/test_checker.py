@@ -6,10 +6,10 @@ import pytest
 from random_regions import legal_orders, random_problem
 from support import best_of, edge, region
 
+from wavesched.checks.schedule import check_result
+from wavesched.checks.schedule.order import order_violations
 from wavesched.configs.machine import load_machine
 from wavesched.results.schedule import Issue, RegionResult
-from wavesched.verify.schedule import check_result
-from wavesched.verify.schedule.order import order_violations
 
 GFX942 = load_machine("gfx942")
 

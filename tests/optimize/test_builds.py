@@ -6,9 +6,9 @@ from pipelines.hinted import INPUTS, from_hip
 from support import EXAMPLES, KERNELS
 
 import wavesched
+from wavesched.checks.values import is_same_code
 from wavesched.clock import CORES_VARIABLE
 from wavesched.formats.asm.reader import read_program
-from wavesched.verify.values import is_same_code
 
 BUILDS = KERNELS / "builds"
 IR = KERNELS.parent / "llvm_ir"

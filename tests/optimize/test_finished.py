@@ -8,11 +8,11 @@ from contests import EFFORT
 from support import EXAMPLES, KERNELS, error_of, run, run_json
 
 import wavesched
+from wavesched.checks.values import is_same_code
 from wavesched.formats.asm.parts import Edit, Parts
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.toolchain.llc import Llc
-from wavesched.verify.values import is_same_code
 
 FILLABLE = KERNELS / "nops_fillable.ll"
 QUICK = "--effort", EFFORT

@@ -4,8 +4,8 @@ import pytest
 from contests import module_contests
 from support import KERNELS
 
+from wavesched.checks.gate import Ruling
 from wavesched.transforms.contest import LATE_RULINGS, MENDED
-from wavesched.verify.gate import Ruling
 
 
 @pytest.fixture

@@ -10,11 +10,11 @@ from contests import EFFORT
 from support import KERNELS, error_of, run
 
 import wavesched
+from wavesched.checks.values import is_same_code
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.asm.splice import spliced
 from wavesched.toolchain.llc import Llc
 from wavesched.toolchain.tools import find_tool
-from wavesched.verify.values import is_same_code
 
 HEADER = """
 #define __global__ extern "C" __attribute__((global))
@@ -170,7 +170,7 @@ def test_a_crash_costs_no_other_function_its_gain(compiled, monkeypatch, broken,
 
 
 def test_a_kernel_on_which_the_executor_fails_is_only_reordered(compiled, monkeypatch):
-    monkeypatch.setattr("wavesched.verify.execution.Suite", lambda *_: 1 / 0)
+    monkeypatch.setattr("wavesched.checks.execution.Suite", lambda *_: 1 / 0)
     result = optimized(compiled("all", SCALE))
     assert "the executor failed with ZeroDivisionError" in result.warnings[0]
     assert all(outcome.verdict == "unverified" for outcome in result.functions if outcome.steps)

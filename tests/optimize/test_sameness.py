@@ -2,8 +2,8 @@
 
 import pytest
 
+from wavesched.checks.mir import differences
 from wavesched.formats.logs.dag import independence_in
-from wavesched.verify.mir import differences
 
 
 def mir(*lines, later="S_ENDPGM 0", cpu="gfx942"):

@@ -10,9 +10,9 @@ from contests import held, module_contests
 from support import KERNELS
 
 import wavesched
+from wavesched.checks.hazards import check_program
 from wavesched.formats.asm.reader import read_program
 from wavesched.jobs.optimize.finalists import result_of
-from wavesched.verify.hazards import check_program
 
 FAULTS = KERNELS / "wrong_code"
 

@@ -10,12 +10,12 @@ from generated.host import run_on_executor
 from generated.kernels import FEATURES, NAME, generate
 from generated.tiles import generate_tiled
 
+from wavesched.checks.executor.wave import Schedule
+from wavesched.checks.values import unproved_change
 from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.llvm_ir.reader import load_module
 from wavesched.ir.opcodes import Kind
-from wavesched.verify.executor.wave import Schedule
-from wavesched.verify.values import unproved_change
 
 SEEDS = range(int(os.environ.get("WAVESCHED_TEST_SEEDS", "6")))
 MUTANTS = 30

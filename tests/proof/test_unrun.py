@@ -4,11 +4,11 @@ import pytest
 from support import run, run_json
 from written_kernels import edited, written
 
+from wavesched.checks.gate import Gate
+from wavesched.checks.values import unproved_change, unproved_unrun_code
 from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
 from wavesched.toolchain.assembler import find_assembler
-from wavesched.verify.gate import Gate
-from wavesched.verify.values import unproved_change, unproved_unrun_code
 
 # No launch makes the square of `n` equal to 3.
 BASELINE = written("""

@@ -6,6 +6,7 @@ from random import Random
 import pytest
 from written_kernels import EARLY, LATE, output, written
 
+from wavesched.checks.gate import Gate
 from wavesched.clock import Deadline
 from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
@@ -16,7 +17,6 @@ from wavesched.transforms.contest import Contest, Context
 from wavesched.transforms.padding import pad_assembly
 from wavesched.transforms.reschedule import search
 from wavesched.transforms.reschedule.transform import Reschedule
-from wavesched.verify.gate import Gate
 
 pytestmark = pytest.mark.usefixtures("llc")
 

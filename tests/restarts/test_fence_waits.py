@@ -2,6 +2,7 @@
 
 import pytest
 
+from wavesched.checks.guards import lost_guards
 from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.edits import edited
@@ -9,7 +10,6 @@ from wavesched.formats.mir.reader import read_mir
 from wavesched.transforms.reorder.entry_waits import loop_entry_waits
 from wavesched.transforms.restart import Point
 from wavesched.transforms.restart.fence_waits import with_fence_waits
-from wavesched.verify.guards import lost_guards
 
 
 @pytest.mark.parametrize("cpu", ["gfx942", "gfx1030", "gfx1100", "gfx1201", "gfx1250"])

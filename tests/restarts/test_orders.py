@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from support import run_json
 
+from wavesched.checks.mir import differences
 from wavesched.configs.machine import load_machine
 from wavesched.formats.logs.dag import Independence, independence_in
 from wavesched.formats.mir.reader import read_mir
@@ -12,7 +13,6 @@ from wavesched.model.problem import Problem
 from wavesched.model.regions.bodies import bodies_of
 from wavesched.model.regions.function import FunctionRegions
 from wavesched.model.regions.memory import memory_order
-from wavesched.verify.mir import differences
 
 IR = """--- |
   define amdgpu_kernel void @k(ptr addrspace(1) noalias align 4 %own, ptr addrspace(1) %a, ptr addrspace(1) %b) #0 {

@@ -10,6 +10,7 @@ import pytest
 from random_regions import brute_force, config_of, legal_orders, random_problem, random_region
 
 from wavesched import Region, solve
+from wavesched.checks.schedule import check_schedule
 from wavesched.clock import Budget, Deadline
 from wavesched.configs.machine import load_machine
 from wavesched.files import validate
@@ -26,7 +27,6 @@ from wavesched.solver.local_search import LocalSearch
 from wavesched.solver.proof import Effort, Prover
 from wavesched.solver.symmetry import symmetric_nodes_of
 from wavesched.solver.windows import own_tails
-from wavesched.verify.schedule import check_schedule
 
 SEEDS = int(os.environ.get("WAVESCHED_TEST_SEEDS", "240"))
 ODD_SEEDS = [933]  # its hint makes CP-SAT's presolve throw

@@ -8,6 +8,7 @@ import pytest
 from rich.console import Console
 from xcnt.rows import row_kernel
 
+from wavesched.checks.gate import Ruling
 from wavesched.clock import Deadline
 from wavesched.configs.machine import load_machine
 from wavesched.errors import InputError, InternalError
@@ -16,7 +17,6 @@ from wavesched.report.xcnt import xcnt_report
 from wavesched.toolchain.mir_repairs import restartable
 from wavesched.toolchain.module import Module
 from wavesched.transforms.xcnt import accesses
-from wavesched.verify.gate import Ruling
 
 GFX1250 = load_machine("gfx1250")
 
@@ -175,7 +175,7 @@ def test_other_cpus_and_bad_options_need_no_llc():
 
 def test_a_rewrite_that_runs_differently_is_not_given_out(llc, monkeypatch):
     monkeypatch.setattr(
-        "wavesched.verify.gate.Gate.execute", lambda *_: Ruling("different", ["a word"])
+        "wavesched.checks.gate.Gate.execute", lambda *_: Ruling("different", ["a word"])
     )
     kernel, _ = rewritten(llc, row_kernel(8))
     assert kernel.after == kernel.before

@@ -5,6 +5,7 @@ from typing import Unpack
 
 import numpy as np
 
+from wavesched.checks.schedule import check_result
 from wavesched.configs.machine import Machine
 from wavesched.errors import InputError, unknown
 from wavesched.files import read_model
@@ -16,7 +17,6 @@ from wavesched.model.timing.simulator import new_wave, simulate
 from wavesched.model.timing.tables import tables_of
 from wavesched.results.record import Record
 from wavesched.results.schedule import Issue, SolveResult
-from wavesched.verify.schedule import check_result
 
 
 class BrokenRule(Record):

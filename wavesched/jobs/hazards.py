@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from wavesched.checks.hazards import check_program, check_wait_states, place_of
 from wavesched.configs.machine import Machine, load_machine
 from wavesched.errors import InputError
 from wavesched.files import (
@@ -27,7 +28,6 @@ from wavesched.model.hazards.matcher import rules_for
 from wavesched.model.timing.xcnt import predict_waits
 from wavesched.results.hazards import HazardResult, TranslationWait
 from wavesched.transforms import padding
-from wavesched.verify.hazards import check_program, check_wait_states, place_of
 
 _WANTED = "hazards are checked in assembly, a listing, a code object or post-RA MIR"
 

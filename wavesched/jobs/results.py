@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from wavesched.checks.schedule import check_result, check_schedule, insist
 from wavesched.ir.region import Region
 from wavesched.model.groups.matching import slot_bound
 from wavesched.model.timing.timeline import timeline
 from wavesched.results.schedule import HeuristicResult, RegionResult, Status
 from wavesched.solver.search import Search
-from wavesched.verify.schedule import check_result, check_schedule, insist
 
 
 def infeasible(region: Region, conflict: list[str], status: Status = "infeasible") -> RegionResult:

@@ -5,6 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from wavesched.checks.execution import Stated, compare_kernels
+from wavesched.checks.execution.descriptors import descriptor_faults, descriptor_notes, shortfalls
+from wavesched.checks.execution.inputs import argument_names
+from wavesched.checks.executor.metadata import MOST_LDS, MOST_THREADS
+from wavesched.checks.guards import lost_guards
+from wavesched.checks.hazards import check_program
+from wavesched.checks.values import unproved_change
 from wavesched.configs.machine import Machine, load_machine
 from wavesched.errors import InputError, unknown
 from wavesched.files import errors_in
@@ -13,13 +20,6 @@ from wavesched.ir.code import Function
 from wavesched.ir.program import Program
 from wavesched.results.hazards import Violation
 from wavesched.results.verify import KernelFault, KernelVerdict, VerifyResult
-from wavesched.verify.execution import Stated, compare_kernels
-from wavesched.verify.execution.descriptors import descriptor_faults, descriptor_notes, shortfalls
-from wavesched.verify.execution.inputs import argument_names
-from wavesched.verify.executor.metadata import MOST_LDS, MOST_THREADS
-from wavesched.verify.guards import lost_guards
-from wavesched.verify.hazards import check_program
-from wavesched.verify.values import unproved_change
 
 MOST_WORKGROUPS = (1 << 31) - 1
 _MOST_OF_A_KIND = 5

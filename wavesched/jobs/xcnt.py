@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import get_args
 
+from wavesched.checks.gate import Gate
 from wavesched.clock import Deadline
 from wavesched.configs.machine import Machine
 from wavesched.errors import InputError, ToolError, unknown
@@ -15,7 +16,6 @@ from wavesched.toolchain.module import Module
 from wavesched.transforms.contest import Contest, Context
 from wavesched.transforms.restart import Point, Restart, Restarter
 from wavesched.transforms.xcnt.search import KILL_DISTANCE, WINDOW, BaseSearch
-from wavesched.verify.gate import Gate
 
 RESTART = f"-start-after={Point.SGPRS_ALLOCATED}"
 

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from wavesched.checks.gate import Gate, Ruling
 from wavesched.clock import Deadline, core_count
 from wavesched.errors import InputError, ToolError
 from wavesched.formats.asm.reader import read_program
@@ -32,7 +33,6 @@ from wavesched.transforms.padding import pad_assembly, restore_waits
 from wavesched.transforms.ranking import cost_of, is_worth_making
 from wavesched.transforms.remarks import Remarks, described, is_our_bug
 from wavesched.transforms.restart import Restarter
-from wavesched.verify.gate import Gate, Ruling
 
 MENDED = "waits and no-ops that LLVM left out"
 GRACE_SECONDS = 3.0  # a compile that starts near the end of a time limit may still finish

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, Unpack
 
+from wavesched.checks.gate import Gate
 from wavesched.clock import Deadline
 from wavesched.configs.machine import load_machine
 from wavesched.errors import ToolError as ToolError
@@ -36,7 +37,6 @@ from wavesched.toolchain.assembler import find_assembler
 from wavesched.toolchain.llc import find_llc as find_llc
 from wavesched.transforms.contest import Context, Pipelines
 from wavesched.transforms.restart import Restarter as Restarter
-from wavesched.verify.gate import Gate
 
 _INPUTS = FileKind.IR, FileKind.ASSEMBLY, FileKind.OBJECT
 

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
+from wavesched.checks.gate import Gate
+from wavesched.checks.hazards import check_program
 from wavesched.configs.machine import Machine
 from wavesched.errors import InputError, ToolError
 from wavesched.formats.llvm_ir.owner import owners_build
@@ -11,8 +13,6 @@ from wavesched.toolchain.assembler import find_assembler
 from wavesched.toolchain.llc import Llc
 from wavesched.toolchain.module import Module
 from wavesched.transforms.padding import pad_assembly
-from wavesched.verify.gate import Gate
-from wavesched.verify.hazards import check_program
 
 
 def owners_baseline(module: Module, llc: Llc, machine: Machine) -> tuple[Module, Gate]:

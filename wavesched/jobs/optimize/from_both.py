@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from wavesched.checks.values import is_same_code
 from wavesched.errors import InputError, ToolError
 from wavesched.formats.asm.splice import places_of, spliced_into
 from wavesched.formats.asm.transplant import transplanted
@@ -25,7 +26,6 @@ from wavesched.toolchain.module import Module
 from wavesched.transforms.candidate import Candidate
 from wavesched.transforms.contest import Contest
 from wavesched.transforms.restart import Restarter
-from wavesched.verify.values import is_same_code
 
 _RULES_OUT = {
     "user_sgpr_flat_scratch_init": '"amdgpu-no-flat-scratch-init"',

@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from wavesched.checks.gate import Gate
+from wavesched.checks.values import is_same_code
 from wavesched.errors import InputError, ToolError
 from wavesched.formats.asm.parts import Edit, Part, Parts
 from wavesched.jobs.optimize.functions import Build, ModuleContests
 from wavesched.model.groups.hints import Hints
 from wavesched.transforms.candidate import Candidate
 from wavesched.transforms.contest import Contest
-from wavesched.verify.gate import Gate
-from wavesched.verify.values import is_same_code
 
 
 @dataclass(kw_only=True)

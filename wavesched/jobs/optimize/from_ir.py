@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from wavesched.checks.gate import Gate
+from wavesched.checks.values import is_same_code
 from wavesched.configs.machine import load_machine
 from wavesched.errors import ToolError
 from wavesched.formats.asm.splice import spliced
@@ -17,8 +19,6 @@ from wavesched.model.groups.hints import Hints
 from wavesched.toolchain.module import Module
 from wavesched.transforms.candidate import Candidate
 from wavesched.transforms.contest import Contest
-from wavesched.verify.gate import Gate
-from wavesched.verify.values import is_same_code
 
 
 @dataclass(kw_only=True)

@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Literal
 
+from wavesched.checks.gate import Gate
 from wavesched.clock import Deadline, core_count
 from wavesched.errors import InternalError
 from wavesched.ir.code import Function
@@ -24,7 +25,6 @@ from wavesched.model.timing.score import score_estimate, total_score
 from wavesched.results.score import KernelScore
 from wavesched.transforms.candidate import Candidate
 from wavesched.transforms.contest import Contest, Context
-from wavesched.verify.gate import Gate
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from wavesched.checks.gate import Gate
+from wavesched.checks.values import is_same_code
 from wavesched.errors import InputError, ToolError
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.mir.documents import Document, documents_of
@@ -14,8 +16,6 @@ from wavesched.toolchain.llc import Llc
 from wavesched.toolchain.module import Module
 from wavesched.transforms.candidate import Recipe
 from wavesched.transforms.restart import Point, Restart
-from wavesched.verify.gate import Gate
-from wavesched.verify.values import is_same_code
 
 Emit = Literal["asm", "mir", "hsaco"]
 

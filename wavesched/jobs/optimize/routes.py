@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
+from wavesched.checks.gate import Gate, hazards_in
 from wavesched.configs.machine import Machine, load_machine
 from wavesched.errors import InputError, ToolError
 from wavesched.files import errors_in
@@ -28,7 +29,6 @@ from wavesched.toolchain.assembler import Assembler, find_assembler
 from wavesched.toolchain.llc import find_llc
 from wavesched.transforms.contest import Context, Pipelines
 from wavesched.transforms.restart import Restarter
-from wavesched.verify.gate import Gate, hazards_in
 
 FINISHING_RUNS = 5  # under a time limit, the time of this many plain compiles is kept for the gate
 

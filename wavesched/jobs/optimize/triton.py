@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from wavesched.checks.gate import Gate
 from wavesched.configs.machine import load_machine
 from wavesched.errors import InputError, ToolError
 from wavesched.formats.mir.reader import read_mir
@@ -17,7 +18,6 @@ from wavesched.toolchain.module import Module
 from wavesched.toolchain.triton.compiler import TritonLlvm
 from wavesched.transforms.contest import Contest, Context
 from wavesched.transforms.restart import Restarter
-from wavesched.verify.gate import Gate
 
 MIR_TIME_SHARE = 0.4  # of a time limit. Rescheduling the finished code gets the rest.
 

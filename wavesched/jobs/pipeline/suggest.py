@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from wavesched.checks.gate import Gate
 from wavesched.clock import Deadline
 from wavesched.errors import ToolError
 from wavesched.ir.masks import MASK_BITS, mask_name, matches
@@ -22,7 +23,6 @@ from wavesched.toolchain.embedded_llc import EmbeddedLlc
 from wavesched.transforms.contest import Contest, Context
 from wavesched.transforms.group_barriers import GroupBarriers
 from wavesched.transforms.restart import Restarter
-from wavesched.verify.gate import Gate
 
 _SLOW = ("mfma", "ds_read", "ds_write", "vmem_read", "vmem_write")
 _CLASSES = _SLOW, (*_SLOW, "trans"), (*_SLOW, "trans", "valu")  # ever more detailed descriptions

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from wavesched.checks.schedule import check_schedule, insist
 from wavesched.ir.masks import mask_name
 from wavesched.jobs.pipeline.analysis import PipelineAnalysis
 from wavesched.model.groups.matching import slot_bound
@@ -20,7 +21,6 @@ from wavesched.results.pipeline import (
     PipelineOutcome,
     Verdict,
 )
-from wavesched.verify.schedule import check_schedule, insist
 
 Timings = dict[str, OrderFigures]  # "llvm", "best" and "unconstrained"
 

@@ -6,6 +6,9 @@ hazard that the instruction was covering.
 
 from collections.abc import Callable, Mapping, Sequence
 
+from wavesched.checks.guards import GuardComparison
+from wavesched.checks.waits.missing import MissingWait, check_waits, tightest
+from wavesched.checks.waits.scoreboard import Pending
 from wavesched.configs.machine import Machine
 from wavesched.errors import InputError
 from wavesched.formats.asm.reader import read_program
@@ -17,9 +20,6 @@ from wavesched.model.hazards.check import HazardCheck
 from wavesched.model.hazards.matcher import rules_for
 from wavesched.model.hazards.pinned import pinned_code
 from wavesched.transforms.padding.inserter import Inserter
-from wavesched.verify.guards import GuardComparison
-from wavesched.verify.waits.missing import MissingWait, check_waits, tightest
-from wavesched.verify.waits.scoreboard import Pending
 
 Reader = Callable[[str], Program]
 _MOST_ROUNDS = 3

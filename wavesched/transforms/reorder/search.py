@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from wavesched.checks.schedule import check_schedule, insist
 from wavesched.clock import Deadline
 from wavesched.configs.machine import Machine
 from wavesched.formats.edits import Edits, edited
@@ -18,7 +19,6 @@ from wavesched.solver.heuristic_search import HeuristicSearch
 from wavesched.solver.incumbent import Incumbent
 from wavesched.solver.rounds import run_rounds
 from wavesched.transforms.reorder.writeback import reordering
-from wavesched.verify.schedule import check_schedule, insist
 
 Caps = dict[Pool, int]
 

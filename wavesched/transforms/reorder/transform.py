@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from wavesched.checks.mir import differences
 from wavesched.clock import Deadline
 from wavesched.errors import InternalError, ToolError
 from wavesched.formats.edits import edited
@@ -18,7 +19,6 @@ from wavesched.transforms.reorder.caps import CapLadder
 from wavesched.transforms.reorder.entry_waits import loop_entry_waits
 from wavesched.transforms.reorder.search import Reordering
 from wavesched.transforms.restart import Point, Restart
-from wavesched.verify.mir import differences
 
 ENTRY_WAIT = "a wait before loops"
 # The most that a search may do at the default effort, in simulated instructions.

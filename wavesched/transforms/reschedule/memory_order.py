@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
+from wavesched.checks.guards.allowances import guard_allowance
+from wavesched.checks.guards.points import survey
+from wavesched.checks.waits.accesses import Access, Traffic, access_of
+from wavesched.checks.waits.scoreboard import Scoreboard, walk
 from wavesched.configs.machine import Machine
 from wavesched.formats.waits import WaitCounter, Waits, counter_limit, stated_waits
 from wavesched.ir import traits
 from wavesched.ir.code import Function, Op
 from wavesched.ir.opcodes import DS, MEMORY, WRITES_MEMORY, Kind
 from wavesched.model.throughput.steps import is_spill
-from wavesched.verify.guards.allowances import guard_allowance
-from wavesched.verify.guards.points import survey
-from wavesched.verify.waits.accesses import Access, Traffic, access_of
-from wavesched.verify.waits.scoreboard import Scoreboard, walk
 
 # Other waves may be waiting to see these finish.
 _PUBLISHED = (Traffic.STORE, Traffic.ORDERED, Traffic.CACHE, Traffic.LDS_DMA, Traffic.LDS_WRITE)

@@ -6,6 +6,7 @@ from random import Random
 
 import numpy as np
 
+from wavesched.checks.schedule import check_schedule, insist
 from wavesched.clock import Deadline
 from wavesched.formats.edits import Edits
 from wavesched.formats.waits import Waits
@@ -25,7 +26,6 @@ from wavesched.transforms.reschedule.lifting import Lifted
 from wavesched.transforms.reschedule.rewrite import rewritten
 from wavesched.transforms.reschedule.streams import StreamMaker
 from wavesched.transforms.reschedule.walk import walk_on
-from wavesched.verify.schedule import check_schedule, insist
 
 HOTTEST, COLDEST, STAGES = 1.0, 0.1, 10  # temperatures are in cycles
 SLOT_PRICE = 1.0  # cycles for an empty group slot at first; it rises steeply as the walk cools

@@ -7,6 +7,10 @@ branch that skips a load, can call for more.
 from collections.abc import Iterator, Mapping
 from itertools import chain
 
+from wavesched.checks.guards import GuardComparison
+from wavesched.checks.waits.accesses import Access
+from wavesched.checks.waits.missing import check_waits, tightest
+from wavesched.checks.waits.scoreboard import Pending, Scoreboard, walk
 from wavesched.configs.machine import Machine
 from wavesched.formats.asm.reader import read_program
 from wavesched.formats.edits import Editor
@@ -16,10 +20,6 @@ from wavesched.ir.code import Function, Op
 from wavesched.ir.loops import loop_tree
 from wavesched.ir.opcodes import Kind
 from wavesched.transforms.padding import pad_assembly
-from wavesched.verify.guards import GuardComparison
-from wavesched.verify.waits.accesses import Access
-from wavesched.verify.waits.missing import check_waits, tightest
-from wavesched.verify.waits.scoreboard import Pending, Scoreboard, walk
 
 Lacking = dict[Op, list[Pending]]  # what must finish before each instruction
 

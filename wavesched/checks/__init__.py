@@ -1,0 +1,1 @@
+"""The gate, and checks that share no logic with what they check."""
