@@ -37,7 +37,7 @@ class CheckResult(Record):
     checked: list[str]
     unscheduled: list[str]  # results without a schedule: that none exists is not checked
     violations: list[BrokenRule]
-    retimed: list[Retimed] = []
+    retimed: list[Retimed]
 
 
 def check(
