@@ -52,6 +52,8 @@ def test_a_result_is_reused_only_while_nothing_changes(tmp_path, monkeypatch):
     assert outcome() == ("done", "cb")
     setting.write_text("d")
     assert [outcome(), outcome()] == [("done", "cd"), ("reused", "cd")]
+    file.with_suffix(".json").write_text('{"shared": 1024}')  # Triton's account of the launch
+    assert [outcome(), outcome()] == [("done", "cd"), ("reused", "cd")]
     for stored in runner.results.iterdir():
         stored.write_text('{"text": ')
     assert outcome() == ("done", "cd")

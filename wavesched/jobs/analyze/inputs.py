@@ -178,8 +178,8 @@ def triton_launch(path: Path, program: Program, warnings: list[str]) -> Launch:
     """Triton's cache has a kernel's dynamic LDS in a JSON file beside its code."""
     beside = path.with_suffix(".json")
     try:
-        data = read_data(beside) if beside.is_file() else None
-    except InputError:  # it is some other program's file
+        data = read_data(beside)
+    except InputError:  # there is none, or it is some other program's file
         data = None
     if not isinstance(data, dict) or str(data.get("name")) not in program.by_name:
         return Launch()

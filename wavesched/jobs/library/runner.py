@@ -4,7 +4,7 @@ import math
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
@@ -118,6 +118,8 @@ class Runner:
         self, job: Job[Result], path: Path, shared: Mapping[Path, bytes], toolchains: list[str]
     ) -> Task:
         contents = {**shared, path: read_bytes(path)}
+        with suppress(InputError):  # Triton states a kernel's launch in a file beside it
+            contents[path.with_suffix(".json")] = read_bytes(path.with_suffix(".json"))
         patience = math.inf if job.seconds is None else job.seconds + self.overtime
         version = installed_version()
         return Task(job.work, path, job.options, contents, patience, version, toolchains)
