@@ -13,6 +13,8 @@ TARGET_DIRECTIVE = re.compile(
     r'^[ \t]*\.(?:amdgcn_target|amd_amdgpu_isa)\s+"((?:[^"-]*-){3}[^"-]*)-([^"]+)"',
     re.MULTILINE | re.IGNORECASE,
 )
+# Newer LLVMs name the GPU in the triple, as in `amdgpu9.42`, and spell out an unknown environment.
+_NEW_TRIPLE = re.compile(r"amdgpu[\w.]*(-\w*-\w*-)(?:unknown)?", re.IGNORECASE)
 _WAVE_SIZE_IS_STATED = re.compile(r"\.amdhsa_wavefront_size32|\.amdgpu_pal_metadata")
 # llc quotes a name such as `my-kernel` everywhere but here.
 _UNQUOTED_NAME = re.compile(r'^(\t\.amdhsa_kernel )(?!")([^\n;/]*[^\w\s.$;/][^\n;/]*)$', re.M)
@@ -38,7 +40,7 @@ class Assembler:
             features.append("+real-true16")
         command = [self.path, f"-triple={triple or triple_of(assembly)}", f"-mcpu={cpu}"]
         command += [f"-mattr={','.join(features)}", *options, "-filetype=obj", "-o", "-"]
-        text, names = _with_readable_kernel_names(assembly)
+        text, names = _with_readable_kernel_names(_with_old_triple(assembly))
         content = run("llvm-mc", command, text).data
         for stand_in, name in names.items():
             content = content.replace(stand_in.encode(), name.encode())
@@ -63,8 +65,13 @@ def _with_readable_kernel_names(assembly: str) -> tuple[str, dict[str, str]]:
     return text, names
 
 
+def _with_old_triple(assembly: str) -> str:
+    """The text with the triple that every release of llvm-mc knows in its target directives."""
+    return TARGET_DIRECTIVE.sub(lambda line: _NEW_TRIPLE.sub(r"amdgcn\1", line[0], 1), assembly)
+
+
 def triple_of(assembly: str) -> str:
-    directive = TARGET_DIRECTIVE.search(assembly)
+    directive = TARGET_DIRECTIVE.search(_with_old_triple(assembly))
     return directive[1].rstrip("-").lower() if directive else HSA_TRIPLE
 
 
