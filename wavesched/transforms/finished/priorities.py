@@ -38,7 +38,7 @@ def with_priorities(
             if depths[1] and not depths[0]:
                 last = block.ops[-1]
                 entering.add(last.line + (last.kind is not Kind.BRANCH))
-            elif depths[0] and not depths[1]:
+            elif depths[0] and not depths[1] and blocks[successor].ops:
                 leaving.add(blocks[successor].ops[0].line)
     if any(op.line in entering | leaving for op in pinned):
         return

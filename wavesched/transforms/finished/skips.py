@@ -20,7 +20,7 @@ from wavesched.transforms.padding import pad_assembly
 
 _LONGEST_CHECKED_ACCESS = 16  # instructions, with those that work out its address
 _MASKED = VMEM | DS | {Kind.VALU, Kind.TRANS}
-_IGNORES_EXEC = re.compile(r"v_(read(first)?lane|writelane|permlane)|tensor_")
+_IGNORES_EXEC = re.compile(r"v_(read(first)?lane|writelane|permlane)|tensor_|buffer_store_lds")
 _SCRATCH_VALUES = ("s", "vcc", "scc")  # registers that do nothing unless an operand reads them
 
 

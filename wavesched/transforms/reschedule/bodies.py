@@ -7,17 +7,15 @@ from functools import cached_property
 from itertools import groupby, pairwise
 
 from wavesched.configs.machine import Machine
-from wavesched.ir import traits
 from wavesched.ir.addresses import Addresses
 from wavesched.ir.code import Block, Function, Op, Register, RegUnit
 from wavesched.ir.lane_liveness import LaneLiveness, hides_operands, lane_liveness
 from wavesched.ir.loops import LoopTree, loop_tree
-from wavesched.ir.opcodes import GETS_PC, IMMOVABLE, MEMORY, Kind
+from wavesched.ir.opcodes import MEMORY, Kind
 from wavesched.ir.program import Program
-from wavesched.model.hazards.check import HazardCheck
-from wavesched.model.hazards.matcher import rules_for
 from wavesched.model.hazards.pinned import pinned_code
 from wavesched.transforms.reschedule.memory_order import Guards, guards_of
+from wavesched.transforms.reschedule.pins import inner_entries, pinned_ops
 
 # In instructions. A longer masked stretch is better reordered than moved whole.
 LONGEST_STRETCH, LONGEST_WITH_A_LOAD = 16, 64
@@ -26,7 +24,6 @@ _SCHED_BARRIER = re.compile(r"\s*; sched_barrier mask\((0x[\da-f]{1,8})\)", re.I
 ASM_MARK = re.compile(r"\s*;;#ASM(START|END)")
 LOCATION = re.compile(r"\s*\.loc\s", re.IGNORECASE)
 _DIRECTIVE = re.compile(r"\s*(\.(?!loc\b|file\b|cfi_)\w+(\s|$)|[\w.$]+\s*=)", re.IGNORECASE)
-_TRACKED = ("v", "a", "s", "scc", "vcc", "exec", "m0")  # each reader of these is known
 _MAY_BE_MASKED = MEMORY - {Kind.SMEM} | {Kind.SALU, Kind.VALU, Kind.TRANS, Kind.NOP}
 
 
@@ -75,22 +72,12 @@ class Kernel:
     @cached_property
     def pinned(self) -> set[Op]:
         """Nothing crosses these, and they keep their text."""
-        pinned = set(pinned_code(self.program, self.machine))
-        # A no-op that our rules do not explain may be there for a hazard that they lack.
-        spare = HazardCheck(self.function, rules_for(self.machine)).spare_nops()
-        pinned.update(nop for nop, _ in spare)
-        for block in self.function.blocks:
-            is_indexing = False
-            entries = {at for label, at in block.labels.items() if _may_be_entered(label)}
-            remarked = {remark.at for remark in block.remarks}
-            for at, op in enumerate(block.ops):
-                is_indexing |= op.mnemonic == "s_set_gpr_idx_on"
-                is_fixed = op.kind in IMMOVABLE and op.mnemonic != "s_setprio"
-                is_odd = _is_odd(op) or self._follows_a_directive(op, at)
-                if is_indexing or is_fixed or is_odd or (at and at in entries) or at in remarked:
-                    pinned.add(op)
-                is_indexing &= op.mnemonic != "s_set_gpr_idx_off"
-        return pinned
+        inner = (op for block in self.function.blocks for op in block.ops[1:])
+        return {
+            *pinned_code(self.program, self.machine),
+            *pinned_ops(self.function, self.machine),
+            *filter(self._follows_a_directive, inner),
+        }
 
     @cached_property
     def locations(self) -> dict[Op, str]:
@@ -204,10 +191,10 @@ class Kernel:
             and not any(self.sched_barriers_above(op) for op in ops[1:])
         )
 
-    def _follows_a_directive(self, op: Op, place: int) -> bool:
+    def _follows_a_directive(self, op: Op) -> bool:
         """One within a block, such as `.set` or `.p2align`, may bear on the code after it."""
         above = (self.lines[number - 1] for number in self.lines_above(op))
-        return place > 0 and any(map(_DIRECTIVE.match, above))
+        return any(map(_DIRECTIVE.match, above))
 
     def _stays(self, op: Op) -> bool:
         return op in self.pinned or op in self.inline_asm
@@ -229,19 +216,5 @@ class Kernel:
         return lines | {ops[0]: next((n for n in above if label.match(self.lines[n - 1])), 0)}
 
 
-def _is_odd(op: Op) -> bool:
-    """Flat accesses, for one, read `flat_scratch` without naming it."""
-    has_hidden_readers = any(register.name not in _TRACKED for register in op.defs)
-    counts_on_its_place = not op.own_line or op.mnemonic.startswith(GETS_PC)
-    reads_lds = traits.LDS_DIRECT in op.traits or traits.GDS in op.traits
-    return has_hidden_readers or counts_on_its_place or reads_lds or hides_operands(op)
-
-
-def _may_be_entered(label: str) -> bool:
-    """Code that we cannot see may jump to a label, unless it is local to a compiler's output."""
-    return not label.startswith((".L", "bb."))
-
-
 def _hides_something(block: Block) -> bool:
-    entries = (at and _may_be_entered(label) for label, at in block.labels.items())
-    return bool(block.remarks) or any(entries)
+    return bool(block.remarks or inner_entries(block))

@@ -19,6 +19,10 @@ from wavesched.model.throughput.steps import is_spill
 
 # Other waves may be waiting to see these finish.
 _PUBLISHED = (Traffic.STORE, Traffic.ORDERED, Traffic.CACHE, Traffic.LDS_DMA, Traffic.LDS_WRITE)
+_MARKS_SCOPES = ("gfx942", "gfx950")  # their atomic stores have cache bits at every scope
+# Accesses are compared in pairs. To keep the time linear, the next one is taken for a fence once
+# there have been this many pairs that may conflict, or this many accesses, since the last fence.
+MOST_PAIRS, _MOST_ACCESSES = 2048, 512
 
 
 @dataclass
@@ -114,36 +118,61 @@ def memory_orderings(
     """`runs` are as written, with all their waits."""
     for ops in runs:
         kept = [op for op in ops if op.kind is not Kind.WAIT or op in guards.waits]
-        yield from _between_accesses(kept, guards, are_apart)
+        yield from _between_accesses(kept, guards, are_apart, machine)
         for counter in sorted(guards.counted):
             counted = [op for op in kept if op in guards.waits or _raises(op, counter, machine)]
             yield from (Ordering(*pair) for pair in pairwise(counted))
     yield from _awaited([op for ops in runs for op in ops], is_loop, guards, machine)
 
 
+def races_with_scalar_loads(op: Op) -> bool:
+    """Whether it may write what a scalar load reads.
+
+    The two take different paths to memory, so only a wait keeps the write behind the load.
+    """
+    is_copy_to_lds = "_load" in op.mnemonic
+    return op.kind in WRITES_MEMORY and "global" in _spaces(op) and not is_copy_to_lds
+
+
 def _between_accesses(
-    ops: Sequence[Op], guards: Guards, are_apart: Callable[[Op, Op], bool]
+    ops: Sequence[Op], guards: Guards, are_apart: Callable[[Op, Op], bool], machine: Machine
 ) -> Iterator[Ordering]:
     """No access crosses a kept wait. Only those that no other wave sees cross other fences."""
     fence: Op | None = None
-    wait: Op | None = None
+    full_fence: Op | None = None  # the last one that also holds accesses to the stack
     accesses: list[Op] = []  # those that no fence separates from what follows
+    pairs = 0
     for op in ops:
         is_fence = op.kind in (Kind.BARRIER, Kind.WAIT) or op in guards.points
         if not is_fence and op.kind not in MEMORY:
             continue
-        if latest := fence if is_fence or _is_shared(op) else wait:
+        is_crowded = pairs > MOST_PAIRS or len(accesses) > _MOST_ACCESSES
+        is_fence |= is_crowded
+        if latest := fence if is_fence or _is_shared(op) else full_fence:
             yield Ordering(latest, op)
         if is_fence:
             # A flat atomic may reach the stack.
-            holds_all = op.kind is Kind.WAIT or "scratch" in _spaces(op)
-            yield from (Ordering(one, op) for one in accesses if holds_all or _is_shared(one))
+            holds_all = op.kind is Kind.WAIT or is_crowded or "scratch" in _spaces(op)
+            yield from (_after(one, op) for one in accesses if holds_all or _is_shared(one))
             accesses = [one for one in accesses if not (holds_all or _is_shared(one))]
-            fence, wait = op, op if holds_all else wait
-        else:
-            conflicts = (one for one in accesses if _may_conflict(one, op))
-            yield from (Ordering(one, op) for one in conflicts if not are_apart(one, op))
-            accesses.append(op)
+            fence, full_fence = op, op if holds_all else full_fence
+            pairs = pairs if accesses else 0
+            continue
+        conflicts = [one for one in accesses if _may_conflict(one, op)]
+        for one in conflicts:
+            if _may_publish(op, one, machine) or not are_apart(one, op):
+                yield _after(one, op)
+        pairs += len(conflicts)
+        accesses.append(op)
+
+
+def _after(earlier: Op, later: Op) -> Ordering:
+    return Ordering(earlier, later, earlier.kind is Kind.SMEM and races_with_scalar_loads(later))
+
+
+def _may_publish(flag: Op, data: Op, machine: Machine) -> bool:
+    """Before gfx942, a release within a workgroup is a plain store with no wait before it."""
+    return flag.kind is data.kind is Kind.VMEM_WRITE and machine.cpu not in _MARKS_SCOPES
 
 
 def _is_shared(op: Op) -> bool:

@@ -18,6 +18,7 @@ from wavesched.transforms.finished.unpack import unpacked
 from wavesched.transforms.padding import pad_assembly
 from wavesched.transforms.ranking import cost_of
 from wavesched.transforms.reschedule.rescheduler import Rescheduler
+from wavesched.transforms.reschedule.scope import why_left_alone
 
 ANNEALING, POLISHING = 70e6, 40e6  # simulated instructions; the first is for each attempt
 ATTEMPTS, MOST_ATTEMPTS = 2, 4  # after the first
@@ -35,6 +36,9 @@ class Reschedule(Search):
         return machine.generation < 10
 
     def apply(self, parent: Candidate, contest: Contest, deadline: Deadline) -> Iterator[Candidate]:
+        if reason := why_left_alone(parent.function):
+            contest.remarks.warnings.append(f"its code is not rescheduled, as {reason}")
+            return
         effort = self.work * contest.context.effort
         waves = max(contest.waves_wanted, parent.estimate.occupancy)
 

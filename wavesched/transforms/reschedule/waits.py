@@ -20,6 +20,7 @@ from wavesched.ir.code import Function, Op
 from wavesched.ir.loops import loop_tree
 from wavesched.ir.opcodes import Kind
 from wavesched.transforms.padding import pad_assembly
+from wavesched.transforms.reschedule.memory_order import races_with_scalar_loads
 
 Lacking = dict[Op, list[Pending]]  # what must finish before each instruction
 
@@ -43,7 +44,22 @@ def _lacking(function: Function, original: Function, machine: Machine) -> Lackin
         lacking.setdefault(loose.op, []).append(loose.pending)
     for missing in check_waits(function, machine).missing:
         lacking.setdefault(missing.before, []).append(missing.pending)
+
+    def visit(op: Op, _: Access, board: Scoreboard) -> None:
+        if races_with_scalar_loads(op) and (load := _pending_scalar_load(board)):
+            lacking.setdefault(op, []).append(load)
+            board.wait(tightest([load]))
+
+    walk(function, machine, visit)
     return lacking
+
+
+def _pending_scalar_load(board: Scoreboard) -> Pending | None:
+    for queue, backlog in board.backlogs.items():
+        for one in () if queue.order else backlog.registers.values():
+            if one.op.kind is Kind.SMEM:
+                return board.pending(queue, one)
+    return None
 
 
 def _completed(text: str, function: Function, lacking: Lacking, machine: Machine) -> str:
