@@ -11,10 +11,12 @@ from pathlib import Path
 import psutil
 
 from wavesched import Region, solve
+from wavesched.terminal import messages_in
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
 KERNELS = ROOT / "tests" / "kernels"
+TRITON_NAME = "_gemm_kernel" + "".join(f"_BLOCK_SIZE_{axis}_128" for axis in "MNKLPQRSTU") + "_LAST"
 
 
 def run(*arguments, **options):
@@ -43,11 +45,16 @@ def run_manual(page, folder, programs=None):
 
 
 def error_of(*arguments):
-    """The one-line message with which a command refuses bad input."""
+    """The one message with which a command refuses bad input, on one line."""
     done = run(*arguments)
     assert (done.returncode, done.stdout) == (2, ""), done.stderr
-    assert len(done.stderr.splitlines()) == 1, done.stderr
-    return done.stderr
+    assert messages_in(done.stderr) == [done.stderr.rstrip("\n")], done.stderr
+    return unwrapped(done.stderr) + "\n"
+
+
+def unwrapped(text):
+    """What was printed, with no regard to where its lines were broken."""
+    return " ".join(text.split())
 
 
 def eventually(condition, seconds=120):
@@ -86,3 +93,12 @@ def best_of(typed, **options):
 
 def cycles_by_id(result):
     return {issue.id: issue.cycle for issue in result.schedule}
+
+
+def ck_symbol(rows):
+    """A kernel's symbol in the manner of Composable Kernel, for tiles of so many rows."""
+    return (
+        "_ZN2ck27kernel_gemm_xdl_cshuffle_v3INS_28GridwiseGemm_xdl_cshuffle_v3INS_13tensor_layout"
+        f"4gemm8RowMajorENS3_11ColumnMajorELi256ELi{rows}ELi128ELi64ENS_8SequenceIJLi8ELi32ELi1"
+        "EEEEEELb1ELNS_25InMemoryDataOperationEnumE0EEEvNT_8ArgumentE"
+    )

@@ -1,4 +1,4 @@
-"""The errors that users see. Each is one line that names the place and the cause."""
+"""The errors that users see. Each is one message that names the place and the cause."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -20,7 +20,7 @@ class InternalError(WaveschedError):
     """One of wavesched's own checks rejected one of its own results."""
 
 
-def one_line(error: Exception) -> str:
+def one_line(error: Exception | str) -> str:
     """A message may quote the input, which can hold line breaks and be of any length."""
     line = " ".join(str(error).splitlines())
     return line if len(line) <= 900 else f"{line[:450]} ... {line[-450:]}"

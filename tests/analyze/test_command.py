@@ -154,7 +154,7 @@ def test_two_files_are_compared(tmp_path):
     assert analyze(fast, slow).advice.startswith("Keep the first file")
     assert "less than the model's error" in analyze(slow, slow).advice
     done = run("analyze", slow, fast, "--html", tmp_path / "page.html")
-    assert done.stdout.splitlines()[-1].startswith("Take the second file")
+    assert done.stdout.startswith("Take the second file")
     assert "second file" in (tmp_path / "page.html").read_text()
 
 

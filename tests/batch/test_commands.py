@@ -8,7 +8,7 @@ from contextlib import redirect_stderr
 
 import pytest
 from input.samples import invoke
-from support import EXAMPLES, KERNELS, run
+from support import EXAMPLES, KERNELS, run, unwrapped
 
 SMALL = KERNELS / "nops_fillable.ll"
 
@@ -27,7 +27,7 @@ def incomplete(*arguments):
     with redirect_stderr(io.StringIO()) as log:
         status, output = invoke(*arguments)
     assert status == 2
-    assert re.search(r"broken\.ll: (LLVM|llc) failed", log.getvalue())
+    assert re.search(r"broken\.ll: (LLVM|llc) failed", unwrapped(log.getvalue()))
     return output
 
 
@@ -69,7 +69,7 @@ def test_tune_weighs_the_files_that_it_could_read(tmp_path):
     done = run("lsr", "tune", tmp_path, "--json")
     answer, alone = json.loads(done.stdout), invoke("lsr", "tune", tmp_path / "good.json", "--json")
     assert (done.returncode, alone[0]) == (2, 0)
-    assert "cut.json: invalid JSON" in done.stderr
+    assert "cut.json: invalid JSON" in unwrapped(done.stderr)
     assert answer["orders"] == json.loads(alone[1])["orders"]
 
 

@@ -65,7 +65,7 @@ def test_a_folder_lists_what_changed_between_two_builds(wrapper, tmp_path):
     done = run("compare", folder, *builds, "--effort", 0)
     assert done.returncode == 0, done.stderr
     assert re.search(r"From old/llc to new/llc: \d+ better, \d+ worse, .* 0 not comp", done.stdout)
-    assert re.search(r"gemm\.ll +gemm.*(better|worse)", done.stdout)
+    assert re.search(r"gemm\.ll\s+\S*bb\.\d.*(better|worse)", done.stdout)
 
 
 def test_a_build_never_takes_the_name_of_another_row(wrapper):

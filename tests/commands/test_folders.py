@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from support import EXAMPLES, KERNELS, error_of, run, run_json
+from support import EXAMPLES, KERNELS, error_of, run, run_json, unwrapped
 
 TARGET = '.amdgcn_target "amdgcn-amd-amdhsa--gfx942"\n'
 CLEAN = f"{TARGET}k:\nv_mov_b32 v0, 1\ns_endpgm\n"
@@ -25,7 +25,7 @@ def outcome(*arguments):
     done = run(*arguments, "--json")
     document = json.loads(done.stdout)
     statuses = {row["file"].rpartition("/")[2]: row["status"] for row in document["files"]}
-    return done.returncode, statuses, document["results"], done.stderr
+    return done.returncode, statuses, document["results"], unwrapped(done.stderr)
 
 
 def test_hazards_gives_the_worst_status_and_every_result(folder, linker):
@@ -35,7 +35,7 @@ def test_hazards_gives_the_worst_status_and_every_result(folder, linker):
 
     (folder / "unwaited.s").write_text(UNWAITED)
     done = run("hazards", folder)
-    assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "1 violation in 1 of 2 files.")
+    assert (done.returncode, done.stdout.splitlines()[0]) == (1, "1 violation in 1 of 2 files.")
 
     (folder / "cut.hsaco").write_bytes(b"\x7fELF")
     (folder / "unread.s").write_text(UNREAD)
@@ -43,7 +43,7 @@ def test_hazards_gives_the_worst_status_and_every_result(folder, linker):
     assert status == 2
     assert [name for name in statuses if statuses[name] == "failed"] == ["cut.hsaco", "unread.s"]
     assert results[-1] == json.loads(run("hazards", folder / "unwaited.s", "--json").stdout)
-    assert len(errors.splitlines()) == 2
+    assert errors.count("wavesched: ") == 2
 
 
 def test_analyze_takes_a_folder_of_kernels(folder):
@@ -51,7 +51,7 @@ def test_analyze_takes_a_folder_of_kernels(folder):
     status, statuses, results, errors = outcome("analyze", folder, "--waves", 2)
     assert (status, statuses) == (2, {"clean.S": "done", "empty.s": "failed"})
     assert results == [run_json("analyze", folder / "deep" / "clean.S", "--waves", 2)]
-    assert errors == f"wavesched: {folder}/empty.s: the file is empty\n"
+    assert errors == f"wavesched: {folder}/empty.s: the file is empty"
     assert "clean.S" in run("analyze", folder / "deep").stdout
 
 
@@ -61,7 +61,7 @@ def test_pipeline_fails_only_on_the_verdicts_named(tmp_path):
     assert run("pipeline", KERNELS / "pipeline_missed.ll", "--fail-on", "missed").returncode == 1
     done = run("pipeline", tmp_path, "--fail-on", "missed", "--fail-on", "IMPOSSIBLE")
     assert done.returncode == 1
-    assert done.stderr.endswith("is impossible\n")
+    assert unwrapped(done.stderr).endswith("is impossible")
 
     (tmp_path / "bad.json").write_text("{")
     status, statuses, [result], _ = outcome("pipeline", tmp_path, "--fail-on", "impossible")

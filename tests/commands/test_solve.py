@@ -7,7 +7,7 @@ import sys
 
 import llvmlite.binding as llvm
 import pytest
-from support import EXAMPLES, KERNELS, ROOT, error_of, run, run_json
+from support import EXAMPLES, KERNELS, ROOT, error_of, run, run_json, unwrapped
 
 import wavesched
 from wavesched import schema
@@ -43,7 +43,7 @@ def test_check_passes_a_stored_result_and_fails_a_changed_one(tmp_path):
     stored.write_text(json.dumps(result))
     done = run("check", REGION, stored)
     assert done.returncode == 1
-    assert "holds the mfma unit" in done.stdout
+    assert "holds the mfma unit" in unwrapped(done.stdout)
 
 
 @pytest.mark.parametrize("phase", ["pre-ra", "post-ra"])
@@ -65,8 +65,8 @@ def test_compare_leads_with_the_loop_and_is_behind_no_heuristic(phase):
 def test_compare_takes_several_files():
     done = run("compare", REGION, KERNELS / "nops_fillable.ll", "--rounds", 1)
     assert done.returncode == 0
-    assert "matrix_unit" in done.stdout
-    assert "llvm" in done.stdout
+    assert "matrix_unit" in unwrapped(done.stdout)
+    assert "llvm" in unwrapped(done.stdout)
 
 
 @pytest.mark.parametrize("phase", ["pre-ra", "post-ra"])

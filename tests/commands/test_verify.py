@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from support import KERNELS, error_of, run
+from support import KERNELS, error_of, run, unwrapped
 from written_kernels import edited, written
 
 from wavesched.errors import InputError
@@ -52,9 +52,9 @@ def test_equal_code_gives_status_0_whatever_its_line_ends(files):
 def test_a_difference_gives_status_1_and_names_its_place(files):
     done = run("verify", *files(edited(RIGHT, "v_add_u32", "v_sub_u32")))
     assert done.returncode == 1
-    assert done.stdout.startswith("k: different")
-    assert "(argument out +0x0)" in done.stdout
-    assert "first, `v_sub_u32 v2, s8, v2` at line 13" in done.stdout
+    assert done.stdout.startswith("1 kernel on gfx942: 1 different")
+    assert "(argument out +0x0)" in unwrapped(done.stdout)
+    assert "first, `v_sub_u32 v2, s8, v2` at line 13" in unwrapped(done.stdout)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import error_of, run, run_json
+from support import error_of, run, run_json, unwrapped
 
 from wavesched.errors import InputError
 from wavesched.jobs.hazards import check_file
@@ -23,8 +23,10 @@ def test_a_violation_is_reported_and_padded(tmp_path):
     path, output = file_with(tmp_path, TARGET + PAIR), tmp_path / "padded.s"
     done = run("hazards", path, "-o", output)
     assert done.returncode == 1
-    assert f"{path}:3: VALU writes an SGPR, VMEM reads it: 5 of 5 wait states" in done.stdout
-    assert "2 | v_readfirstlane_b32 s0, v0" in done.stdout
+    assert f"{path}:3: VALU writes an SGPR, VMEM reads it: 5 of 5 wait states" in unwrapped(
+        done.stdout
+    )
+    assert "2 | v_readfirstlane_b32 s0, v0" in unwrapped(done.stdout)
     result = run_json("hazards", output)
     assert (result["violations"], result["unchecked"], result["nop_wait_states"]) == ([], [], 5)
 
@@ -82,15 +84,17 @@ def test_a_missing_wait_is_a_violation_and_a_pending_lds_write_is_not(tmp_path):
     assert len(run_json("hazards", file_with(tmp_path, TARGET + code))["warnings"]) == 1
     done = run("hazards", file_with(tmp_path, TARGET + code + "v_mov_b32 v2, v1\n"))
     assert done.returncode == 1
-    assert ":5: v1 is read before its load is awaited: s_waitcnt lgkmcnt(0) missing" in done.stdout
-    assert ":3: warning: an LDS write may still be pending at a barrier" in done.stdout
+    assert ":5: v1 is read before its load is awaited: s_waitcnt lgkmcnt(0) missing" in unwrapped(
+        done.stdout
+    )
+    assert ":3: warning: an LDS write may still be pending at a barrier" in unwrapped(done.stdout)
 
 
 def test_an_unread_instruction_is_never_a_pass(tmp_path):
     path = file_with(tmp_path, TARGET + "v_mov_b32 v0, 0\nv_frobnicate_b32 v1, v0\ns_endpgm\n")
     done = run("hazards", path, "--json")
     assert (done.returncode, json.loads(done.stdout)["violations"]) == (2, [])
-    assert "kernel.s: line 3: cannot read 'v_frobnicate_b32'" in done.stderr
+    assert "kernel.s: line 3: cannot read 'v_frobnicate_b32'" in unwrapped(done.stderr)
     with pytest.raises(InputError, match="line 3: cannot read"):
         check_file(path, output=tmp_path / "out")
     assert not (tmp_path / "out").exists()

@@ -6,6 +6,7 @@ from input.samples import invoke
 
 @pytest.fixture(scope="module")
 def browser():
+    """One Chromium for all tests, which is why they share a module."""
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("this needs Chromium")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
@@ -27,7 +28,12 @@ def report_of(browser, tmp_path):
         page = context.new_page()
         page.on("pageerror", mishaps.append)
         page.on("console", lambda message: message.type == "error" and mishaps.append(message))
-        page.on("request", lambda request: request.url == path.as_uri() or mishaps.append(request))
+        page.on(
+            "request",
+            lambda request: (
+                request.url.partition("#")[0] == path.as_uri() or mishaps.append(request)
+            ),
+        )
         page.goto(path.as_uri())
         return page
 

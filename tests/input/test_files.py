@@ -117,7 +117,7 @@ def test_accents_are_printed_in_any_locale():
     Path("order.toml").write_text('name = "Zoë"\nkeys = ["insns"]', encoding="utf-8")
     ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
     done = run("lsr", "rank", LOOPS, "--order", "order.toml", env=ascii_only, encoding="utf-8")
-    assert done.stdout.startswith("Order Zoë"), done.stderr
+    assert "Order Zoë" in done.stdout, done.stderr
 
 
 def test_names_are_read_in_any_case():

@@ -297,7 +297,7 @@ def test_a_wrong_use_is_named(arguments, message):
 
 
 def test_the_version_names_both_llvms(llc):
-    own, embedded, installed = run("--version").stdout.splitlines()
+    own, embedded, installed = run("--version").stdout.split("\n", 2)
     assert own.startswith("wavesched 0.")
     assert embedded.startswith("embedded LLVM 22.")
     assert installed.startswith("installed LLVM 22.") and llc.path in installed

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from contests import EFFORT
-from support import EXAMPLES, KERNELS, run, run_json
+from support import EXAMPLES, KERNELS, run, run_json, unwrapped
 
 import wavesched
 from wavesched import InputError, ToolError
@@ -115,5 +115,7 @@ def test_a_failing_harness_leaves_no_output(llc, tmp_path):
     options = "-o", tmp_path / "out.s", "--time-limit", 0, "--measure", "false"
     done = run("optimize", GEMM, *options)
     assert (done.returncode, done.stdout) == (2, "")
-    assert done.stderr.endswith("--measure: on LLVM's code, the harness failed: exit status 1\n")
+    assert unwrapped(done.stderr).endswith(
+        "--measure: on LLVM's code, the harness failed: exit status 1"
+    )
     assert not list(tmp_path.iterdir())

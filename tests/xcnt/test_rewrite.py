@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from rich.console import Console
 from xcnt.rows import row_kernel
 
 from wavesched.checks.gate import Ruling
@@ -13,6 +12,7 @@ from wavesched.clock import Deadline
 from wavesched.configs.machine import load_machine
 from wavesched.errors import InputError, InternalError
 from wavesched.jobs.xcnt import rewrite_xcnt
+from wavesched.report.layout import lines_of
 from wavesched.report.xcnt import xcnt_report
 from wavesched.toolchain.mir_repairs import restartable
 from wavesched.toolchain.module import Module
@@ -143,9 +143,8 @@ def test_each_kernel_of_a_module_is_rewritten(llc):
         ("rows", 0),
         ("more", 0),
     ]
-    console = Console(record=True, width=100)
-    console.print(xcnt_report(rewrite.report))
-    assert re.search(r"in rows.*greedy rule.*renamed.*in more", console.export_text(), re.DOTALL)
+    shown = "\n".join(map(str, lines_of(xcnt_report(rewrite.report), 80)))
+    assert re.search(r"in rows.*greedy rule.*renamed.*in more", shown, re.DOTALL)
 
 
 def test_it_continues_from_scheduled_mir(llc):

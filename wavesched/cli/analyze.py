@@ -13,6 +13,7 @@ from wavesched.cli.options import (
     Json,
     LdsBytes,
     Trace,
+    Verbose,
     Waves,
     WorkgroupSize,
     check_html,
@@ -31,10 +32,14 @@ def analyze(
     file: Annotated[
         Path,
         typer.Argument(
-            help="Assembly, a code object, LLVM IR, a directory of those, or a trace of rocprofv3."
+            metavar="FILE",
+            help="Assembly, a code object, LLVM IR, a folder of those, or a trace of rocprofv3.",
         ),
     ],
-    other: Annotated[Path | None, typer.Argument(help="Another build to compare with.")] = None,
+    other: Annotated[
+        Path | None,
+        typer.Argument(metavar="OTHER", help="Another build, to compare with the first."),
+    ] = None,
     waves: Waves = None,
     workgroup_size: WorkgroupSize = None,
     lds_bytes: LdsBytes = None,
@@ -42,11 +47,16 @@ def analyze(
     trace: Trace = None,
     function: FunctionName = None,
     html: Html = None,
+    verbose: Verbose = False,
     as_json: Json = False,
     *,
     target: "Target",
 ) -> None:
-    """Show where a kernel's clocks go, with all its waves, and what to do next."""
+    """Show where a kernel's clocks go, and what to do next.
+
+    A model of the GPU times the kernel with all its waves. The report names the unit that limits
+    it, its hottest loops, and the instructions that stall the most.
+    """
     from wavesched.jobs.analyze import analyze as run
 
     check_html(html, [path for path in (file, other, trace, target.get("machine_file")) if path])
@@ -81,4 +91,4 @@ def analyze(
     else:
         from wavesched.report.analyze import analyze_report
 
-        show(result, False, analyze_report(result))
+        show(result, False, analyze_report(result, verbose))

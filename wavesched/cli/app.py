@@ -17,9 +17,12 @@ from wavesched.cli.pipeline import pipeline
 from wavesched.cli.solve import check, compare, extract, schema, solve
 from wavesched.cli.triton import triton
 from wavesched.cli.verify import verify
+from wavesched.errors import InputError
+from wavesched.terminal import width_of, wrapped
 
 app = typer.Typer(
-    help="Optimal instruction schedules and loop strength reduction for AMD GPU kernels.",
+    help="Find out where an AMD GPU kernel's time goes, and make it faster, without a GPU.\n\n"
+    "Start with `wavesched analyze KERNEL`. Each command has a --help of its own.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -27,12 +30,12 @@ app = typer.Typer(
 )
 for command in (
     analyze,
-    solve,
-    compare,
-    pipeline,
     optimize,
     verify,
     hazards,
+    pipeline,
+    solve,
+    compare,
     extract,
     check,
     schema,
@@ -52,7 +55,7 @@ def _print_version(is_wanted: bool) -> None:
     if is_wanted:
         from wavesched.cli.version import versions
 
-        print(*versions(), sep="\n")
+        print(*wrapped("\n".join(versions()), width_of(1)), sep="\n")
         raise typer.Exit
 
 
@@ -77,4 +80,11 @@ def run() -> None:
     gc.set_threshold(200_000, 20, 100)  # regions are millions of small objects, few in cycles
     if isinstance(sys.stdout, io.TextIOWrapper):  # names in a report may be beyond the locale
         sys.stdout.reconfigure(encoding="utf-8")
-    app()
+    try:
+        sys.exit(app(prog_name="wavesched", standalone_mode=False))
+    except typer.TyperException as error:
+        text = error.format_message()
+        if not text.startswith("Usage:"):
+            raise InputError(f"{text.rstrip('.')}{'.' * (text[-1] != '?')} See --help.") from None
+        print(text, file=sys.stderr)  # no command was named, so this is the help
+        sys.exit(2)

@@ -8,7 +8,7 @@ from wavesched.errors import InputError
 from wavesched.launcher.launch import launch
 from wavesched.launcher.session import Options
 
-SUMMARY = "Run a compile, with optimized device code in its output."
+SUMMARY = "Run a HIP compile, and optimize its device code."
 
 
 class _Parser(argparse.ArgumentParser):
@@ -20,12 +20,25 @@ def cc(arguments: Sequence[str]) -> NoReturn:
     parser = _Parser(
         prog="wavesched cc",
         usage="wavesched cc [OPTIONS] COMPILER ARGUMENTS...",
-        description=f"{SUMMARY} Put it before hipcc or clang, as you would ccache.",
+        description=f"{SUMMARY} Put it before hipcc or clang, as you would ccache. "
+        "If anything goes wrong, the compiler's own code is kept. "
+        "The exit status is the compiler's.",
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("--effort", type=_amount, default=1.0, help="How much work to do, against the default.")
-    add("--time-limit", type=_amount, metavar="SECONDS", help="For each GPU of each source file.")
+    add(
+        "--effort",
+        type=_amount,
+        default=1.0,
+        metavar="FACTOR",
+        help="Search this many times as much as usual.",
+    )
+    add(
+        "--time-limit",
+        type=_amount,
+        metavar="SECONDS",
+        help="Stop work on one GPU of one source file after this long.",
+    )
     add("--verbose", action="store_true", help="Print what each function has gained.")
     add("--report", metavar="FILE", help="Add a line of JSON to this file for each code object.")
     add("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)

@@ -6,26 +6,32 @@ from typing import Annotated, NoReturn
 import typer
 
 from wavesched.cli.library import Library, exit_if_incomplete
-from wavesched.cli.options import Cpu, Json, MachineFile, emit
+from wavesched.cli.options import Cpu, Json, MachineFile, Verbose, option, show
 from wavesched.errors import InputError
 
 
 def hazards(
     files: Annotated[
         list[Path],
-        typer.Argument(help="Assembly, listings, code objects, post-RA MIR, or directories."),
+        typer.Argument(
+            metavar="FILES",
+            help="Assembly, disassembly, code objects, MIR after register allocation, or folders.",
+        ),
     ],
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="Write the file here, with what it lacks added."),
+        option("FILE", "Write a copy here, with the missing waits added.", "--output", "-o"),
     ] = None,
     cpu: Cpu = None,
     machine: MachineFile = None,
+    verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
-    """Find missing wait states, missing memory waits and unneeded no-ops.
+    """Find missing waits and unneeded no-ops in finished code.
 
-    Exits with 1 if anything is missing, and with 0 only if every instruction was read.
+    It looks for the wait states that the hardware needs between instructions, and for loads that
+    are used before they are awaited. The exit status is 1 if anything is missing, and 0 only if
+    every instruction was understood.
     """
     from wavesched.jobs.hazards import hazards as check
     from wavesched.report.hazards import hazard_report, unread_message
@@ -33,17 +39,16 @@ def hazards(
     if not Library(files).is_one_file:
         if output:
             raise InputError(f"{files[-1]}: --output takes one input file")
-        _check_library(files, cpu, machine, as_json)
+        _check_library(files, cpu, machine, verbose, as_json)
     result = check(files[0], cpu, output=output, machine_file=machine)
-    # Plain text and not a rich renderable, so that no `file:line:` finding is wrapped.
-    emit(result.model_dump_json(indent=2) if as_json else hazard_report(result))
+    show(result, as_json, hazard_report(result, verbose))
     if result.unread and not result.violations:
         raise InputError(unread_message(result))
     raise typer.Exit(1 if result.violations else 0)
 
 
 def _check_library(
-    paths: list[Path], cpu: str | None, machine: Path | None, as_json: bool
+    paths: list[Path], cpu: str | None, machine: Path | None, verbose: bool, as_json: bool
 ) -> NoReturn:
     from wavesched.jobs.library.checks import hazards_library
     from wavesched.report.hazards import hazard_library_report, unread_message
@@ -54,6 +59,6 @@ def _check_library(
         if result.unread and not result.violations:
             rows[result.file].status = "failed"
             rows[result.file].error = unread_message(result).removeprefix(f"{result.file}: ")
-    emit(library.model_dump_json(indent=2) if as_json else hazard_library_report(library))
+    show(library, as_json, hazard_library_report(library, verbose))
     exit_if_incomplete(library.files)
     raise typer.Exit(1 if any(result.violations for result in library.results) else 0)

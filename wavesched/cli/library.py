@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from wavesched import cache
+from wavesched.cli.options import option
 from wavesched.clock import Deadline
+from wavesched.terminal import complain
 
 if TYPE_CHECKING:
     from wavesched.jobs.library.runner import Row, Runner
 
 Cluster = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    str | None, option("ADDRESS", "Share the files among the workers of this Dask scheduler.")
 ]
 Results = Annotated[
     Path | None,
-    typer.Option(
-        metavar="DIR", help="Where a library's results are kept for reuse. Default: your cache."
-    ),
+    option("DIR", "Keep each file's result here, for the next run. The default is your cache."),
 ]
 
 
@@ -55,7 +55,7 @@ class Library:
 def exit_if_incomplete(rows: Sequence["Row"]) -> None:
     for row in rows:
         if row.error:
-            typer.echo(f"wavesched: {row.file}: {row.error}", err=True)
+            complain(f"{row.file}: {row.error}")
     statuses = {row.status for row in rows}
     if "interrupted" in statuses:
         raise typer.Exit(130)

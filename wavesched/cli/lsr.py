@@ -15,13 +15,15 @@ from wavesched.cli.options import (
     Json,
     LlvmOptions,
     TimeLimit,
+    Verbose,
     check_html,
     emit,
+    option,
     running,
     show,
 )
 
-app = typer.Typer(help="Rank and tune loop strength reduction.", no_args_is_help=True)
+app = typer.Typer(help="Rank and tune loop strength reduction (LSR).", no_args_is_help=True)
 
 
 class MetricName(StrEnum):
@@ -33,28 +35,39 @@ class MetricName(StrEnum):
 OrderName = Annotated[
     str | None,
     typer.Option(
-        metavar="NAME|FILE|KEYS",
-        help="gfx9, llvm, registers-first, instructions-first, hardware, a file, or KEY,KEY,...",
+        "--order",
+        metavar="ORDER",
+        help="The order in which cost keys are compared. Name a file, list the keys with commas, "
+        "or choose one of gfx9, llvm, hardware, registers-first and instructions-first.",
     ),
 ]
-Top = Annotated[int, typer.Option(min=1, max=5040, help="How many of the best to list.")]
+Top = Annotated[int, option("N", "List this many of the best.", min=1, max=5040)]
 
 
 @app.command()
 def rank(
-    file: Annotated[Path, typer.Argument(help="A kernel as .ll or .bc, or loops as JSON.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="LLVM IR, or loops in JSON.")],
     order: OrderName = None,
-    compile: Annotated[bool, typer.Option("--compile", help="Apply and compile each.")] = False,
-    formulae: Annotated[bool, typer.Option("--formulae", help="Rank each use's too.")] = False,
+    compile: Annotated[
+        bool, typer.Option("--compile", help="Compile each solution, and estimate its clocks.")
+    ] = False,
+    formulae: Annotated[
+        bool, typer.Option("--formulae", help="Also rank the formulae of each use.")
+    ] = False,
     top: Top = 3,
     function: FunctionName = None,
     cpu: Cpu = None,
     llvm_option: LlvmOptions = None,
     effort: Effort = 1,
     time_limit: TimeLimit = None,
+    verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
-    """Rank each loop's solutions, beside LLVM's choice and the untouched loop."""
+    """Rank the ways to compute each loop's addresses.
+
+    A solution gives a formula to every use of an induction variable. The best ones are listed
+    beside LLVM's choice and the untouched loop.
+    """
     with running(time_limit) as (deadline, progress):
         from wavesched.jobs.lsr_rank import lsr_rank
         from wavesched.report.lsr import rank_report
@@ -71,17 +84,31 @@ def rank(
             effort=effort,
             progress=progress,
         )
-    show(ranking, as_json, rank_report(ranking, formulae))
+    show(ranking, as_json, rank_report(ranking, formulae, verbose))
 
 
 @app.command()
 def tune(
-    files: Annotated[list[Path], typer.Argument(help="Kernels, measured JSON, or directories.")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="FILES", help="LLVM IR, loops in JSON with measured times, or folders."
+        ),
+    ],
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write the winner here, as a config.")
+        Path | None,
+        option(
+            "FILE",
+            "Save the winner here, as a file that `rank` and `optimize` can read.",
+            "--output",
+            "-o",
+        ),
     ] = None,
     metric: Annotated[
-        MetricName, typer.Option(case_sensitive=False, help="What scores a compiled kernel.")
+        MetricName,
+        option(
+            "METRIC", "Score a kernel by its clocks, cycles or instructions.", case_sensitive=False
+        ),
     ] = MetricName.CLOCKS,
     top: Top = 10,
     cpu: Cpu = None,
@@ -91,9 +118,14 @@ def tune(
     html: Html = None,
     cluster: Cluster = None,
     results: Results = None,
+    verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
-    """Find the order of the seven cost keys that does best on these kernels."""
+    """Find the order of cost keys that suits your kernels.
+
+    LLVM picks a loop's solution by comparing seven costs in a fixed order. This scores every such
+    order on your kernels, and tests the winner on kernels that it was not chosen for.
+    """
     check_html(html, files, output)
     library = Library(files, cluster, results)
     with running(time_limit) as (deadline, progress):
@@ -103,25 +135,27 @@ def tune(
         settings = Settings(metric.value, cpu, tuple(llvm_option or ()), time_limit, effort)
         runner = None if library.is_one_file else library.runner(deadline, progress)
         tuning = lsr_tune(files, settings, output=output, top=top, runner=runner, deadline=deadline)
-    report = tune_report(tuning)
     if html:
         from wavesched.report.html.pages import tune_page
 
-        tune_page(tuning, report).write(html)
-    show(tuning, as_json, report)
+        tune_page(tuning).write(html)
+    show(tuning, as_json, tune_report(tuning, verbose))
     exit_if_incomplete(tuning.files)
 
 
 @app.command()
 def extract(
-    file: Annotated[Path, typer.Argument(help="A kernel as .ll or .bc.")],
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write here.")] = None,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="LLVM IR, as a .ll or .bc file.")],
+    output: Annotated[Path | None, option("FILE", "Write the JSON here.", "--output", "-o")] = None,
     cpu: Cpu = None,
     llvm_option: LlvmOptions = None,
     time_limit: TimeLimit = None,
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
 ) -> None:
-    """Print a kernel's loops as JSON, to edit or to add measurements to."""
+    """Print a kernel's loops as JSON.
+
+    You can edit them or add measured times, and pass them to `rank` or `tune`.
+    """
     with running(time_limit) as (deadline, _):
         from wavesched.files import check_writable, write_whole
         from wavesched.jobs.lsr_rank import lsr_extract

@@ -3,6 +3,7 @@
 import sys
 
 from wavesched.errors import InternalError, WaveschedError, one_line
+from wavesched.terminal import complain, with_readable_names
 
 
 def main() -> None:
@@ -16,8 +17,8 @@ def main() -> None:
 
             run()
     except InternalError as error:
-        print(f"wavesched: internal error, please report it: {error}", file=sys.stderr)
+        complain(f"internal error, please report it: {error}")
         sys.exit(3)
     except WaveschedError as error:
-        print(f"wavesched: {one_line(error)}", file=sys.stderr)
+        complain(one_line(with_readable_names(str(error))))
         sys.exit(2)

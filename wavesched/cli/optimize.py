@@ -16,9 +16,11 @@ from wavesched.cli.options import (
     LlcPath,
     TimeLimit,
     Trace,
+    Verbose,
     Waves,
     WorkgroupSize,
     check_html,
+    option,
     running,
     show,
     with_target_options,
@@ -31,14 +33,17 @@ if TYPE_CHECKING:
 @with_target_options
 def optimize(
     files: Annotated[
-        list[Path], typer.Argument(help="LLVM IR, assembly, code objects, or directories.")
+        list[Path],
+        typer.Argument(metavar="FILES", help="LLVM IR, assembly, code objects, or folders."),
     ],
     output: Annotated[
         Path | None,
-        typer.Option(
+        option(
+            "PATH",
+            "Write the faster code here. A name that ends in .hsaco gets a code object. "
+            "For several inputs, name a folder.",
             "--output",
             "-o",
-            help="The file to write; .hsaco makes a code object. For many inputs, a directory.",
         ),
     ] = None,
     *,
@@ -53,42 +58,57 @@ def optimize(
     trace: Trace = None,
     pipelines: Annotated[
         Literal["keep", "enforce", "ignore"],
-        typer.Option(
-            case_sensitive=False, help="Fill as many group slots as LLVM, the most, or any."
+        option(
+            "MODE",
+            "How to treat scheduling hints: `keep` fills as many of their slots as LLVM does, "
+            "`enforce` fills as many as possible, and `ignore` drops them.",
+            case_sensitive=False,
         ),
     ] = "keep",
     min_occupancy: Annotated[
-        int | None, typer.Option(min=1, help="Reach this many waves, even if each gets slower.")
+        int | None,
+        option("WAVES", "Reach this many waves per SIMD, even if each gets slower.", min=1),
     ] = None,
     emit: Annotated[
-        Literal["asm", "mir", "hsaco"], typer.Option(case_sensitive=False, help="What to write.")
+        Literal["asm", "mir", "hsaco"],
+        option(None, "Write assembly, MIR or a code object.", case_sensitive=False),
     ] = "asm",
     measure: Annotated[
         str | None,
-        typer.Option(
-            metavar="COMMAND",
-            help="Time the best few with this command and keep the fastest. It is given a file, "
-            "and prints the time on its last line.",
+        option(
+            "COMMAND",
+            "Time the best few versions with this command, and keep the fastest. The command is "
+            "given a file, and must print the time on its last line.",
         ),
     ] = None,
     measure_limit: Annotated[
-        float, typer.Option(max=1e6, metavar="SECONDS", help="For each run of that command.")
+        float, option("SECONDS", "Stop a run of that command after this long.", max=1_000_000)
     ] = 60,
-    lsr_order: Annotated[str | None, typer.Option(help="An LSR cost order's name or file.")] = None,
+    lsr_order: Annotated[
+        str | None,
+        option("NAME|FILE", "Also try loop strength reduction with this order of cost keys."),
+    ] = None,
     xcnt: Annotated[
         Literal["best", "rename", "convert", "greedy", "off"],
-        typer.Option(case_sensitive=False, help="How to free reused address registers on gfx1250."),
+        option(
+            "METHOD",
+            "How to avoid s_wait_xcnt on gfx1250: best, rename, convert, greedy or off.",
+            case_sensitive=False,
+        ),
     ] = "best",
     llc: LlcPath = None,
     html: Html = None,
     cluster: Cluster = None,
     results: Results = None,
-    verbose: Annotated[
-        bool, typer.Option("--verbose", "-v", help="Also show loops, stalls and steps.")
-    ] = False,
+    verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
-    """Make a kernel faster, from its IR or its finished code, at no lower occupancy."""
+    """Make a kernel faster, and check the result.
+
+    It tries other orders, registers and small rewrites, and keeps the version that a model of the
+    GPU finds fastest, at no lower occupancy. A version must pass the checks of `verify`. If none
+    is clearly faster, your code is written unchanged.
+    """
     check_html(html, files, output)
     library = Library(files, cluster, results)
     options: dict[str, Any] = {

@@ -17,6 +17,7 @@ import typer
 from wavesched.children import TOOLS
 from wavesched.clock import Deadline
 from wavesched.errors import InputError
+from wavesched.terminal import width_of, wrapped
 from wavesched.toolchain.process import patient_until
 
 if TYPE_CHECKING:
@@ -26,53 +27,100 @@ if TYPE_CHECKING:
 QUIET_SECONDS = 2.0  # a log gets no more than a line of progress in this long
 _RUNNING: list[Deadline] = []
 
+
+def option(metavar: str | None, help: str, *names: str, **settings: Any) -> Any:
+    """An option whose value `--help` calls `metavar`."""
+    return typer.Option(*names, metavar=metavar, help=help, **settings)
+
+
 Cpu = Annotated[
     str | None,
-    typer.Option(help="CPU or target id, such as gfx942:xnack-. Overrides the input's own."),
+    option("GPU", "The GPU, such as gfx942 or gfx942:xnack-, in place of the input's.", "--cpu"),
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+Json = Annotated[bool, option(None, "Print one JSON document and nothing else.", "--json")]
+Verbose = Annotated[bool, option(None, "Print the details too.", "--verbose", "-v")]
 TimeLimit = Annotated[
     float | None,
-    typer.Option(
-        min=0, max=1e7, metavar="SECONDS", help="Cut the work on each input file short after this."
+    option(
+        "SECONDS",
+        "Stop work on a file after this long, and keep the best result so far.",
+        min=0,
+        max=10_000_000,
     ),
 ]
 Effort = Annotated[
-    float,
-    typer.Option(min=0, max=1000, help="How much work to do, as a multiple of the default."),
+    float, option("FACTOR", "Search this many times as much as usual.", min=0, max=1000)
 ]
 LlvmOptions = Annotated[
     list[str] | None,
-    typer.Option(
-        "--llvm-option", metavar="FLAG", help="One of your build's LLVM flags; repeatable."
+    option(
+        "FLAG",
+        "Compile IR with this LLVM flag, as your build does. Repeat it for more.",
+        "--llvm-option",
     ),
 ]
 MachineFile = Annotated[
-    Path | None, typer.Option("--machine", help="A TOML file that overrides the CPU's numbers.")
+    Path | None,
+    option("FILE", "Take latencies and other numbers of the GPU from this TOML file.", "--machine"),
 ]
-FunctionName = Annotated[str | None, typer.Option("--function", help="Only this function.")]
-RegionName = Annotated[str | None, typer.Option("--region", help="Only this region, such as bb.3.")]
+FunctionName = Annotated[
+    str | None,
+    option(
+        "NAME",
+        "Work on this function only. Give its symbol, or its name as a report shows it.",
+        "--function",
+    ),
+]
+RegionName = Annotated[
+    str | None, option("NAME", "Work on this region or block only, such as bb.3.", "--region")
+]
 Phase = Annotated[
     Literal["pre-ra", "post-ra"],
-    typer.Option(case_sensitive=False, help="Before or after register allocation."),
+    option(None, "Take the code before or after register allocation.", case_sensitive=False),
 ]
-LlcPath = Annotated[Path | None, typer.Option("--llc", help="The llc 22 to use.")]
+LlcPath = Annotated[Path | None, option("PATH", "Use this llc, which must be of LLVM 22.", "--llc")]
 Html = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Also write the report as one HTML file.")
+    Path | None, option("FILE", "Also write the report as a web page that needs no other file.")
 ]
 Occupancy = Annotated[
-    int | None, typer.Option(min=1, help="Waves per SIMD to keep. Default: as many as LLVM.")
+    int | None,
+    option(
+        "WAVES",
+        "Leave registers for this many waves per SIMD. The default is what LLVM reaches.",
+        min=1,
+    ),
 ]
-Waves = Annotated[int | None, typer.Option(help="Waves per SIMD. Default: as many as fit.")]
-WorkgroupSize = Annotated[int | None, typer.Option(help="The threads of a workgroup.")]
-LdsBytes = Annotated[int | None, typer.Option(help="The LDS that the launch adds.")]
+Waves = Annotated[
+    int | None, option("N", "Assume this many waves per SIMD. The default is as many as fit.")
+]
+WorkgroupSize = Annotated[
+    int | None, option("THREADS", "Assume that a workgroup has this many threads.")
+]
+LdsBytes = Annotated[
+    int | None, option("N", "The dynamic LDS (shared memory) that the launch adds, in bytes.")
+]
 BarrierLag = Annotated[
     int | None,
-    typer.Option(help="Barriers by which half of a workgroup trails. Default: as in the code."),
+    option(
+        "N",
+        "For a kernel in ping-pong, how many barriers half of the waves run behind the others. "
+        "The default is read from the code.",
+    ),
 ]
 Trace = Annotated[
     Path | None,
-    typer.Option(help="Take trips, branch frequencies and memory times from this trace."),
+    option(
+        "PATH",
+        "Take trip counts, branch frequencies and memory times from this thread trace of "
+        "rocprofv3.",
+    ),
+]
+CodeFiles = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="FILES",
+        help="LLVM IR, MIR, assembly, code objects, regions in JSON, or folders.",
+    ),
 ]
 
 # For each field of `jobs.target.Target` and `Selection`: its parameter's name, type and default.
@@ -132,10 +180,11 @@ def running(seconds: float | None) -> Iterator[tuple[Deadline, Callable[[str], N
 
     def progress(message: str) -> None:
         nonlocal last_shown
-        if sys.stderr.isatty():
-            print(f"\r\033[K{message}", end="", file=sys.stderr, flush=True)
+        if sys.stderr.isatty():  # a line that wrapped could not be erased
+            first, *_ = wrapped(message, width_of(2) - 1)
+            print(f"\r\033[K{first[: width_of(2) - 1]}", end="", file=sys.stderr, flush=True)
         elif time.monotonic() > last_shown + QUIET_SECONDS and message:
-            print(message, file=sys.stderr, flush=True)
+            print(*wrapped(message, width_of(2)), sep="\n", file=sys.stderr, flush=True)
             last_shown = time.monotonic()
 
     if seconds is not None and math.isnan(seconds):
@@ -164,12 +213,13 @@ def show(result: "BaseModel", as_json: bool, report: "RenderableType") -> None:
         emit(result.model_dump_json(indent=2))
         return
     from rich.console import Console
+    from rich.text import Text
 
-    console = Console(markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = 200  # a pipe has no width to fit, so nothing is squeezed
+    from wavesched.report.layout import lines_of
+
+    console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
     with console.capture() as captured:
-        console.print(report)
+        console.print(Text("\n").join(lines_of(report, width_of(1))))
     emit(captured.get().removesuffix("\n"))
 
 

@@ -1,23 +1,26 @@
 """The `pipeline` command."""
 
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from wavesched.cli.library import Cluster, Library, Results, exit_if_incomplete
 from wavesched.cli.options import (
+    CodeFiles,
     Effort,
     Html,
     Json,
     TimeLimit,
+    Verbose,
     check_html,
+    option,
     running,
     show,
     with_target_options,
 )
 from wavesched.errors import InputError
+from wavesched.terminal import complain
 
 if TYPE_CHECKING:
     from wavesched.jobs.target import Selection
@@ -34,15 +37,18 @@ Suggest = Annotated[
 ]
 FailOn = Annotated[
     list[Failure] | None,
-    typer.Option(
-        case_sensitive=False, help="Exit with 1 if a pipeline has this verdict; repeatable."
+    option(
+        "VERDICT",
+        "Exit with 1 if a pipeline is missed, impossible or unknown, whichever you name. "
+        "Repeat it for more.",
+        case_sensitive=False,
     ),
 ]
 
 
 @with_target_options
 def pipeline(
-    files: Annotated[list[Path], typer.Argument(help="JSON regions, kernels, or directories.")],
+    files: CodeFiles,
     *,
     selection: "Selection",
     suggest: Suggest = False,
@@ -52,9 +58,15 @@ def pipeline(
     html: Html = None,
     cluster: Cluster = None,
     results: Results = None,
+    verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
-    """Say whether each group pipeline was honoured, and if not, why."""
+    """Say whether LLVM honoured your scheduling hints.
+
+    A pipeline is the order that a run of sched_group_barrier calls or an iglp_opt asks for. It is
+    honoured if LLVM filled all its slots, missed if another legal order fills more, and impossible
+    if none does. The report says why.
+    """
     check_html(html, files)
     library = Library(files, cluster, results)
     if html and not library.is_one_file:
@@ -72,7 +84,7 @@ def pipeline(
                 progress=progress,
                 **selection,
             )
-            report, judged, rows = pipeline_report(result), [result], []
+            report, judged, rows = pipeline_report(result, verbose), [result], []
         else:
             from wavesched.jobs.library.checks import pipeline_library
             from wavesched.report.checks import pipeline_library_report
@@ -81,19 +93,23 @@ def pipeline(
             whole = pipeline_library(
                 files, runner, time_limit=time_limit, effort=effort, suggest=suggest, **selection
             )
-            report, judged, rows = pipeline_library_report(whole), whole.results, whole.files
+            report, judged, rows = (
+                pipeline_library_report(whole, verbose),
+                whole.results,
+                whole.files,
+            )
     if html:
-        from wavesched.report.html.pages import pipeline_page
+        from wavesched.report.html.pipeline import pipeline_page
 
-        pipeline_page(result, report, selection["machine_file"]).write(html)
+        pipeline_page(result, selection["machine_file"]).write(html)
     show(result if library.is_one_file else whole, as_json, report)
     failures = [
-        f"wavesched: {file.file}: {one.region}: the pipeline of sync id {one.sync} is {one.verdict}"
+        f"{file.file}: {one.region}: the pipeline of sync id {one.sync} is {one.verdict}"
         for file in judged
         for one in file.pipelines
         if one.verdict in (fail_on or ())
     ]
     for failure in failures:
-        typer.echo(failure, err=True)
+        complain(failure)
     exit_if_incomplete(rows)
     raise typer.Exit(1 if failures else 0)

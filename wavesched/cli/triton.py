@@ -13,20 +13,32 @@ from wavesched.errors import InputError
 
 
 def triton(
-    command: Annotated[list[str], typer.Argument(help="Such as: python train.py --steps 10")],
+    command: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="COMMAND", help="The program and its arguments, such as `python train.py`."
+        ),
+    ],
     effort: Effort = 1,
     time_limit: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Cut each kernel's search short.")
+        float | None,
+        typer.Option(metavar="SECONDS", help="Stop the search on a kernel after this long."),
     ] = None,
     machine_file: MachineFile = None,
     autotune: Annotated[
         Literal["winner", "all"],
         typer.Option(
-            case_sensitive=False, help="Which of an autotuner's configurations to search."
+            case_sensitive=False,
+            help="Optimize only the configuration that an autotuner picks, "
+            "or all before it times them.",
         ),
     ] = "winner",
 ) -> None:
-    """Run a program, and reschedule the Triton kernels of every Python process in it."""
+    """Run a program, and make its Triton kernels faster.
+
+    Every Python process that the program starts is covered. A kernel that cannot be improved or
+    checked keeps Triton's own code.
+    """
     from wavesched.triton.settings import Settings
     from wavesched.triton.startup import sitecustomize
 

@@ -5,33 +5,43 @@ from typing import Annotated
 
 import typer
 
-from wavesched.cli.options import Cpu, FunctionName, Json, emit
+from wavesched.cli.options import Cpu, FunctionName, Json, LdsBytes, Verbose, show
 from wavesched.errors import InputError
 
 
 def verify(
-    baseline: Annotated[Path, typer.Argument(help="Assembly or a code object that you trust.")],
-    other: Annotated[Path, typer.Argument(help="Another build of the same kernels.")],
+    baseline: Annotated[
+        Path, typer.Argument(metavar="BASELINE", help="Assembly or a code object that you trust.")
+    ],
+    other: Annotated[
+        Path, typer.Argument(metavar="OTHER", help="Another build of the same kernels.")
+    ],
     arguments: Annotated[
         list[str] | None,
         typer.Option(
             "--arg",
             metavar="NAME=VALUE",
-            help="An argument, by name, position or @offset; repeatable. The rest are chosen.",
+            help="Give this value to a kernel argument, known by its name, position or @offset. "
+            "Repeat it for more. The others are chosen for you.",
         ),
     ] = None,
     grid: Annotated[
-        str | None, typer.Option(metavar="X[,Y[,Z]]", help="The grid, in workgroups.")
+        str | None, typer.Option(metavar="X[,Y[,Z]]", help="Launch a grid of this many workgroups.")
     ] = None,
     workgroup_size: Annotated[
-        str | None, typer.Option(metavar="X[,Y[,Z]]", help="The threads of a workgroup.")
+        str | None, typer.Option(metavar="X[,Y[,Z]]", help="Give a workgroup this many threads.")
     ] = None,
-    lds_bytes: Annotated[int | None, typer.Option(help="The LDS that the launch adds.")] = None,
+    lds_bytes: LdsBytes = None,
     function: FunctionName = None,
     cpu: Cpu = None,
+    verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
-    """Run two builds side by side, without a GPU. Exits with 1 unless all kernels are the same."""
+    """Check that two builds compute the same, without a GPU.
+
+    Both run in an emulator on the same inputs, and their results are compared. Where it can, it
+    also proves the code equal. The exit status is 1 unless every kernel is the same.
+    """
     from wavesched.jobs.verify import verify
     from wavesched.report.verify import verify_report
 
@@ -45,7 +55,7 @@ def verify(
         workgroup_size=_sizes("--workgroup-size", workgroup_size),
         lds_bytes=lds_bytes,
     )
-    emit(result.model_dump_json(indent=2) if as_json else verify_report(result))
+    show(result, as_json, verify_report(result, verbose))
     raise typer.Exit(0 if result.all_same else 1)
 
 

@@ -91,6 +91,7 @@ class Op:
     resets: tuple[Register, ...] = ()  # registers whose reg units outside `defs` become undefined
     text: str = ""
     line: int = 0  # in the user's file, counted from 1; 0 in a code object
+    place: str = ""  # where a report sends the user, such as "gemm.hip:42" or "line 7"
     # The rest is only for finished code.
     operations: tuple[Operation, ...] = ()  # typed operands and modifiers; two for a VOPD pair
     address: int | None = None  # known in a listing, in a code object, and once assembled

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Unpack
 
 import numpy as np
+from pydantic import Field
 
 from wavesched.checks.schedule import check_result
 from wavesched.configs.machine import Machine
@@ -38,6 +39,8 @@ class CheckResult(Record):
     unscheduled: list[str]  # results without a schedule: that none exists is not checked
     violations: list[BrokenRule]
     retimed: list[Retimed]
+    # For reports: the instructions of each region that has violations.
+    instructions: dict[str, list[Issue]] = Field(default_factory=dict, exclude=True)
 
 
 def check(
@@ -69,6 +72,7 @@ def check(
             cycles = _cycles_today(region, loaded.machine, one.schedule)
             if cycles != one.cycles:
                 retimed.append(Retimed(region=region.name, stored_cycles=one.cycles, cycles=cycles))
+    broken = {violation.region for violation in violations}
     lacks_schedule = ("infeasible", "unknown")
     return CheckResult(
         valid=not violations,
@@ -76,7 +80,13 @@ def check(
         unscheduled=[region.name for region, one in pairs if one.status in lacks_schedule],
         violations=violations,
         retimed=retimed,
+        instructions={region.name: _listed(region) for region, _ in pairs if region.name in broken},
     )
+
+
+def _listed(region: Region) -> list[Issue]:
+    pairs = zip(region.instructions, region.ops, strict=True)
+    return [Issue(id=one.id, cycle=0, text=one.text or "", place=op.place) for one, op in pairs]
 
 
 def _cycles_today(region: Region, machine: Machine, schedule: list[Issue]) -> int:

@@ -1,5 +1,6 @@
 """Any kind of input file, as regions on a machine."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
@@ -13,12 +14,16 @@ from wavesched.formats.load import FINISHED, FileKind, expect, kind_of_file, loa
 from wavesched.formats.logs.dumped_dags import DumpedDags
 from wavesched.formats.logs.triton_dump import dags_in_dump
 from wavesched.formats.mir.reader import read_mir
+from wavesched.formats.source_lines import SourceOf, sources_in_assembly
+from wavesched.ir.code import Function
 from wavesched.ir.opcodes import Kind, is_pseudo, is_real_opcode, kind_of, mnemonic_of, real_opcodes
 from wavesched.ir.region import Region
 from wavesched.jobs.target import Selection, check_keywords
 from wavesched.llvm.finished_loops import FinishedLoops
 from wavesched.llvm.kernel import CompiledRegion, Kernel, Wanted, compile_kernel
+from wavesched.llvm.source_lines import add_source_lines
 from wavesched.model.regions.finished import unscheduled
+from wavesched.names import symbol_for
 
 Source = str | Path | Region
 _NEAR = 0.8  # how alike two spellings must be for one to pass as a slip
@@ -58,10 +63,11 @@ def load_kernel(path: Path, selection: Selection, wanted: Wanted) -> Kernel:
     else:
         module = load_module(path, selection.get("cpu"), selection.get("llvm_options") or ())
         machine = load_machine(module.target_id, selection.get("machine_file"))
-        kernel = compile_kernel(module, machine, selection.get("phase", "pre-ra"), wanted)
+        kernel = compile_kernel(module, machine, phase := selection.get("phase", "pre-ra"), wanted)
+        add_source_lines(kernel, module, phase)
     if (name := selection.get("function")) is not None:
         names = [function.name for function in kernel.functions]
-        if name not in names:
+        if (name := symbol_for(name, names)) not in names:
             raise InputError(f"{path}: {unknown('function', name, names)}")
         kernel.functions = [f for f in kernel.functions if f.name == name]
     return kernel
@@ -76,7 +82,10 @@ def holds_functions(path: Path) -> bool:
 
 def _finished_kernel(path: Path, selection: Selection) -> Kernel:
     program = load_program(path, selection.get("cpu"))
-    first = program.by_name.get(selection.get("function") or "", program.functions[0])
+    name = symbol_for(selection.get("function") or "", program.by_name)
+    first = program.by_name.get(name, program.functions[0])
+    is_text = kind_of_file(path) is not FileKind.OBJECT
+    _place_in_file(program.functions, sources_in_assembly(read_text(path) if is_text else ""))
     machine = load_machine(program.target_id or "", selection.get("machine_file"))
     warnings = [
         "finished code does not say which accesses can overlap, so each store keeps its place "
@@ -95,8 +104,16 @@ def _mir_kernel(path: Path, selection: Selection) -> Kernel:
     with errors_in(path):
         functions, target_id = read_mir(text), target_id_of(text, selection.get("cpu"))
         dags, warnings = dags_in_dump(text, functions)
+    _place_in_file(functions, lambda op: op.place)
     machine = load_machine(target_id, selection.get("machine_file"))
     return Kernel(machine, functions, warnings=warnings, dags=DumpedDags(listed=dags))
+
+
+def _place_in_file(functions: Iterable[Function], source_of: SourceOf) -> None:
+    """An instruction without a source line is known by its line or address in the input."""
+    for op in (op for function in functions for op in function.ops()):
+        own = f"line {op.line}" if op.line else f"{op.address or 0:#x}"
+        op.place = Path(source_of(op) or own).name
 
 
 def _typed_region(region: Region, name: str, selection: Selection) -> Input:

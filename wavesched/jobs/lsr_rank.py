@@ -13,6 +13,7 @@ from wavesched.lsr.data import LLVM, NO_TIME, UNTOUCHED, LoopFile, Skipped
 from wavesched.lsr.orders import Order, default_order, load_order
 from wavesched.lsr.ranking import RankedLoop, Ranking, Solution, rank_loop
 from wavesched.lsr.target import target_of
+from wavesched.names import symbol_for
 from wavesched.toolchain.module import Module
 from wavesched.transforms.lsr.extract import LsrKernel
 from wavesched.transforms.lsr.rewrite import rewrite
@@ -94,6 +95,7 @@ def _loops_of(module: Module, kernel: LsrKernel | None) -> LoopFile:
 
 def _only(function: str, loops: LoopFile, path: Path) -> LoopFile:
     owners = [loop.function for loop in loops.loops] + [loop.function for loop in loops.skipped]
+    function = symbol_for(function, filter(None, owners))
     if function not in owners and (names := sorted(set(filter(None, owners)))):
         raise InputError(f"{path}: {unknown('function with loops', function, names)}")
     return LoopFile(

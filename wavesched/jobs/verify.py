@@ -18,6 +18,7 @@ from wavesched.files import errors_in
 from wavesched.formats.load import load_program
 from wavesched.ir.code import Function
 from wavesched.ir.program import Program
+from wavesched.names import symbol_for
 from wavesched.results.hazards import Violation
 from wavesched.results.verify import KernelFault, KernelVerdict, VerifyResult
 
@@ -46,7 +47,7 @@ def verify(
     names = list(dict.fromkeys(kernel.name for kernel in [*old.kernels, *new.kernels]))
     if not old.kernels:
         raise InputError(f"{baseline}: there is no kernel in it")
-    if function is not None and function not in names:
+    if function is not None and (function := symbol_for(function, names)) not in names:
         raise InputError(f"{baseline}: {unknown('kernel', function, names)}")
     with errors_in(Path(baseline)):
         launches = _stated_for_each(old, names if function is None else [function], stated)

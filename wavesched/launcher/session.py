@@ -10,6 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from wavesched.terminal import with_readable_names
+
 FOLDER_VARIABLE = "WAVESCHED_CC_SESSION"
 STAND_INS = Path(__file__).absolute().with_name("bin")
 _SETTINGS = "session.json"
@@ -92,4 +94,4 @@ class Session(NamedTuple):
 def say(message: str) -> None:
     """One write for the line keeps it whole among those of parallel jobs."""
     with suppress(OSError):
-        os.write(2, os.fsencode(f"wavesched: {message}\n"))
+        os.write(2, os.fsencode(f"wavesched: {with_readable_names(message)}\n"))

@@ -80,6 +80,7 @@ def describe(problem: Problem, tables: Tables, order: Sequence[int]) -> tuple[Fi
                 stalls=stalls[node],
                 kind=problem.region.ops[node].kind.value,
                 text=instruction.text or instruction.opcode or "",
+                place=problem.region.ops[node].place,
                 live={file: live[position + 1][column] for column, file in files},
             )
         )

@@ -3,30 +3,34 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from rich.console import Group, RenderableType
+from rich.console import RenderableType
 from rich.table import Table
 
 from wavesched.jobs.library.compare import LibraryComparison
 from wavesched.jobs.library.optimize import LibraryOptimization
 from wavesched.jobs.library.runner import Row
 from wavesched.report.schedules import compare_report, weighed_cycles
-from wavesched.report.tables import change, table
+from wavesched.report.tables import change, said_once, sections, table
 from wavesched.results.schedule import RegionResult
+from wavesched.terminal import counted
 
 
-def compare_library_report(result: LibraryComparison) -> RenderableType:
+def compare_library_report(result: LibraryComparison, verbose: bool = False) -> RenderableType:
     files = compared_files(result)
-    return Group(compare_report(result), "", files) if result.regions else files
+    return compare_report(result, verbose, files) if result.regions else files
 
 
 def optimize_library_report(result: LibraryOptimization) -> RenderableType:
-    remarks = [
-        f"warning: {kernel.file}: {remark}"
-        for kernel in result.kernels
-        for remark in kernel.warnings + kernel.bugs
-    ]
-    mean = f"{result.speedup:.3f} times as fast, as a geometric mean of estimated clocks."
-    return Group(optimized_files(result), "", *remarks, *[mean] * bool(result.kernels))
+    kernels = result.kernels
+    faster = sum(kernel.speedup > 1 for kernel in kernels)
+    answer = (
+        f"{faster} of {counted(len(kernels), 'file')} got faster: {result.speedup:.3f} times as "
+        "fast over all of them, as a geometric mean of estimated clocks."
+    )
+    remarks = ((one.file, remark) for one in kernels for remark in one.warnings + one.bugs)
+    return sections(
+        [answer] * bool(kernels), [optimized_files(result)], said_once(remarks, "file", "warning: ")
+    )
 
 
 def compared_files(result: LibraryComparison) -> Table:

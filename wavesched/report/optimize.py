@@ -1,20 +1,19 @@
 """The report of `optimize`: the gain, the limit, and how far to trust them."""
 
 import math
-import textwrap
 from collections.abc import Iterator
 
-from rich.console import Group, RenderableType
+from rich.console import RenderableType
 from rich.table import Table
 
 from wavesched.configs.machine import split_target_id
 from wavesched.ir.loops import ASSUMED_TRIPS
+from wavesched.names import told_apart
 from wavesched.report.optimize_details import baseline_name, details, timings_table
-from wavesched.report.tables import change, short, table
+from wavesched.report.tables import Name, change, said_once, sections, table
 from wavesched.results.optimize import NOT_SELECTED, FunctionOutcome, OptimizeResult
 from wavesched.results.score import FunctionScore
 
-WIDTH = 80
 LISTED_FUNCTIONS = 12
 NEAR_LIMIT = 0.02
 _COMPARED_WITH_HARDWARE = ("gfx942", "gfx950")
@@ -29,22 +28,12 @@ _UNITS = {
 
 
 def optimize_report(result: OptimizeResult, verbose: bool = False) -> RenderableType:
-    parts: list[RenderableType] = [*map(_wrapped, _summary(result))]
-    if len(result.functions) > 1:
-        parts += ["", _functions(result, verbose)]
-    if result.timings:
-        parts += ["", timings_table(result)]
-    if verbose:
-        parts += details(result)
-    if remarks := [*map(_wrapped, _remarks(result))]:
-        parts += ["", *remarks]
-    return Group(*parts)
-
-
-def _wrapped(line: str) -> str:
-    """Names and options stay whole, so that they can be copied."""
-    return textwrap.fill(
-        line, WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    return sections(
+        _summary(result),
+        [_functions(result, verbose)] if result.functions[1:] else [],
+        [timings_table(result)] if result.timings else [],
+        *([part] for part in details(result) if verbose),
+        _remarks(result),
     )
 
 
@@ -65,6 +54,8 @@ def _summary(result: OptimizeResult) -> Iterator[str]:
         yield f"None of {result.candidates - 1} other versions was clearly faster or leaner."
     if result.output:
         yield f"Wrote {result.output}."
+    elif result.steps:
+        yield "Nothing was written: name a file with --output to get the code."
 
 
 def _limit(score: FunctionScore) -> str:
@@ -107,7 +98,7 @@ def _functions(result: OptimizeResult, verbose: bool) -> Table:
     for outcome in ranked if verbose else ranked[:LISTED_FUNCTIONS]:
         old, new = scores(outcome)
         functions.add_row(
-            short(outcome.name, 20),
+            Name(outcome.name),
             f"{new.clocks:,.0f}",
             f"{outcome.speedup:.3f}",
             f"{new.limit:,.0f}",
@@ -125,8 +116,9 @@ def _remarks(result: OptimizeResult) -> Iterator[str]:
         unfinished = f": {', '.join(result.skipped)}" * bool(result.skipped)
         yield f"The work was cut short, so another run may give other code{unfinished}."
     kept: dict[str, list[str]] = {}
+    names = told_apart(outcome.name for outcome in result.functions)
     for outcome in result.functions:
-        name = short(outcome.name, 40)
+        name = names[outcome.name]
         if option := outcome.llvm_option:
             speedup = before.functions[outcome.name].clocks / option.clocks
             gets = f"gets {speedup:.3f}" + f" on {name}" * (len(result.functions) > 1)
@@ -142,5 +134,10 @@ def _remarks(result: OptimizeResult) -> Iterator[str]:
         cost = 0 if slots.mode == "ignore" else after.clocks - slots.clocks_if_not_kept
         price = f"; our fastest code that fills fewer saves {cost:,.0f} clocks" * (cost >= 1)
         yield f"Group slots filled: {slots.filled_after}, to LLVM's {slots.filled_before}{price}."
-    yield from (f"warning: {warning}" for warning in result.warnings)
+
+    def by_function(warning: str) -> tuple[str, str]:
+        function, _, rest = warning.partition(": ")
+        return (names[function], rest) if function in names else ("", warning)
+
+    yield from said_once(map(by_function, result.warnings), "function", "warning: ")
     yield from (f"discarded by a bug in wavesched; please report it: {bug}" for bug in result.bugs)

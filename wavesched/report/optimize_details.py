@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.table import Table
 
-from wavesched.report.tables import short, table
+from wavesched.report.tables import Name, table
 from wavesched.report.xcnt import xcnt_report
 from wavesched.results.optimize import OptimizeResult
 
@@ -34,15 +34,15 @@ def baseline_name(result: OptimizeResult) -> str:
 
 
 def details(result: OptimizeResult) -> Iterator[RenderableType]:
-    yield from ("", _figures(result))
+    yield _figures(result)
     if any(loop.depth for loop in result.before.loops):
-        yield from ("", _loops(result))
+        yield _loops(result)
     if result.steps:
-        yield from ("", _steps(result))
+        yield _steps(result)
     if result.xcnt and any(kernel.accesses for kernel in result.xcnt.kernels):
-        yield from ("", xcnt_report(result.xcnt))
+        yield xcnt_report(result.xcnt)
     if result.order_survived is False:
-        yield from ("", "LLVM's later passes changed our order in places.")
+        yield "LLVM's later passes changed our order in places."
 
 
 def timings_table(result: OptimizeResult) -> Table:
@@ -67,19 +67,22 @@ def _loops(result: OptimizeResult) -> Table:
     columns = "", "clocks", "limit", "work", "no-ops", "waits"
     loops = table("Hot loops, per iteration", "loop", *columns)
     for old in [loop for loop in result.before.hottest_loops() if loop.depth][:LISTED_LOOPS]:
-        name = f"{short(old.function, 12)}:" * (len(result.functions) > 1) + short(old.header, 10)
+        name = Name(old.function, f":{old.header}") if result.functions[1:] else old.header
         for label, loop in ("before", old), ("after", result.after.loop(old.function, old.id)):
             if loop:
                 counts = loop.clocks, loop.limit, loop.instructions, loop.nops, loop.waits
-                loops.add_row(name * (loop is old), label, *(f"{n or 0:,.0f}" for n in counts))
+                loops.add_row(
+                    name if loop is old else "", label, *(f"{n or 0:,.0f}" for n in counts)
+                )
     return loops
 
 
 def _steps(result: OptimizeResult) -> Table:
-    steps = table("Where the gain came from", "step", "clocks", "change")
+    function = ["function"] if result.functions[1:] else []
+    steps = table("Where the gain came from", *function, "<step", "clocks", "change")
     previous = result.before.clocks
     for step in result.steps:
-        name = f"{short(step.function, 12)}: " * (len(result.functions) > 1) + step.name
-        steps.add_row(name, f"{step.clocks:,.0f}", f"{step.clocks - previous:+,.0f}")
+        figures = f"{step.clocks:,.0f}", f"{step.clocks - previous:+,.0f}"
+        steps.add_row(*(Name(step.function) for _ in function), step.name, *figures)
         previous = step.clocks
     return steps

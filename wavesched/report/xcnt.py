@@ -5,7 +5,8 @@ from collections import Counter
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from wavesched.report.tables import short, table
+from wavesched.names import readable
+from wavesched.report.tables import table
 from wavesched.results.xcnt import KernelOutcome, XcntFigures, XcntReport
 
 
@@ -17,7 +18,7 @@ def xcnt_report(report: XcntReport) -> RenderableType:
 
 def _kernel(kernel: KernelOutcome, method: str) -> list[RenderableType]:
     columns = "", "waits", "due to bases", "added instructions", "VGPRs", "occupancy"
-    figures = table(f"s_wait_xcnt in {short(kernel.name, 60)}", *columns)
+    figures = table(f"s_wait_xcnt in {readable(kernel.name)}", *columns)
     figures.add_row("LLVM", *_cells(kernel.before, 0))
     figures.add_row("greedy rule", *_cells(kernel.greedy, kernel.greedy_added_instructions))
     if method != "greedy":

@@ -41,6 +41,7 @@ class Patterns(Record):
 
 class PipelineOutcome(Record):
     region: str
+    depth: int = Field(0, exclude=True)  # for reports, which put the hottest region first
     sync: int
     iglp_opt: int | None = None
     verdict: Verdict

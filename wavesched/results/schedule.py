@@ -27,6 +27,7 @@ class Issue(Record):
     stalls: list[Stall] = []
     kind: str = ""
     text: str = ""
+    place: str = Field("", exclude=True)  # for reports: its source line, or its line in the input
     live: dict[str, int] = {}  # registers in use after it, by file
     busy: int = 0  # cycles for which it holds its unit
     latency: int = 0

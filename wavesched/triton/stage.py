@@ -12,6 +12,7 @@ from typing import Any
 
 from wavesched.cache import Store, key_of
 from wavesched.errors import WaveschedError, one_line
+from wavesched.terminal import with_readable_names
 from wavesched.triton.settings import Settings
 from wavesched.worker import call_in_worker
 
@@ -38,7 +39,7 @@ class Stage:
             outcome = {"reason": kind + one_line(error), "provisional": True}
         assembly: str = outcome.pop("assembly", normal)
         metadata["wavesched"] = {"rescheduled": "reason" not in outcome, **outcome}
-        kernel = f"wavesched: {metadata.get('name')} on {self.options.arch}"
+        kernel = with_readable_names(f"wavesched: {metadata.get('name')} on {self.options.arch}")
         if "padded" in outcome:
             log.warning("%s: %s", kernel, outcome["padded"])
         if "reason" in outcome:

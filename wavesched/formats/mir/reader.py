@@ -10,6 +10,7 @@ from typing import NamedTuple
 from wavesched.errors import InputError
 from wavesched.formats.mir.accesses import IrModule, Pointers
 from wavesched.formats.mir.documents import unquoted
+from wavesched.formats.mir.locations import place_in_source
 from wavesched.formats.traits import mir_traits
 from wavesched.ir.code import Block, Function, Op, Register, physical_register
 from wavesched.ir.opcodes import Kind, kind_of, mnemonic_of
@@ -48,13 +49,14 @@ class MachineFunction(Function):
 
 def read_mir(text: str) -> list[Function]:
     """Every machine function in the text. Each instruction keeps its line number."""
-    module = IrModule(text.partition("\n...")[0])
+    module = IrModule(ir := text.partition("\n...")[0])
     functions: list[Function] = []
     for lines in _function_documents(text):
         functions.append(function := _FunctionReader().read(lines))
         function.pointers = Pointers(module, function.name)
     if not functions:
         raise InputError("no machine function found; expected MIR with a `name:` and a `body:`")
+    place_in_source((op for function in functions for op in function.ops()), ir)
     return functions
 
 

@@ -14,6 +14,7 @@ from wavesched.jobs.analyze.kernel import analyze_kernel
 from wavesched.jobs.target import Target, check_keywords
 from wavesched.model.throughput.launch import Launch, check_launch, residents_of
 from wavesched.model.throughput.measured import transfer, transfer_to_body
+from wavesched.names import symbol_for
 from wavesched.results.analyze import AnalyzeResult, FileAnalysis, KernelComparison
 
 _STEADY = (
@@ -57,6 +58,7 @@ def analyze(
 
 
 def _analyze_file(loaded: Loaded, name: str | None, given: Launch) -> FileAnalysis:
+    name = name and symbol_for(name, (one.function.name for one in loaded.subjects))
     named = [one for one in loaded.subjects if one.function.name == name]
     if not (chosen := loaded.kernels if name is None else named):
         names = [one.function.name for one in loaded.subjects]

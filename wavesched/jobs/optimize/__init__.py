@@ -31,6 +31,7 @@ from wavesched.jobs.target import Target, check_keywords
 from wavesched.lsr.orders import load_order as load_order
 from wavesched.model.throughput.launch import Launch
 from wavesched.model.values import occupancy_budget
+from wavesched.names import symbol_for
 from wavesched.results.optimize import OptimizeResult
 from wavesched.results.xcnt import Method
 from wavesched.toolchain.assembler import find_assembler
@@ -86,7 +87,8 @@ def optimize(
         contests = route.contests(Context(None, deadline, pipelines, min_occupancy, effort, launch))
         if function is not None:
             with errors_in(path):
-                contests.gate.program.function(function)
+                program = contests.gate.program
+                function = program.function(symbol_for(function, program.by_name)).name
         outcome = outcome_of(contests, function, harness, None if xcnt == "off" else xcnt)
     if written:
         write_whole(written, outcome.content)

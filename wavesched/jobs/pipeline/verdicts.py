@@ -99,6 +99,7 @@ def _outcome(
     verdict = _verdict(pipeline.group_slots, by_llvm, at_best, bound)
     return PipelineOutcome(
         region=problem.region.name,
+        depth=problem.region.depth,
         sync=pipeline.sync,
         iglp_opt=problem.region.iglp_opt,
         verdict=verdict,

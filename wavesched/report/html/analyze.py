@@ -5,23 +5,33 @@ from pathlib import PurePath
 
 from wavesched.configs.machine import Machine, load_machine
 from wavesched.ir.opcodes import Kind, mnemonic_of
-from wavesched.report.analyze import UNITS, analyze_report, title_of
-from wavesched.report.html.page import Page, Tile
+from wavesched.names import told_apart
+from wavesched.report.analyze import UNITS, analyze_report, file_and_line, title_of
+from wavesched.report.html.page import Page, Tile, left_out
 from wavesched.report.html.panels import Panel, Track, panel, track
 from wavesched.results.analyze import AnalyzeResult, InstructionCost, KernelAnalysis, LoopAnalysis
 from wavesched.results.schedule import Issue, Stall
 
 _MOST_KERNELS, _MOST_LOOPS = 20, 6
 # The chart's words for the causes that it gives a colour of their own.
-_CAUSES = dict.fromkeys(UNITS, "unit") | {"dependence": "latency"}
+_CAUSES = dict.fromkeys(UNITS, "unit") | {
+    "dependence": "latency",
+    "lds": "lds queue",
+    "vmem": "vmem queue",
+}
 
 
 def analyze_page(result: AnalyzeResult) -> Page:
     kernels = sorted(result.kernels, key=lambda kernel: -kernel.clocks)
-    panels = [one for kernel in kernels[:_MOST_KERNELS] for one in _panels(kernel, result)]
+    names = told_apart(kernel.name for kernel in kernels)
+    drawn = kernels[:_MOST_KERNELS]
+    panels = [one for kernel in drawn for one in _panels(kernel, names[kernel.name], result)]
+    rest = left_out(len(panels), sum(len(kernel.parts) for kernel in kernels), "parts")
     files = (PurePath(one.file).name for one in (result, result.other) if one)
     tiles = _tiles(kernels[0], result)
-    return Page("analyze", " and ".join(files), tiles, analyze_report(result), panels=panels)
+    return Page(
+        "analyze", " and ".join(files), tiles, analyze_report(result, verbose=True), panels, rest
+    )
 
 
 def _tiles(kernel: KernelAnalysis, result: AnalyzeResult) -> list[Tile]:
@@ -35,7 +45,7 @@ def _tiles(kernel: KernelAnalysis, result: AnalyzeResult) -> list[Tile]:
     return [*(Tile("Speed-up", f"{one.speedup:.2f}x", "second file") for one in pairs), *tiles]
 
 
-def _panels(kernel: KernelAnalysis, result: AnalyzeResult) -> Iterator[Panel]:
+def _panels(kernel: KernelAnalysis, name: str, result: AnalyzeResult) -> Iterator[Panel]:
     """In a comparison, loops pair by their rank."""
     machine = load_machine(kernel.cpu)
     names = [one.other_name for one in result.comparison if one.name == kernel.name]
@@ -48,8 +58,13 @@ def _panels(kernel: KernelAnalysis, result: AnalyzeResult) -> Iterator[Panel]:
             tracks += [_track("second file", one, machine) for one in other.parts[rank : rank + 1]]
         elif loop.instructions[0].measured_clocks is not None:
             tracks.append(_track("measured", loop, machine, is_measured=True))
-        name = f"{kernel.name}: {title_of(loop, kernel)}"
-        yield panel(name, tracks, machine, loop=loop.depth > 0, shares_ids=not other)
+        yield panel(
+            (name, title_of(loop, kernel)),
+            tracks,
+            machine,
+            loop=loop.depth > 0,
+            shares_ids=not other,
+        )
 
 
 def _track(label: str, loop: LoopAnalysis, machine: Machine, is_measured: bool = False) -> Track:
@@ -68,7 +83,8 @@ def _track(label: str, loop: LoopAnalysis, machine: Machine, is_measured: bool =
         issues.append(
             Issue(
                 id=f"i{index}",
-                text=f"{one.text}  ; {one.source or one.place}",
+                text=one.text,
+                place=", ".join([one.place, *[file_and_line(one.source or "")] * bool(one.source)]),
                 kind=kind,
                 cycle=round(now / slot),
                 busy=busy if issuing >= 1 else 0,
@@ -78,7 +94,9 @@ def _track(label: str, loop: LoopAnalysis, machine: Machine, is_measured: bool =
         )
         now += issuing
     clocks = (is_measured and loop.measured_clocks) or loop.clocks
-    return track(label, round(now / slot), issues, machine, note=f"{clocks:,.0f} clocks")
+    return track(
+        label, round(now / slot), issues, machine, f"a cycle is {slot} clocks" * (slot > 1), clocks
+    )
 
 
 def _chart_cause(cause: str, one: InstructionCost) -> str:

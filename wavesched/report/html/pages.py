@@ -1,29 +1,46 @@
-"""Each command's page."""
+"""The pages of `solve`, `compare`, `optimize` and `lsr tune`."""
 
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from rich.console import RenderableType
 
-from wavesched.configs.machine import load_machine
+from wavesched.configs.machine import Machine, load_machine
 from wavesched.formats.asm.reader import read_program
 from wavesched.ir.profile import profiles_of
 from wavesched.jobs.library.optimize import LibraryOptimization
 from wavesched.lsr.tuning import Tuning
 from wavesched.model.timing.finished_timeline import FinishedTimelines
-from wavesched.report.html.page import Page, Tile
-from wavesched.report.html.panels import Panel, Track, panel, track
+from wavesched.names import told_apart
+from wavesched.report.html.page import MOST_PANELS, Page, Tile, left_out, on_cpu
+from wavesched.report.html.panels import Panel, Track, filling, panel, track
 from wavesched.report.html.wins import plots_of
+from wavesched.report.labels import RegionNames
+from wavesched.report.lsr import tune_report
 from wavesched.report.optimize_details import baseline_name
-from wavesched.report.schedules import weighed_cycles
+from wavesched.report.schedules import solve_report, weighed_cycles
 from wavesched.results.optimize import OptimizeResult
-from wavesched.results.pipeline import PipelineResult
-from wavesched.results.schedule import Figures, RegionResult, SolveResult
-from wavesched.results.score import KernelScore, LoopScore
+from wavesched.results.schedule import RegionResult, SolveResult
+from wavesched.results.score import KernelScore
+from wavesched.terminal import counted
 
-MOST_PANELS = 48  # the hottest regions get a timeline; more would make a library's page huge
-_PIPELINE_ORDERS = "LLVM", "best with the pipeline", "best without it"
+_WEIGHED = "cycles, loops weighed by their trips"
+
+
+def solve_page(result: SolveResult, machine_file: Path | None = None) -> Page:
+    solved = sorted(
+        (one for one in result.regions if one.schedule), key=weighed_cycles, reverse=True
+    )
+    names, panels = RegionNames(region.name for region in solved), []
+    for region in solved[:MOST_PANELS]:
+        machine = load_machine(region.cpu, machine_file)
+        panels.append(
+            panel(names.parts(region.name), [_best(region, machine)], machine, region.loop)
+        )
+    tiles = [Tile("wavesched", f"{sum(map(weighed_cycles, solved)):,}", _WEIGHED), _proved(result)]
+    subject, report = on_cpu(result.file, result.cpu), solve_report(result, verbose=True)
+    rest = left_out(len(panels), len(result.regions), "regions")
+    return Page("solve", subject, tiles, report, panels, rest)
 
 
 def compare_page(
@@ -33,48 +50,12 @@ def compare_page(
     solved.sort(key=weighed_cycles, reverse=True)
     before = sum(weighed_cycles(one, one.heuristics[one.baseline]) for one in solved)
     baseline = "LLVM" if any(one.baseline == "llvm" for one in solved) else "source order"
-    proved = sum(one.status == "optimal" for one in result.regions)
-    tiles = [
-        *_cycle_tiles(baseline, before, sum(map(weighed_cycles, solved))),
-        Tile("proved optimal", f"{proved} of {len(result.regions)}", "regions"),
-    ]
-    panels = [_compared(one, not result.file, machine_file) for one in solved[:MOST_PANELS]]
+    tiles = [*_cycle_tiles(baseline, before, sum(map(weighed_cycles, solved))), _proved(result)]
+    names = RegionNames(region.name for region in solved)
+    panels = [_compared(one, names, not result.file, machine_file) for one in solved[:MOST_PANELS]]
     subject = result.file or f"{len({one.file for one in result.regions})} files"
-    return Page("compare", _on(subject, result.cpu), tiles, report, panels)
-
-
-def pipeline_page(
-    result: PipelineResult, report: RenderableType, machine_file: Path | None = None
-) -> Page:
-    machine, panels = load_machine(result.cpu, machine_file), {}
-    for one in result.pipelines:
-        slots = sum(other.slots for other in result.pipelines if other.region == one.region)
-        tracks = [
-            track(
-                label,
-                timing.order_cycles or timing.cycles,
-                timing.schedule,
-                machine,
-                _filling(timing, slots),
-            )
-            for label, timing in zip(
-                _PIPELINE_ORDERS, (one.llvm, one.best, one.unconstrained), strict=True
-            )
-            if timing.schedule
-        ]
-        if tracks:
-            tracks[0]["label"] += " (stand-in)" * (not one.compiled)
-            tracks[0]["label"] += "'s order, before its later passes" * bool(one.llvm.order_cycles)
-            panels[one.region] = panel(one.region, tracks, machine)
-    verdicts = Counter(one.verdict for one in result.pipelines)
-    tiles = [Tile(verdict, str(count), "pipelines") for verdict, count in verdicts.items()]
-    asked = f"of {sum(one.slots for one in result.pipelines)} slots"
-    tiles += [
-        Tile("filled by LLVM", str(sum(one.filled_by_llvm for one in result.pipelines)), asked),
-        Tile("filled at best", str(sum(one.filled_at_best for one in result.pipelines)), asked),
-    ]
-    shown = list(panels.values())[:MOST_PANELS]
-    return Page("pipeline", _on(result.file, result.cpu), tiles, report, shown)
+    rest = left_out(len(panels), len(result.regions), "regions")
+    return Page("compare", on_cpu(subject, result.cpu), tiles, report, panels, rest)
 
 
 def optimize_page(
@@ -94,7 +75,8 @@ def optimize_page(
         Tile("VGPRs", str(after.vgprs), f"{name}: {before.vgprs}"),
     ]
     panels = _optimized(result, machine_file, MOST_PANELS)
-    return Page("optimize", _on(result.file, result.cpu), tiles, report, panels)
+    rest = left_out(len(panels), len(before.hottest_loops()), "parts")
+    return Page("optimize", on_cpu(result.file, result.cpu), tiles, report, panels, rest)
 
 
 def _library_page(
@@ -109,45 +91,56 @@ def _library_page(
         Tile("speedup", f"{result.speedup:.3f}", "geometric mean, estimated"),
         Tile("faster", f"{faster} of {len(kernels)}", "files"),
     ]
-    return Page("optimize", f"{len(kernels)} files", tiles, report, panels)
+    rest = f"Only the hottest part is drawn of each of the {len(best)} files that gained most."
+    return Page("optimize", f"{len(kernels)} files", tiles, report, panels, rest)
 
 
-def tune_page(tuning: Tuning, report: RenderableType) -> Page:
+def tune_page(tuning: Tuning) -> Page:
+    first, *others = tuning.winner.keys
     tiles = [
-        Tile("best score", f"{tuning.orders[0].score:.4f}", f"{tuning.metric}; lower is better"),
+        Tile("winner", f"{first} first", f"then {', '.join(others)}"),
+        Tile("its score", f"{tuning.orders[0].score:.4f}", f"{tuning.metric}; lower is better"),
         Tile("orders searched", f"{tuning.orders_searched:,}"),
         Tile("finding", "conclusive" if tuning.conclusive else "inconclusive"),
     ]
-    return Page("lsr tune", f"{len(tuning.kernels)} kernels", tiles, report, plots=plots_of(tuning))
+    subject, report = counted(len(tuning.kernels), "kernel"), tune_report(tuning, verbose=True)
+    return Page("lsr tune", subject, tiles, report, plots=plots_of(tuning))
 
 
-def _on(subject: str, cpu: str) -> str:
-    return f"{subject} on {cpu}" if cpu else subject
+def _proved(result: SolveResult) -> Tile:
+    proved = sum(one.status == "optimal" for one in result.regions)
+    return Tile("proved optimal", f"{proved} of {len(result.regions)}", "regions")
 
 
 def _cycle_tiles(baseline: str, before: float, after: float) -> list[Tile]:
     return [
-        Tile(baseline, f"{before:,.0f}", "cycles, loops weighed by their trips"),
-        Tile("wavesched", f"{after:,.0f}", "cycles, loops weighed by their trips"),
+        Tile(baseline, f"{before:,.0f}", _WEIGHED),
+        Tile("wavesched", f"{after:,.0f}", _WEIGHED),
         Tile("speedup", f"{before / after if after else 1:.3f}", "of one wave, estimated"),
     ]
 
 
-def _filling(figures: Figures, slots: int) -> str:
-    return f"fills {figures.filled_slots or 0} of {slots} group slots" * bool(slots)
+def _best(region: RegionResult, machine: Machine) -> Track:
+    proof = "optimal" if region.status == "optimal" else f"lower bound {region.lower_bound:,}"
+    note = ", ".join(filter(None, [proof, filling(region, region.slots)]))
+    return track("wavesched", region.cycles, region.schedule, machine, note)
 
 
-def _compared(region: RegionResult, names_file: bool, machine_file: Path | None) -> Panel:
+def _compared(
+    region: RegionResult, names: RegionNames, names_file: bool, machine_file: Path | None
+) -> Panel:
     machine, theirs = load_machine(region.cpu, machine_file), region.heuristics[region.baseline]
     label = "LLVM" if region.baseline == "llvm" else "source order"
-    proof = "optimal" if region.status == "optimal" else f"lower bound {region.lower_bound:,}"
-    ours = ", ".join(filter(None, [proof, _filling(region, region.slots)]))
     tracks = [
-        track(label, theirs.cycles, theirs.schedule, machine, _filling(theirs, region.slots)),
-        track("wavesched", region.cycles, region.schedule, machine, ours),
+        track(label, theirs.cycles, theirs.schedule, machine, filling(theirs, region.slots)),
+        _best(region, machine),
     ]
-    name = f"{region.file}: " * names_file + region.name
-    return panel(name, tracks, machine, region.loop)
+    function, block = names.parts(region.name)
+    return panel((_owner(function, region.file * names_file), block), tracks, machine, region.loop)
+
+
+def _owner(function: str, file: str) -> str:
+    return " in ".join(filter(None, [function, file]))
 
 
 def _optimized(
@@ -169,14 +162,17 @@ def _optimized(
         for label, score, timelines in sides:
             if loop := score.loop(function, loop_id):
                 own = score.functions[function]
-                note = f"{own.vgprs} VGPRs allocated, {own.occupancy} waves"
-                yield track(
-                    label, loop.cycles, timelines[function].schedule(loop_id), machine, note
+                note = (
+                    f"with {counted(own.waves_per_simd, 'wave')} per SIMD and {own.vgprs} VGPRs; "
+                    f"the chart shows one wave, in {loop.cycles:,} cycles"
                 )
+                schedule = timelines[function].schedule(loop_id)
+                yield track(label, loop.cycles, schedule, machine, note, loop.clocks)
 
+    names = told_apart(result.before.functions)
     return [
         panel(
-            _loop_name(loop, file),
+            (_owner(names[loop.function], file), loop.header if loop.depth else "outside loops"),
             list(tracks(loop.function, loop.id)),
             machine,
             loop.depth > 0,
@@ -184,8 +180,3 @@ def _optimized(
         )
         for loop in result.before.hottest_loops()[:count]
     ]
-
-
-def _loop_name(loop: LoopScore, file: str) -> str:
-    place = f":{loop.header}" if loop.depth else " (outside loops)"
-    return f"{file}: " * bool(file) + loop.function + place

@@ -5,19 +5,20 @@ const UNITS = {
   lds: "LDS", vmem: "VMEM", smem: "SMEM", other: "other",
 };
 const STALLS = {
-  memory: "waiting for memory", dependence: "waiting for a result",
-  contention: "unit is busy", padding: "no-ops and wait slots",
+  "global-memory": "global memory", "lds-memory": "LDS", "scalar-memory": "scalar memory",
+  dependence: "results", contention: "busy units", barrier: "barriers", branch: "branches",
+  padding: "no-ops and waits",
 };
-const GUTTER = 64, MARGIN = 12, AXIS = 20, HEADING = 28, LANE = 18, PRESSURE = 64;
+const GUTTER = 64, MARGIN = 12, AXIS = 20, HEADING = 48, LANE = 18, PRESSURE = 64;
 
-function stallKind(cause) {
-  if (cause.endsWith("cnt") || cause.endsWith("queue")) return "memory";
-  return { latency: "dependence", unit: "contention", "issue gap": "contention" }[cause] ?? "padding";
+// MIR puts the results, and flags such as `nnan`, before the opcode. Assembly starts with it.
+function splitInstruction(text) {
+  const mir = text.match(/^(?:((?:[a-z-]+ )*[%$][^=]*) = )?(?:[a-z-]+ )*([A-Z]\w*)(?: (.*))?$/);
+  if (mir) return [mir[2], [mir[1], mir[3]].filter(Boolean).join(", ")];
+  return text.match(/^\s*(\S*)\s*([^]*)/).slice(1);
 }
 
-function opcodeOf(text) {
-  return (text.match(/\b[A-Z][A-Z0-9_]{3,}\w*/) ?? text.match(/\S*/))[0].toLowerCase();
-}
+const opcodeOf = (text) => splitInstruction(text)[0].toLowerCase();
 
 function* barsOf(issue, cycles) {
   const own = { issue, start: issue.cycle, length: issue.busy };
@@ -26,8 +27,8 @@ function* barsOf(issue, cycles) {
   else yield { ...own, lane: "stalls", colour: "padding", label: "" };
   if (issue.group) yield { ...own, length: 1, lane: "groups", colour: "group", label: `${parseInt(issue.group)}` };
   let start = issue.cycle - issue.stalls.reduce((sum, [length]) => sum + length, 0);
-  for (const [length, cause] of issue.stalls) {
-    const stall = { issue, length, lane: "stalls", colour: stallKind(cause), label: `${length} ${cause}` };
+  for (const [length, cause, , colour] of issue.stalls) {
+    const stall = { issue, length, lane: "stalls", colour, label: `${length} ${cause}` };
     yield { ...stall, start };
     if (start < 0) yield { ...stall, start: start + cycles, length: Math.min(length, -start) }; // a loop wraps
     start += length;
@@ -37,6 +38,16 @@ function* barsOf(issue, cycles) {
 function niceStep(least) {
   const power = 10 ** Math.floor(Math.log10(Math.max(1, least)));
   return power * [1, 2, 5, 10].find((factor) => factor * power >= least);
+}
+
+// The cycles that a track loses, by kind of stall, the largest first.
+function lostIn(track) {
+  const lost = {};
+  for (const bar of track.bars.filter((one) => one.lane === "stalls")) {
+    lost[bar.colour] = (lost[bar.colour] ?? 0) + Math.max(0, bar.length + Math.min(0, bar.start));
+  }
+  return Object.keys(STALLS).filter((kind) => lost[kind]).map((kind) => [kind, lost[kind]])
+    .sort(([, a], [, b]) => b - a);
 }
 
 class Chart {
@@ -101,7 +112,7 @@ class Chart {
     return this.tracks.map((one) => ({ track: one, issue: one.byId.get(issue.id) })).filter((one) => one.issue);
   }
 
-  draw(focus, query) {
+  draw(focus, found) {
     const { canvas, pen } = this, style = getComputedStyle(canvas), colours = {};
     this.colour = (name) => colours[name] ??= style.getPropertyValue(`--${name}`);
     const height = AXIS + this.trackHeight * this.tracks.length + 2;
@@ -116,7 +127,7 @@ class Chart {
     pen.clip();
     for (const track of this.tracks) {
       this.drawFlights(track);
-      this.drawBars(track, query);
+      this.drawBars(track, found);
       if (this.peak) this.drawPressure(track);
     }
     if (focus) this.twins(focus).forEach((twin) => this.drawFocus(twin));
@@ -144,22 +155,6 @@ class Chart {
   }
 
   drawFrame(track) {
-    const y = this.top(track) + HEADING - 11;
-    const title = `${track.label}: ${track.cycles.toLocaleString("en")} cycles`;
-    const lost = {};
-    for (const bar of track.bars) {
-      const shown = bar.length + Math.min(0, bar.start);
-      if (bar.lane === "stalls" && shown > 0) lost[bar.colour] = (lost[bar.colour] ?? 0) + shown;
-    }
-    this.write("ink", title, GUTTER, y, "left", "600 13px");
-    this.write("quiet", track.note, GUTTER + this.pen.measureText(title).width + 12, y, "left", "12px");
-    let x = GUTTER + this.width;
-    for (const kind of Object.keys(STALLS).reverse().filter((one) => lost[one])) {
-      this.write("quiet", lost[kind], x, y, "right", "12px");
-      x -= this.pen.measureText(lost[kind]).width + 28;
-      this.box(kind, x + 14, y - 6, 10, 10);
-    }
-    if (Object.keys(lost).length) this.write("quiet", "cycles lost", x + 4, y, "right", "12px");
     this.lanes.forEach((lane, row) => {
       if (row % 2 === 0) this.box("band", GUTTER, this.y(track, lane), this.width, LANE);
       this.write("quiet", UNITS[lane] ?? lane, GUTTER - 8, this.y(track, lane) + LANE / 2, "right");
@@ -194,11 +189,11 @@ class Chart {
     this.pen.globalAlpha = 1;
   }
 
-  drawBars(track, query) {
+  drawBars(track, found) {
     for (const bar of track.bars) {
       if (bar.start + bar.length <= this.start || bar.start > this.start + this.span) continue;
       const [x, width] = this.extent(bar), y = this.y(track, bar.lane);
-      this.pen.globalAlpha = !query || bar.issue.text.toLowerCase().includes(query) ? 1 : 0.15;
+      this.pen.globalAlpha = !found || found.has(bar.issue) ? 1 : 0.15;
       this.box(bar.colour, x, y + 2, width, LANE - 4);
       const room = Math.floor((width - 5) / 6.5);
       const least = bar.lane in UNITS ? Math.min(6, bar.label.length) : bar.label.length;
