@@ -103,6 +103,12 @@ def test_a_machine_file_overrides_the_family():
     assert machine.timing(Kind.DS_READ, "ds_read_b128").lds_cycles == 8
 
 
+def test_opcodes_that_a_machine_file_calls_full_rate_take_one_cycle(tmp_path):
+    (path := tmp_path / "machine.toml").write_text("[simd]\nfull_rate = 'v_mul_lo_'\n")
+    assert load_machine("gfx900").timing(Kind.VALU, "v_mul_lo_u32").hold == 4
+    assert load_machine("gfx900", path).timing(Kind.VALU, "v_mul_lo_u32").hold == 1
+
+
 def test_a_copy_of_a_whole_family_serves_as_a_machine_file():
     family = load_machine("gfx803", STORED / "machine_whole.toml").family.model_dump(mode="json")
     old = stored("machine_whole.toml")

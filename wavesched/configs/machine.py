@@ -244,7 +244,7 @@ def load_machine(target_id: str, config: Path | None = None) -> Machine:
             raise InputError("expected a table of settings")
         for rules in _rule_files(config, overrides):
             overrides["hazards"] = str(rules)
-        return _machine(target_id, validate(Family, _merged(shipped, overrides)))
+        return _machine(target_id, validate(Family, _merged(shipped, _upgraded(overrides))))
 
 
 def machine_files(target_id: str | None, config: Path | None = None) -> list[Path]:
@@ -252,6 +252,14 @@ def machine_files(target_id: str | None, config: Path | None = None) -> list[Pat
     if target_id:
         load_machine(target_id, config)
     return [config, *_rule_files(config, read_data(config))] if config else []
+
+
+def _upgraded(overrides: dict[str, Any]) -> dict[str, Any]:
+    """Release 0.2 listed the opcodes that hold the VALU for one cycle as `simd.full_rate`."""
+    simd, opcodes = overrides.get("simd"), overrides.get("opcodes", [])
+    if isinstance(simd, dict) and "full_rate" in simd and isinstance(opcodes, list):
+        overrides["opcodes"] = [*opcodes, {"match": simd.pop("full_rate"), "hold": 1}]
+    return overrides
 
 
 def _rule_files(config: Path, overrides: Any) -> list[Path]:
