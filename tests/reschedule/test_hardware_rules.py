@@ -31,11 +31,11 @@ def pinned(text):
     return [op.text for op in found.function.ops() if op in found.pinned]
 
 
-def orderings(text, cpu="gfx942"):
+def orderings(text, cpu="gfx942", only_awaited=False):
     found = known(text, cpu)
     ops, are_apart = list(found.function.ops()), found.addresses.are_apart
     made = memory_order.memory_orderings([ops], False, found.guards, are_apart, found.machine)
-    return [(one.earlier.text, one.later.text) for one in made]
+    return [(one.earlier.text, one.later.text) for one in made if one.awaits >= only_awaited]
 
 
 def test_a_store_waits_for_a_scalar_load_of_what_it_may_overwrite():
@@ -50,6 +50,14 @@ def test_that_holds_for_a_store_in_a_later_block():
     old = known(kernel(SCALAR_LOAD, SCALAR_WAIT, *lines))
     (text,) = completions(kernel(SCALAR_LOAD, *lines), old.function, old.machine)
     assert re.search(rf"{re.escape(SCALAR_WAIT)}\s+{re.escape(OVERWRITE)}", text)
+
+
+@pytest.mark.parametrize("is_awaited", [True, False])
+def test_a_load_into_lds_waits_for_the_reads_that_had_finished_before_it(is_awaited):
+    read, copy = "ds_read_b32 v2, v1", "global_load_lds_dword v1, s[6:7]"
+    use = [SCALAR_WAIT, "v_mov_b32 v3, v2"]
+    text = kernel("s_mov_b32 m0, 0", read, *([*use, copy] if is_awaited else [copy, *use]))
+    assert ((read, copy) in orderings(text, only_awaited=True)) == is_awaited
 
 
 @pytest.mark.parametrize(
@@ -105,7 +113,7 @@ def test_what_is_left_alone(ending, reason, monkeypatch):
 
 
 def test_orderings_grow_linearly_with_accesses_that_may_overlap():
-    few, many = (len(orderings(kernel(*[OVERWRITE, STORE] * n))) for n in (100, 400))
+    few, many = (len(orderings(kernel(*[OVERWRITE, STORE] * n))) for n in (200, 800))
     assert many < 5 * few
 
 

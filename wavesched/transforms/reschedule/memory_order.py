@@ -22,7 +22,7 @@ _PUBLISHED = (Traffic.STORE, Traffic.ORDERED, Traffic.CACHE, Traffic.LDS_DMA, Tr
 _MARKS_SCOPES = ("gfx942", "gfx950")  # their atomic stores have cache bits at every scope
 # Accesses are compared in pairs. To keep the time linear, the next one is taken for a fence once
 # there have been this many pairs that may conflict, or this many accesses, since the last fence.
-MOST_PAIRS, _MOST_ACCESSES = 2048, 512
+MOST_PAIRS, _MOST_ACCESSES = 4096, 256
 
 
 @dataclass
@@ -118,7 +118,11 @@ def memory_orderings(
     """`runs` are as written, with all their waits."""
     for ops in runs:
         kept = [op for op in ops if op.kind is not Kind.WAIT or op in guards.waits]
-        yield from _between_accesses(kept, guards, are_apart, machine)
+        waits = zip(ops, _completions(ops, machine), strict=True)
+        finished_at = {ops[one.step]: wait.line for wait, done in waits for one in done}
+        for one in _between_accesses(kept, guards, are_apart, machine):
+            had_finished = finished_at.get(one.earlier, one.later.line) < one.later.line
+            yield one._replace(awaits=had_finished and _may_overtake(one.later, one.earlier))
         for counter in sorted(guards.counted):
             counted = [op for op in kept if op in guards.waits or _raises(op, counter, machine)]
             yield from (Ordering(*pair) for pair in pairwise(counted))
@@ -141,6 +145,7 @@ def _between_accesses(
     fence: Op | None = None
     full_fence: Op | None = None  # the last one that also holds accesses to the stack
     accesses: list[Op] = []  # those that no fence separates from what follows
+    above: dict[Op, set[Op]] = {}  # for each of them, the others that it already follows
     pairs = 0
     for op in ops:
         is_fence = op.kind in (Kind.BARRIER, Kind.WAIT) or op in guards.points
@@ -153,21 +158,29 @@ def _between_accesses(
         if is_fence:
             # A flat atomic may reach the stack.
             holds_all = op.kind is Kind.WAIT or is_crowded or "scratch" in _spaces(op)
-            yield from (_after(one, op) for one in accesses if holds_all or _is_shared(one))
+            yield from (Ordering(one, op) for one in accesses if holds_all or _is_shared(one))
             accesses = [one for one in accesses if not (holds_all or _is_shared(one))]
             fence, full_fence = op, op if holds_all else full_fence
-            pairs = pairs if accesses else 0
+            above, pairs = {one: above[one] for one in accesses}, pairs if accesses else 0
             continue
-        conflicts = [one for one in accesses if _may_conflict(one, op)]
-        for one in conflicts:
-            if _may_publish(op, one, machine) or not are_apart(one, op):
-                yield _after(one, op)
-        pairs += len(conflicts)
+        own = above[op] = set()
+        for one in reversed(accesses):
+            is_implied = one in own and not _may_overtake(op, one)
+            if not is_implied and _may_conflict(one, op):
+                pairs += 1
+                if _may_publish(op, one, machine) or not are_apart(one, op):
+                    own |= above[one] | {one}
+                    yield Ordering(one, op)
         accesses.append(op)
 
 
-def _after(earlier: Op, later: Op) -> Ordering:
-    return Ordering(earlier, later, earlier.kind is Kind.SMEM and races_with_scalar_loads(later))
+def _may_overtake(later: Op, earlier: Op) -> bool:
+    """Whether they reach the same memory by different paths, so that only a wait orders them."""
+    if earlier.kind is Kind.SMEM:
+        return races_with_scalar_loads(later)
+    if later.kind is Kind.SMEM:
+        return races_with_scalar_loads(earlier)
+    return earlier.kind in DS and "_lds" in later.mnemonic
 
 
 def _may_publish(flag: Op, data: Op, machine: Machine) -> bool:
@@ -202,23 +215,36 @@ def _raises(op: Op, counter: WaitCounter, machine: Machine) -> bool:
     return any(queue.counter == counter for queue in access_of(op, machine).queues)
 
 
+class _Issued(NamedTuple):
+    step: int  # its index among the instructions that are walked
+    traffic: tuple[Traffic, ...]
+
+
+def _completions(ops: Sequence[Op], machine: Machine) -> Iterator[list[_Issued]]:
+    """For each instruction, the accesses that it completes. Only a wait completes any."""
+    pending: defaultdict[WaitCounter, list[_Issued]] = defaultdict(list)
+    for step, op in enumerate(ops):
+        done: list[_Issued] = []
+        for counter, count in stated_waits(op, machine).items() if op.kind is Kind.WAIT else ():
+            if count < counter_limit(counter, machine):
+                oldest = slice(max(0, len(pending[counter]) - count))
+                done += pending[counter][oldest]
+                del pending[counter][oldest]
+        yield done
+        for queue, traffic in access_of(op, machine).queues.items():
+            pending[queue.counter].append(_Issued(step, traffic))
+
+
 def _awaited(
     ops: Sequence[Op], is_loop: bool, guards: Guards, machine: Machine
 ) -> Iterator[Ordering]:
     """Each guard awaits what had finished there, unless an earlier guard has done so."""
     walked = [*ops, *ops] if is_loop else ops
-    pending: defaultdict[WaitCounter, list[tuple[int, tuple[Traffic, ...]]]] = defaultdict(list)
-    finished: list[tuple[int, tuple[Traffic, ...]]] = []
-    for step, op in enumerate(walked):
-        for counter, count in stated_waits(op, machine).items() if op.kind is Kind.WAIT else ():
-            if count < counter_limit(counter, machine):
-                done = max(0, len(pending[counter]) - count)
-                finished += pending[counter][:done]
-                del pending[counter][:done]
+    finished: list[_Issued] = []
+    for step, (op, done) in enumerate(zip(walked, _completions(walked, machine), strict=True)):
+        finished += done
         if op.kind is not Kind.WAIT and (concerns := guards.points.get(op)):
             for at, traffic in finished:
                 if at < len(ops) and not concerns.isdisjoint(traffic):
                     yield Ordering(walked[at], op, True, step >= len(ops))
-            finished = [one for one in finished if concerns.isdisjoint(one[1])]
-        for queue, traffic in access_of(op, machine).queues.items():
-            pending[queue.counter].append((step, traffic))
+            finished = [one for one in finished if concerns.isdisjoint(one.traffic)]

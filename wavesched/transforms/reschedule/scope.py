@@ -5,7 +5,7 @@ from wavesched.formats.asm.flow import ENDS_FLOW
 from wavesched.ir.code import Function
 from wavesched.ir.graphs import reachable
 
-MOST_INSTRUCTIONS = 50_000
+MOST_INSTRUCTIONS = 30_000  # which take about 1 GB
 
 
 def why_left_alone(function: Function) -> str | None:
