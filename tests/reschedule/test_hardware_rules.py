@@ -7,6 +7,8 @@ from rescheduling import LOAD, STORE, WAIT, kernel, pattern, rescheduled, sums
 
 from wavesched.configs.machine import load_machine
 from wavesched.formats.asm.reader import read_program
+from wavesched.transforms.finished.priorities import with_priorities
+from wavesched.transforms.finished.skips import without_skips
 from wavesched.transforms.reschedule import memory_order, scope
 from wavesched.transforms.reschedule.bodies import Kernel
 from wavesched.transforms.reschedule.waits import completions
@@ -128,3 +130,16 @@ def test_more_loads_in_flight_than_a_counter_holds():
     fill = ["ds_write_b32 v1, v0", "ds_write_b32 v1, v0 offset:256", "v_mov_b32 v3, 0"]
     for made in rescheduled(kernel(*fill, *(line for two in reads for line in two), STORE)):
         assert max(map(int, re.findall(r"lgkmcnt\((\d+)\)", made.assembly))) < 15
+
+
+def test_a_store_from_lds_keeps_the_branch_that_skips_it():
+    lines = ["s_cbranch_execz .Lon", "buffer_store_lds_dword s[12:15], 0 lds", ".Lon:"]
+    old = known(text := kernel(*lines, cpu="gfx900"), "gfx900")
+    assert without_skips(text, old.function, old.machine) == text
+
+
+def test_a_loop_may_lead_to_an_end_that_is_never_reached():
+    text = kernel(".Ltop:", "s_cbranch_scc1 .Lend", "s_branch .Ltop", ".Lend:")
+    text = text.replace("\ts_endpgm\n", "")
+    versions = with_priorities(text, known(text).function, ())
+    assert ["s_setprio" in version for _, version in versions] == [True, True]
