@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support import EXAMPLES, KERNELS, ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # These need a toolchain or Triton, so their own tests run them.
 RUN_ELSEWHERE = ("hip.md", "triton.md")
 

@@ -6,7 +6,7 @@ What remains must pair off: accesses, barriers, calls and branches, each with eq
 pairs then show whether accesses that may conflict kept their order, and whether each wait that
 orders memory still covers what it did. Nothing here asks how the candidate was made.
 
-Wait states are left to the check of hazards. docs/verify.md lists what the proof assumes.
+Wait states are left to the check of hazards. docs/architecture/proof.md lists the assumptions.
 """
 
 from collections.abc import Collection, Iterator

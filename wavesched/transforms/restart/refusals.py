@@ -1,4 +1,4 @@
-"""Which functions need state that MIR does not carry. docs/restarts.md has the whole list."""
+"""Which functions need state that MIR does not carry. See docs/architecture/restarts.md."""
 
 import re
 from collections.abc import Iterator
