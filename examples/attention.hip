@@ -34,17 +34,19 @@ extern "C" __global__ THREADS(256) void attention(
       next_values[i] = *(const half8 *)&v[head + (row + 32 * i) * length + first + column];
     }
   };
-  load(0);
-
-  float highest = -__builtin_inff(), weight = 0;
-  float16 mixed[HEAD / 32] = {};
-  for (int end = KEYS; end <= length; end += KEYS) {
-    sync_workgroup();
+  auto store = [&] {
     for (int i = 0; i < 4; i++) {
       *(half8 *)&keys[row + i / 2 * 32][i % 2 * 64 + column] = next_keys[i];
       *(half8 *)&values[row + 32 * i][column] = next_values[i];
     }
     sync_workgroup();
+  };
+  load(0);
+  store();
+
+  float highest = -__builtin_inff(), weight = 0;
+  float16 mixed[HEAD / 32] = {};
+  for (int end = KEYS; end <= length; end += KEYS) {
     load(end < length ? end : 0);
 
     float16 scores[KEYS / 32] = {};
@@ -73,6 +75,8 @@ extern "C" __global__ THREADS(256) void attention(
       for (int j = 0; j < HEAD / 32; j++)
         mixed[j] = mfma(*(half4 *)&values[32 * j + lane % 32][8 * i + side], shares, mixed[j]);
     }
+    sync_workgroup();
+    store();
   }
 
   float scale = 1 / (weight + from_partner(weight, lane));
