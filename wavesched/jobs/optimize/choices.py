@@ -6,6 +6,7 @@ from wavesched.transforms.candidate import Candidate
 from wavesched.transforms.contest import Contest
 from wavesched.transforms.llvm_options import COMBINABLE, STRATEGIES, UNPACKED, LlvmOption
 from wavesched.transforms.ranking import cost_of, has_idle_slots, is_near_limit, promise_of
+from wavesched.transforms.reschedule.transform import Reschedule
 
 # In instructions. Below each, it is cheap enough to reorder one more rewrite of the kernel.
 SMALL_KERNEL, LARGE_KERNEL = 700, 2500
@@ -62,15 +63,22 @@ def two_leaders(contest: Contest) -> list[Candidate]:
 
 
 def most_promising(contest: Contest) -> list[Candidate]:
-    """The best, and the one that another order is likely to make the best."""
+    """The best, LLVM's own most promising compile, and the baseline.
 
-    def outlook(candidate: Candidate) -> tuple[object, ...]:
-        standing = contest.standing(candidate)
-        return *standing[:3], standing.gives_up_something or promise_of(candidate.estimate)
+    Rescheduling evens out their orders, so what counts is that their instructions differ.
+    """
+    own = [one for one in _winning_compiles(contest) if contest.keeps_slots(one)][:1]
+    found = [*contest.best(1), *map(contest.mended, own), contest.baseline]
+    return list({one.assembly: one for one in found}.values())
 
-    (best,), (promising,) = contest.best(1), contest.best(1, outlook)
-    is_clear = promise_of(promising.estimate) * CLEAR_LEAD < promise_of(best.estimate)
-    return [promising, best] if is_clear else [best]
+
+def best_tried(contest: Contest) -> list[Candidate]:
+    """The code that the best trial of rescheduling started from."""
+    tried = [one for one in contest.entries if one.stage == "finished" and one.parent]
+    if not tried:
+        return []
+    best = min(tried, key=lambda one: (contest.standing(one)[:3], cost_of(one.estimate)))
+    return [next(one.parent for one in best.lineage if one.parent and one.step == Reschedule.name)]
 
 
 def with_xcnt(contest: Contest) -> list[Candidate]:

@@ -87,8 +87,10 @@ def finished_plan(machine: Machine) -> list[Round]:
     """Empty if no transform of finished code covers the CPU."""
     if not Reschedule.covers(machine):
         return []
+    trial, search = Reschedule(work=1.2, is_trial=True), Reschedule(work=1.5)
     return [
-        Round("rescheduling the finished code", [Reschedule(work=2)], choices.most_promising, 1)
+        Round("trying to reschedule the finished code", [trial], choices.most_promising, 0.3),
+        Round("rescheduling the best of it", [search], choices.best_tried, 1),
     ]
 
 

@@ -49,7 +49,10 @@ def time_loop(
     memory_scale: float = 1,
     length: int = 1,
 ) -> LoopClocks:
-    """`memory_scale` multiplies all times of vector memory, and `length` that of the run."""
+    """`memory_scale` multiplies all times of vector memory, and the latency of the LDS.
+
+    `length` multiplies that of the run.
+    """
     return time_stream(lower(path, machine), path, machine, residents, memory_scale, length)
 
 
@@ -62,7 +65,7 @@ def time_stream(
     length: int = 1,
 ) -> LoopClocks:
     """As `time_loop`, for a path that is already lowered."""
-    steps = with_memory_times(stream, machine, residents.waves, path.memory_scale * memory_scale)
+    steps = with_memory_times(stream, path, machine, residents.waves, memory_scale)
     shared = run_settings(len(steps), machine, length)
     tally = new_table(Tally, len(steps))
     issued = np.zeros(residents.waves * len(steps), np.int64)
@@ -86,14 +89,18 @@ def time_stream(
     return LoopClocks(path, issue, stalls, _unit_loads(steps, is_needed, residents.waves))
 
 
-def with_memory_times(stream: Stream, machine: Machine, waves: int, scale: float) -> Table[Step]:
+def with_memory_times(
+    stream: Stream, path: LoopPath, machine: Machine, waves: int, scale: float
+) -> Table[Step]:
     """Spills come back from L2 as long as those of all waves fit there."""
     simd, steps = machine.family.simd, stream.steps.copy()
     if stream.spilled_bytes * waves * SIMDS <= simd.l2_bytes:
         steps["latency"][stream.spills] = simd.l2_latency
     is_memory = steps["port"] == timing.VMEM
     for field in ("latency", "service", "stream_service"):
-        steps[field][is_memory] = np.rint(steps[field][is_memory] * scale)
+        steps[field][is_memory] = np.rint(steps[field][is_memory] * path.memory_scale * scale)
+    is_local = steps["port"] == timing.LDS
+    steps["latency"][is_local] = np.rint(steps["latency"][is_local] * scale)
     return steps
 
 

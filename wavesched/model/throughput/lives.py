@@ -167,8 +167,7 @@ class Lives:
     def _steps(self, memory_scale: float) -> Table[timing.Step]:
         steps = new_table(timing.Step, int(self._firsts[-1]))
         for path, stream, first in zip(self.paths, self.streams, self._firsts, strict=False):
-            scale = path.memory_scale * memory_scale
-            own = with_memory_times(stream, self.machine, self.residents.waves, scale)
+            own = with_memory_times(stream, path, self.machine, self.residents.waves, memory_scale)
             own["sources"] += first
             np.asarray(steps)[first : first + len(own)] = own
         return steps

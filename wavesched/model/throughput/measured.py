@@ -110,7 +110,8 @@ def memory_scale(
     low, high = _FASTEST, _SLOWEST
     for _ in range(_HALVINGS):
         scale = (low * high) ** 0.5
-        predicted = time_stream(stream, path, machine, residents, scale).by_instruction
+        slowed = replace(path, memory_scale=scale)
+        predicted = time_stream(stream, slowed, machine, residents).by_instruction
         is_too_fast = predicted[counted].sum() < clocks[counted].sum()
         low, high = (scale, high) if is_too_fast else (low, scale)
     return round(float((low * high) ** 0.5), 2)

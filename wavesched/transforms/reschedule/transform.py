@@ -21,12 +21,15 @@ from wavesched.transforms.reschedule.rescheduler import Rescheduler
 from wavesched.transforms.reschedule.scope import why_left_alone
 
 ANNEALING, POLISHING = 70e6, 40e6  # simulated instructions; the first is for each attempt
-ATTEMPTS, MOST_ATTEMPTS = 2, 4  # after the first
+ATTEMPTS, MOST_ATTEMPTS = 2, 3  # after the first
 LEAST_GAIN_OF_PRIORITY = 1.005
 
 
 @dataclass(frozen=True)
 class Reschedule(Search):
+    """A trial makes one attempt, to tell which of several versions deserves the whole search."""
+
+    is_trial: bool = False
     name: str = "our order and registers for the finished code"
     stage: Stage = "finished"
 
@@ -53,6 +56,9 @@ class Reschedule(Search):
         with ThreadPoolExecutor(core_count()) as pool:
             firsts = dict(pool.map(first_attempt, _starts(parent, contest)))
         yield from firsts.values()
+        if self.is_trial:
+            yield from (one for made in firsts.values() for one in _prioritised(made, contest))
+            return
         one = min(firsts, key=lambda one: rank(firsts[one]))
         # A longer walk gains less than choosing among several.
         seeds = range(1, 1 + min(round(effort * ATTEMPTS), MOST_ATTEMPTS))
@@ -76,6 +82,8 @@ def _prioritised(parent: Candidate, contest: Contest) -> Iterator[Candidate]:
 def _starts(parent: Candidate, contest: Contest) -> list[Candidate]:
     """Packed FP32 cannot run under an MFMA. Two plain instructions can, but take two slots."""
     machine = contest.machine
+    if parent.stage == "finished" and parent.parent:  # a trial has chosen it
+        return [parent]
     if (text := without_skips(parent.assembly, parent.function, machine)) != parent.assembly:
         parent = contest.admit_finished("no branches around short masked code", parent, text)
     paths = parent.estimate.paths
