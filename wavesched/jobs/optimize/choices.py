@@ -74,7 +74,7 @@ def most_promising(contest: Contest) -> list[Candidate]:
 
 def best_tried(contest: Contest) -> list[Candidate]:
     """The code that the best trial of rescheduling started from."""
-    tried = [one for one in contest.entries if one.stage == "finished" and one.parent]
+    tried = [one for one in contest.entries if Reschedule.name in (o.step for o in one.lineage)]
     if not tried:
         return []
     best = min(tried, key=lambda one: (contest.standing(one)[:3], cost_of(one.estimate)))
