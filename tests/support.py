@@ -11,7 +11,6 @@ from pathlib import Path
 import psutil
 
 from wavesched import Region, solve
-from wavesched.terminal import messages_in
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
@@ -50,6 +49,11 @@ def error_of(*arguments):
     assert (done.returncode, done.stdout) == (2, ""), done.stderr
     assert messages_in(done.stderr) == [done.stderr.rstrip("\n")], done.stderr
     return unwrapped(done.stderr) + "\n"
+
+
+def messages_in(log):
+    """Each of our errors and warnings. One goes on in a line that is indented, or one long word."""
+    return re.findall(r"^wavesched:.*(?:\n(?: .*|\S{39,}$))*", log, re.MULTILINE)
 
 
 def unwrapped(text):

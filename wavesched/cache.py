@@ -13,13 +13,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-from wavesched.terminal import message, messages_in
-
 DIRECTORY_VARIABLE = "WAVESCHED_CACHE_DIR"
 SIZE_VARIABLE = "WAVESCHED_CACHE_MEGABYTES"
 DEFAULT_MEGABYTES = 1024  # for each kind of entry
 
-_WARNING = "warning: cannot use the cache"
+_WARNING = "wavesched: warning: cannot use the cache"
 _warnings: list[str] = []
 
 
@@ -87,13 +85,13 @@ def _private_temporary_directory() -> Path:
 def warn(place: Path, error: Exception, outcome: str = "work will be repeated") -> None:
     """Says that the cache cannot be used. Only the first trouble of a process is printed."""
     cause = getattr(error, "strerror", None) or " ".join(str(error).split())
-    _say_once(message(f"{_WARNING} {place}: {cause}; {outcome}"))
+    _say_once(f"{_WARNING} {place}: {cause}; {outcome}")
 
 
 def relay_warning(log: str) -> None:
     """Repeats the warning, if any, that a child process of ours printed to its own log."""
-    for line in messages_in(log):
-        if line.startswith(message(_WARNING)):
+    for line in log.splitlines():
+        if line.startswith(_WARNING):
             _say_once(line)
 
 

@@ -16,13 +16,13 @@ _SYMBOL = re.compile(rf"(?<![\w/.-])(?:_Z\w+|\w{{{LONGEST_NAME + 1},}})(?![\w/-]
 _AFTER_PATH = re.compile(r"(?::\w*)*[.,;)'\"]*$")
 
 
-def width_of(descriptor: int) -> int:
+def width_of(descriptor: int, in_a_log: int = LOG_WIDTH) -> int:
     """The columns of standard output (1) or standard error (2). COLUMNS overrides them."""
     with suppress(KeyError, ValueError):
         return max(LEAST_WIDTH, int(os.environ["COLUMNS"]))
     with suppress(OSError):
         return max(LEAST_WIDTH, os.get_terminal_size(descriptor).columns or LOG_WIDTH)
-    return LOG_WIDTH
+    return in_a_log
 
 
 def with_readable_names(text: str, width: int = LONGEST_NAME) -> str:
@@ -74,18 +74,10 @@ def _is_path(text: str) -> bool:
     )
 
 
-def message(text: str) -> str:
-    """An error or a warning, as standard error shows it."""
-    return "\n".join(wrapped(f"wavesched: {text}", width_of(2)))
-
-
-def messages_in(log: str) -> list[str]:
-    """Each `message` in a log. A line goes on with one if it is indented, or is one long word."""
-    return re.findall(r"^wavesched:.*(?:\n(?: .*|\S{39,}$))*", log, re.MULTILINE)
-
-
 def complain(text: str) -> None:
-    print(message(text), file=sys.stderr)
+    """Prints an error. In a log it is one line, as a compiler's is, so that grep finds it all."""
+    lines = wrapped(f"wavesched: {text}", width_of(2, in_a_log=sys.maxsize))
+    print(*lines, sep="\n", file=sys.stderr)
 
 
 def counted(number: int, noun: str) -> str:

@@ -4,14 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from batch.scripted import job, statuses, waiting_at, written
-from support import eventually, has_ended, unwrapped
+from support import eventually, has_ended
 
 from wavesched import cache
 from wavesched.errors import InputError, ToolError
 from wavesched.jobs.library import runner as runner_module
 from wavesched.jobs.library.discovery import find_files, mirrored
 from wavesched.jobs.library.runner import Runner
-from wavesched.terminal import messages_in
 
 
 def test_each_failure_costs_only_its_own_row(tmp_path):
@@ -89,7 +88,7 @@ def test_results_that_cannot_be_stored_are_still_given(tmp_path, monkeypatch, ca
     files = written(tmp_path, "a", "b")
     rows, results = Runner(files[0] / "results").run(job(), files)
     assert (statuses(rows), [result.text for result in results]) == (["done"] * 2, ["a", "b"])
-    (line,) = map(unwrapped, messages_in(capsys.readouterr().err))
+    (line,) = capsys.readouterr().err.splitlines()
     assert "cannot use the cache" in line
 
 

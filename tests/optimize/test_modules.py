@@ -150,7 +150,7 @@ def test_what_llc_reads_grows_linearly_with_the_kernels(compiled, monkeypatch):
     ("broken", "still_gains"),
     [
         ("transforms.llvm_options.OtherAttributes.apply", True),
-        ("verify.gate.Gate.code_faults", False),
+        ("checks.gate.Gate.code_faults", False),
         ("jobs.optimize.functions.result_of", False),
     ],
 )

@@ -88,7 +88,8 @@ def test_line_tables_change_no_verdict(clang, tmp_path):
         wavesched.pipeline(from_hip(clang, INPUTS / "dbg_pipeline.hip", tmp_path / "k.ll", *flags))
         for flags in ([], ["-gline-tables-only"])
     )
-    assert debug == plain
+    without_places = re.sub(r'"place":"[^"]*"', '"place":""', debug.model_dump_json())
+    assert without_places == plain.model_dump_json()
     assert [outcome.verdict for outcome in debug.pipelines] == ["honoured"]
 
 

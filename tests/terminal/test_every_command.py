@@ -171,6 +171,12 @@ def test_a_log_is_80_columns_wide(folder, monkeypatch):
     assert_readable(done.stdout, folder)
 
 
+def test_an_error_in_a_log_is_one_line(folder, monkeypatch):
+    monkeypatch.delenv("COLUMNS", raising=False)
+    (line,) = run("analyze", folder / "missing.s").stderr.splitlines()
+    assert str(folder / "missing.s") in line
+
+
 @pytest.mark.parametrize(
     "command",
     ["analyze @/k.s", "verify @/k.s @/k.s", f"solve @/k.ll {QUICK}", f"optimize @/k.s {QUICK}"],

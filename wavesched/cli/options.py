@@ -176,16 +176,17 @@ def check_html(html: Path | None, inputs: Sequence[Path], output: Path | None = 
 @contextmanager
 def running(seconds: float | None) -> Iterator[tuple[Deadline, Callable[[str], None]]]:
     """A job's deadline, which Ctrl-C brings forward, and where it reports progress."""
-    last_shown = time.monotonic() + QUIET_SECONDS
+    last_shown, logged = time.monotonic() + QUIET_SECONDS, {""}
 
     def progress(message: str) -> None:
         nonlocal last_shown
         if sys.stderr.isatty():  # a line that wrapped could not be erased
             first, *_ = wrapped(message, width_of(2) - 1)
             print(f"\r\033[K{first[: width_of(2) - 1]}", end="", file=sys.stderr, flush=True)
-        elif time.monotonic() > last_shown + QUIET_SECONDS and message:
+        elif time.monotonic() > last_shown + QUIET_SECONDS and message not in logged:
             print(*wrapped(message, width_of(2)), sep="\n", file=sys.stderr, flush=True)
             last_shown = time.monotonic()
+            logged.add(message)
 
     if seconds is not None and math.isnan(seconds):
         raise typer.BadParameter("not a number", param_hint="--time-limit")

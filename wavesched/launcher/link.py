@@ -23,7 +23,6 @@ from wavesched.launcher.driver_jobs import Job, logged_jobs
 from wavesched.launcher.launch import become, end_on_interrupt, end_with
 from wavesched.launcher.session import Options, Session, say
 from wavesched.launcher.stored import Result, result_for, unchanged
-from wavesched.terminal import messages_in
 
 
 def main(name: str, *arguments: str) -> None:
@@ -70,8 +69,8 @@ def _improve(build: DeviceBuild, session: Session, place: str) -> None:
     options = session.options
     with redirect_stderr(io.StringIO()) as complaints:  # the cache would repeat them for each GPU
         result, was_stored = result_for(build, options, partial(_search, build, options))
-    for warning in messages_in(complaints.getvalue())[:1]:
-        session.warn(" ".join(warning.split()).removeprefix("wavesched: warning: "), topic="cache")
+    for warning in complaints.getvalue().splitlines()[:1]:
+        session.warn(warning.removeprefix("wavesched: warning: "), topic="cache")
     if result["assemblies"]:
         build.install(build.relinked(result["assemblies"]))
     if result["bugs"]:
