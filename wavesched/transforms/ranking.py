@@ -6,6 +6,8 @@ from operator import attrgetter
 from wavesched.model.throughput.estimate import FAST_MEMORY, SLOW_MEMORY, Estimate, Issued
 
 LEAST_GAIN = 1.02  # a smaller one is within the error of the model
+# A loop that sets priorities relies on the rhythm of its waves, which a model knows least well.
+LEAST_GAIN_OVER_PRIORITIES = 1.05
 # What a change must remove to be made without such a gain, as a share of all that a wave issues.
 # Other waves issue during a no-op, so only a great many of those are worth a new order.
 LEAST_REMOVED = Issued(instructions=0.01, nops=0.1, xcnt_waits=0.001)
@@ -47,7 +49,10 @@ def has_idle_slots(estimate: Estimate) -> bool:
 
 
 def is_faster(new: Estimate, old: Estimate) -> bool:
-    return new.clocks() * LEAST_GAIN <= old.clocks()
+    loops = (path for path in old.paths if path.depth)
+    has_priorities = any(op.mnemonic == "s_setprio" for path in loops for op in path.ops)
+    least = LEAST_GAIN_OVER_PRIORITIES if has_priorities and old.lives.overlaps else LEAST_GAIN
+    return new.clocks() * least <= old.clocks()
 
 
 def is_worth_making(new: Estimate, old: Estimate) -> bool:

@@ -5,7 +5,6 @@ branch that skips a load, can call for more.
 """
 
 from collections.abc import Iterator, Mapping
-from itertools import chain
 
 from wavesched.checks.guards import GuardComparison
 from wavesched.checks.waits.accesses import Access
@@ -17,25 +16,20 @@ from wavesched.formats.edits import Editor
 from wavesched.formats.waits import Waits, counter_limit, stated_waits, wait_instructions
 from wavesched.ir import traits
 from wavesched.ir.code import Function, Op
-from wavesched.ir.loops import loop_tree
 from wavesched.ir.opcodes import Kind
 from wavesched.transforms.padding import pad_assembly
+from wavesched.transforms.reschedule.early_waits import Lacking, with_early_waits
 from wavesched.transforms.reschedule.memory_order import races_with_scalar_loads
-
-Lacking = dict[Op, list[Pending]]  # what must finish before each instruction
 
 
 def completions(text: str, original: Function, machine: Machine) -> Iterator[str]:
-    """Loads that are pending as a loop is entered may need tighter waits than its own do.
-
-    Then there are two versions: one waits for them before the loop, and one in every iteration.
-    """
+    """One version adds each lacking wait where it is needed. Others wait sooner, and less often."""
     function = read_program(text, machine.target_id).function(original.name)
     lacking = _lacking(function, original, machine)
     yield _completed(text, function, lacking, machine)
-    if (early := _with_waits_before_loops(text, function, lacking, machine)) != text:
-        function = read_program(early, machine.target_id).function(original.name)
-        yield _completed(early, function, _lacking(function, original, machine), machine)
+    for early in with_early_waits(text, function, lacking, machine):
+        other = read_program(early, machine.target_id).function(original.name)
+        yield _completed(early, other, _lacking(other, original, machine), machine)
 
 
 def _lacking(function: Function, original: Function, machine: Machine) -> Lacking:
@@ -65,39 +59,6 @@ def _pending_scalar_load(board: Scoreboard) -> Pending | None:
 def _completed(text: str, function: Function, lacking: Lacking, machine: Machine) -> str:
     needed = {op: tightest(pending) for op, pending in lacking.items()}
     return pad_assembly(_with_waits(text, function, needed, machine), machine)
-
-
-def _with_waits_before_loops(
-    text: str, function: Function, lacking: Lacking, machine: Machine
-) -> str:
-    blocks, tree, sources = function.blocks, loop_tree(function), function.predecessors()
-    block_of = {op: index for index, block in enumerate(blocks) for op in block.ops}
-    intruders: dict[Op, set[Op]] = {}  # by the last instruction before a loop
-    for op, pending in lacking.items():
-        loop = tree.innermost[block_of[op]]
-        outside = {one.op for one in pending if block_of.get(one.op) not in loop.all_blocks}
-        for source in sources[loop.header] if loop.depth and outside else ():
-            if source not in loop.all_blocks:
-                intruders.setdefault(blocks[source].ops[-1], set()).update(outside)
-    needed: dict[Op, Waits] = {}
-
-    def visit(op: Op, access: Access, board: Scoreboard) -> None:
-        if op in intruders:
-            (after := board.copy()).run(op, access)
-            needed[op] = tightest(
-                after.pending(queue, one)
-                for queue, backlog in after.backlogs.items()
-                for one in chain(backlog.registers.values(), *backlog.traffic.values())
-                if one.op in intruders[op]
-            )
-
-    if intruders:
-        walk(function, machine, visit)
-    editor = Editor(text.split("\n"))
-    for op, waits in needed.items():
-        lines = (f"\t{wait}" for wait in wait_instructions(waits, machine))
-        editor.insert(op.line + (op.kind is not Kind.BRANCH), *lines)
-    return editor.text()
 
 
 def _with_waits(text: str, function: Function, needed: Mapping[Op, Waits], machine: Machine) -> str:
