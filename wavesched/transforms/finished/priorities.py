@@ -1,18 +1,21 @@
-"""Gives the waves that are in a kernel's loops, or else those outside them, the first turn.
+"""Gives the first turn to the waves that are in one phase of a kernel.
 
-A SIMD serves its oldest wave first, whatever that wave is doing. So an old wave's epilogue can hold
-up a young wave's MFMAs, and an old wave's loop can starve a young wave's first loads. Which of the
-two costs more depends on the kernel. Priority changes only when instructions issue.
+A SIMD serves its oldest wave first, whatever that wave is doing. So an old wave's epilogue or
+softmax can hold up a young wave's MFMAs, and an old wave's loop can starve a young wave's first
+loads. Which costs most depends on the kernel. Priority changes only when instructions issue.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from wavesched.formats.edits import Editor
 from wavesched.ir.code import Function, Op
 from wavesched.ir.loops import loop_tree
 from wavesched.ir.opcodes import Kind
+from wavesched.model.throughput.paths import LoopPath
 
 _PRIORITIES = {"in": (1, 0), "outside": (0, 3)}  # in loops and outside them
+_MATRIX_PRIORITY = 2
+_LONG_STRETCH = 16  # vector instructions; two MFMAs cannot hide so many
 
 
 def with_priorities(
@@ -51,3 +54,47 @@ def with_priorities(
         for line in sorted(entering):
             editor.insert(line, f"\ts_setprio {inside}")
         yield f"priority for the waves {name} loops", editor.text()
+
+
+def with_matrix_first(
+    text: str, function: Function, paths: Sequence[LoopPath], pinned: Collection[Op]
+) -> str:
+    """Raises the priority for each run of MFMAs that long stretches of vector code set apart.
+
+    An MFMA needs the VALU for only a moment, so the other waves lose little by giving way.
+    """
+    editor, usual = Editor(text.split("\n")), _priorities_in_force(function)
+    for path in paths:
+        for first, last in _matrix_phases(path):
+            is_editable = all(op.own_line and op not in pinned for op in (first, last))
+            if is_editable and usual[first] == usual[last] < _MATRIX_PRIORITY:
+                editor.insert(first.line, f"\ts_setprio {_MATRIX_PRIORITY}")
+                editor.insert(last.line + 1, f"\ts_setprio {usual[last]}")
+    return editor.text()
+
+
+def sets_priorities(function: Function) -> bool:
+    return any(op.mnemonic == "s_setprio" for op in function.ops())
+
+
+def _priorities_in_force(function: Function) -> dict[Op, int]:
+    """By the order of the text, which is all that `with_priorities` needs."""
+    priority, found = 0, {}
+    for op in function.ops():
+        found[op] = priority = int(op.operands[0]) if op.mnemonic == "s_setprio" else priority
+    return found
+
+
+def _matrix_phases(path: LoopPath) -> list[tuple[Op, Op]]:
+    """The first and last MFMA of each. There are none in a loop that is one phase all round."""
+    phases: list[tuple[Op, Op]] = []
+    stretch = leading = 0
+    for op in path.ops:
+        stretch += _LONG_STRETCH * (op in path.resumes)
+        if op.kind is Kind.MFMA:
+            leading = leading if phases else stretch
+            goes_on = phases and stretch < _LONG_STRETCH
+            phases.append((phases.pop()[0] if goes_on else op, op))
+            stretch = 0
+        stretch += op.kind in (Kind.VALU, Kind.TRANS)
+    return phases if len(phases) > 1 or leading + stretch >= _LONG_STRETCH else []

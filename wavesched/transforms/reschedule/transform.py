@@ -1,18 +1,23 @@
 """The rescheduling of finished code as a transform: which versions are searched, and how long."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
 from wavesched.clock import Deadline, core_count
 from wavesched.configs.machine import Machine
+from wavesched.ir.code import Op
 from wavesched.ir.opcodes import Kind
 from wavesched.model.hazards.pinned import pinned_code
 from wavesched.transforms.base import Search
 from wavesched.transforms.candidate import Candidate, Stage
 from wavesched.transforms.contest import Contest
-from wavesched.transforms.finished.priorities import with_priorities
+from wavesched.transforms.finished.priorities import (
+    sets_priorities,
+    with_matrix_first,
+    with_priorities,
+)
 from wavesched.transforms.finished.skips import without_skips
 from wavesched.transforms.finished.unpack import unpacked
 from wavesched.transforms.padding import pad_assembly
@@ -71,12 +76,23 @@ class Reschedule(Search):
 
 def _prioritised(parent: Candidate, contest: Contest) -> Iterator[Candidate]:
     """Priorities are added only for a clear gain, as it rests on how the hardware takes turns."""
-    if parent.estimate.lives.overlaps:
-        pinned = pinned_code(parent.program, contest.machine)
-        for name, text in with_priorities(parent.assembly, parent.function, pinned):
-            made = contest.admit_finished(name, parent, text)
-            if cost_of(made.estimate) * LEAST_GAIN_OF_PRIORITY < cost_of(parent.estimate):
-                yield made
+    if not parent.estimate.lives.overlaps:
+        return
+
+    def pinned(candidate: Candidate) -> Collection[Op]:
+        return pinned_code(candidate.program, contest.machine)
+
+    def is_clear_gain(made: Candidate, start: Candidate) -> bool:
+        return cost_of(made.estimate) * LEAST_GAIN_OF_PRIORITY < cost_of(start.estimate)
+
+    versions = with_priorities(parent.assembly, parent.function, pinned(parent))
+    made = [contest.admit_finished(name, parent, text) for name, text in versions]
+    yield from (gains := [one for one in made if is_clear_gain(one, parent)])
+    if parent.function.is_kernel and not sets_priorities(parent.function):
+        best = min([parent, *gains], key=lambda one: cost_of(one.estimate))
+        text = with_matrix_first(best.assembly, best.function, best.estimate.paths, pinned(best))
+        if is_clear_gain(last := contest.admit_finished("priority for MFMAs", best, text), best):
+            yield last
 
 
 def _starts(parent: Candidate, contest: Contest) -> list[Candidate]:
