@@ -9,7 +9,7 @@ from wavesched.formats.asm.reader import read_program
 from wavesched.model.throughput.estimate import Workload
 from wavesched.model.throughput.launch import Launch
 from wavesched.model.throughput.traced import Traced
-from wavesched.transforms.ranking import cost_of, is_near_limit, is_worth_making
+from wavesched.transforms.ranking import cost_of, is_faster, is_near_limit, is_worth_making
 
 GFX942 = load_machine("gfx942")
 ADD, EXP = "v_add_f32_e32 v1, v1, v1\n", "v_exp_f32_e32 v5, v5\n"
@@ -42,6 +42,13 @@ def test_at_the_limit_no_ops_are_still_removed_unless_a_lone_wave_loses():
     padded = looped(LOAD + (ADD * 10 + "s_nop 1\n") * 10 + WAIT)
     assert is_worth_making(*estimates(padded, looped(LOAD + ADD * 100 + WAIT), waves=8))
     assert not is_worth_making(*estimates(padded, looped(LOAD + WAIT + ADD * 100), waves=8))
+
+
+@pytest.mark.parametrize(("first", "is_enough"), [("", True), ("s_setprio 1\n", False)])
+def test_a_loop_that_sets_priorities_must_gain_more(first, is_enough):
+    new, old = estimates(looped(first + ADD * 200), looped(first + ADD * 193), waves=2)
+    assert 1.02 < old.clocks() / new.clocks() < 1.05
+    assert is_faster(new, old) == is_enough
 
 
 def test_xcnt_waits_go_even_for_more_instructions(llc, tmp_path):

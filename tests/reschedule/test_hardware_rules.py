@@ -11,6 +11,7 @@ from wavesched.transforms.finished.priorities import with_priorities
 from wavesched.transforms.finished.skips import without_skips
 from wavesched.transforms.reschedule import memory_order, scope
 from wavesched.transforms.reschedule.bodies import Kernel
+from wavesched.transforms.reschedule.early_waits import PLACEMENTS, Early
 from wavesched.transforms.reschedule.waits import completions
 
 pytestmark = pytest.mark.usefixtures("llc")
@@ -50,8 +51,19 @@ def test_a_store_waits_for_a_scalar_load_of_what_it_may_overwrite():
 def test_that_holds_for_a_store_in_a_later_block():
     lines = ["s_cbranch_scc1 .Lon", "v_mov_b32 v4, 0", ".Lon:", OVERWRITE]
     old = known(kernel(SCALAR_LOAD, SCALAR_WAIT, *lines))
-    (text,) = completions(kernel(SCALAR_LOAD, *lines), old.function, old.machine)
+    ((_, text),) = completions(kernel(SCALAR_LOAD, *lines), old.function, old.machine, PLACEMENTS)
     assert re.search(rf"{re.escape(SCALAR_WAIT)}\s+{re.escape(OVERWRITE)}", text)
+
+
+def test_one_wait_before_a_row_of_masked_stores_can_replace_one_in_each():
+    store = "global_store_dword v1, v2, s[4:5]"
+    rows = [
+        [f"s_cbranch_vccz .L{n}", WAIT, f"{store} offset:{256 * n}", f".L{n}:"] for n in range(3)
+    ]
+    old = known(text := kernel(LOAD.format(0), *(line for row in rows for line in row)))
+    made = completions(text.replace(WAIT, ""), old.function, old.machine, PLACEMENTS)
+    patterns = {placement: pattern(new, WAIT, "global_store") for placement, new in made}
+    assert patterns == {Early.NOTHING: [0, 1, 0, 1, 0, 1], Early.BRANCHES: [0, 1, 1, 1]}
 
 
 @pytest.mark.parametrize("is_awaited", [True, False])

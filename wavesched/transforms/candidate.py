@@ -56,6 +56,7 @@ class Candidate:
     parent: "Candidate | None"
     compiled_from: Recipe | None  # None if it was edited as finished code, or came that way
     code: Code
+    keeps_order: bool = False  # it only adds to its parent's instructions
 
     @property
     def assembly(self) -> str:
@@ -81,7 +82,9 @@ class Candidate:
 
     @property
     def filled_slots(self) -> int:
-        """Of its group pipelines."""
+        """Of its group pipelines. An added `s_setprio` cuts a region in two, but empties none."""
+        if self.parent and self.keeps_order:
+            return self.parent.filled_slots
         return self.code.filled_slots
 
     @property

@@ -10,6 +10,7 @@ from wavesched.transforms.reschedule.transform import Reschedule
 
 # In instructions. Below each, it is cheap enough to reorder one more rewrite of the kernel.
 SMALL_KERNEL, LARGE_KERNEL = 700, 2500
+SLOW_TRIAL = 1800  # instructions; above it, one trial of rescheduling takes seconds
 SHORT_SEARCH = 0.1  # of the usual work
 TINY_KERNEL = 100  # instructions; even the whole search is short
 WIDE_GAP = 0.15  # code that is this far from its limit gets all the work
@@ -65,10 +66,13 @@ def two_leaders(contest: Contest) -> list[Candidate]:
 def most_promising(contest: Contest) -> list[Candidate]:
     """The best, LLVM's own most promising compile, and the baseline.
 
-    Rescheduling evens out their orders, so what counts is that their instructions differ.
+    Rescheduling evens out their orders, so what counts is that their instructions differ. A large
+    baseline that is far behind takes too long for its small chance.
     """
     own = [one for one in _winning_compiles(contest) if contest.keeps_slots(one)][:1]
-    found = [*contest.best(1), *map(contest.mended, own), contest.baseline]
+    found, baseline = [*contest.best(1), *map(contest.mended, own)], contest.baseline
+    is_far_behind = cost_of(found[0].estimate) * (1 + WIDE_GAP) < cost_of(baseline.estimate)
+    found += [] if is_far_behind and contest.size > SLOW_TRIAL else [baseline]
     return list({one.assembly: one for one in found}.values())
 
 

@@ -5,17 +5,44 @@ softmax can hold up a young wave's MFMAs, and an old wave's loop can starve a yo
 loads. Which costs most depends on the kernel. Priority changes only when instructions issue.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from wavesched.formats.edits import Editor
 from wavesched.ir.code import Function, Op
 from wavesched.ir.loops import loop_tree
 from wavesched.ir.opcodes import Kind
+from wavesched.model.hazards.pinned import pinned_code
 from wavesched.model.throughput.paths import LoopPath
+from wavesched.transforms.candidate import Candidate
+from wavesched.transforms.contest import Contest
+from wavesched.transforms.ranking import cost_of
 
 _PRIORITIES = {"in": (1, 0), "outside": (0, 3)}  # in loops and outside them
 _MATRIX_PRIORITY = 2
+_LEAST_GAIN = 1.005
 _LONG_STRETCH = 16  # vector instructions; two MFMAs cannot hide so many
+
+
+def prioritised(parent: Candidate, contest: Contest) -> list[Candidate]:
+    """The versions that gain clearly, as any gain rests on how the hardware takes turns."""
+    if not (parent.function.is_kernel and parent.estimate.lives.overlaps):
+        return []
+
+    def pinned(candidate: Candidate) -> Collection[Op]:
+        return pinned_code(candidate.program, contest.machine)
+
+    def gains(start: Candidate, versions: Iterable[tuple[str, str]]) -> list[Candidate]:
+        made = (contest.admit_finished(name, start, text) for name, text in versions)
+        bar = cost_of(start.estimate) / _LEAST_GAIN
+        return [replace(one, keeps_order=True) for one in made if cost_of(one.estimate) < bar]
+
+    found = gains(parent, with_priorities(parent.assembly, parent.function, pinned(parent)))
+    if any(op.mnemonic == "s_setprio" for op in parent.function.ops()):
+        return found
+    best = min([parent, *found], key=lambda one: cost_of(one.estimate))
+    text = with_matrix_first(best.assembly, best.function, best.estimate.paths, pinned(best))
+    return found + gains(best, [("priority for MFMAs", text)])
 
 
 def with_priorities(
@@ -31,7 +58,7 @@ def with_priorities(
         for index, block in enumerate(blocks)
         if any(op.mnemonic == "s_setprio" for op in block.ops)
     }
-    if not function.is_kernel or 0 in own:
+    if 0 in own:
         return
     first_line = next((op.line for op in function.ops() if op not in pinned), 0)
     entering, leaving = set(), set()
@@ -71,10 +98,6 @@ def with_matrix_first(
                 editor.insert(first.line, f"\ts_setprio {_MATRIX_PRIORITY}")
                 editor.insert(last.line + 1, f"\ts_setprio {usual[last]}")
     return editor.text()
-
-
-def sets_priorities(function: Function) -> bool:
-    return any(op.mnemonic == "s_setprio" for op in function.ops())
 
 
 def _priorities_in_force(function: Function) -> dict[Op, int]:

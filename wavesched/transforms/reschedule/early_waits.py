@@ -6,8 +6,9 @@ them, which also waits for the stores of the blocks before.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import partial, reduce
+from collections.abc import Iterable
+from enum import Flag, auto
+from functools import cached_property, partial, reduce
 from itertools import chain
 
 import networkx as nx
@@ -26,17 +27,25 @@ Lacking = dict[Op, list[Pending]]  # what must finish before each instruction
 Awaited = dict[int, set[Op]]  # what is to finish by the end of each block
 
 
+class Early(Flag):
+    """Before what an early wait stands."""
+
+    NOTHING = 0
+    LOOPS = auto()
+    BRANCHES = auto()
+
+
+PLACEMENTS = Early.NOTHING, Early.LOOPS, Early.BRANCHES, Early.LOOPS | Early.BRANCHES
+
+
 def with_early_waits(
-    text: str, function: Function, lacking: Lacking, machine: Machine
-) -> Iterator[str]:
-    """The distinct versions that wait before loops, before branches, or before both."""
-    if not lacking:
-        return
-    places = _Places(function, lacking, machine)
-    loops, branches = places.before_loops(), places.before_branches()
-    both = {at: loops[at] | branches[at] for at in [*loops, *branches]}
-    texts = (_with_waits(text, function, one, machine) for one in (loops, branches, both))
-    yield from (one for one in dict.fromkeys(texts) if one != text)
+    text: str, function: Function, lacking: Lacking, machine: Machine, placements: Iterable[Early]
+) -> dict[str, Early]:
+    """The distinct texts, each with the first placement that gives it."""
+    places, texts = _Places(function, lacking, machine), dict[str, Early]()
+    for placement in placements if lacking else ():
+        texts.setdefault(_with_waits(text, function, places.of(placement), machine), placement)
+    return texts or {text: Early.NOTHING}
 
 
 class _Places:
@@ -45,7 +54,13 @@ class _Places:
         self.loop_of = loop_tree(function).innermost
         self.block_of = {op: at for at, block in enumerate(function.blocks) for op in block.ops}
 
-    def before_loops(self) -> Awaited:
+    def of(self, placement: Early) -> Awaited:
+        loops = self._before_loops if Early.LOOPS in placement else {}
+        branches = self._before_branches if Early.BRANCHES in placement else {}
+        return {at: {*loops.get(at, ()), *branches.get(at, ())} for at in loops | branches}
+
+    @cached_property
+    def _before_loops(self) -> Awaited:
         awaited: Awaited = defaultdict(set)
         sources = self.function.predecessors()
         for op, pending in self.lacking.items():
@@ -56,7 +71,8 @@ class _Places:
                     awaited[source] |= outside
         return awaited
 
-    def before_branches(self) -> Awaited:
+    @cached_property
+    def _before_branches(self) -> Awaited:
         """Where the paths to an access's waits part. The first such place takes all such loads."""
         common_dominator = partial(_common_ancestor, _dominators(self.function))
         parting = {}
@@ -64,7 +80,7 @@ class _Places:
             top = reduce(common_dominator, blocks)
             if top not in blocks and self.loop_of[top] is self.loop_of[min(blocks)]:
                 parting[access] = top
-        return defaultdict(set, dict.fromkeys(parting.values(), set(parting)))
+        return {top: set(parting) for top in set(parting.values())}
 
     def _waiting_blocks(self) -> dict[tuple[Op, int], set[int]]:
         """By access and loop header, the blocks that lack a wait for it and those that have one."""

@@ -1,6 +1,6 @@
 """Searches all the bodies of one function that have something to gain, and writes the result."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
@@ -26,6 +26,7 @@ from wavesched.transforms.candidate import Candidate
 from wavesched.transforms.ranking import cost_of, is_near_limit
 from wavesched.transforms.reschedule.assignment import FILE_NAMES
 from wavesched.transforms.reschedule.bodies import Kernel
+from wavesched.transforms.reschedule.early_waits import PLACEMENTS, Early
 from wavesched.transforms.reschedule.lifetimes import Counts
 from wavesched.transforms.reschedule.lifting import lift
 from wavesched.transforms.reschedule.search import BodySearch
@@ -69,6 +70,7 @@ class Rescheduler:
         # At the limit other waves hide every stall, so no-ops are all that is left to remove.
         nop_price = DEAR_NOP if is_near_limit(estimate) else NOP_PRICE
         self.new_search = partial(BodySearch, held=held, most=most, nop_price=nop_price)
+        self.placements: Sequence[Early] = PLACEMENTS
 
         least = LEAST_SHARE * estimate.clocks() * estimate.residents.waves
         short = {op for one in pipelines if one.is_short for op in one.ops}
@@ -152,14 +154,17 @@ class Rescheduler:
         return made
 
     def _written(self, edits: Iterable[Edits]) -> Candidate:
-        return min(map(self.admit, self._texts(edits)), key=lambda one: cost_of(one.estimate))
-
-    def _texts(self, edits: Iterable[Edits]) -> Iterator[str]:
+        """Whether to wait before branches hardly depends on the order, so it is decided once."""
         function, machine = self.kernel.function, self.kernel.machine
         text = edited(self.kernel.lines, {line: new for one in edits for line, new in one.items()})
         named = registers_named(read_program(text, machine.target_id).function(function.name))
         text = with_registers(text, function, machine, *(named.get(file, 0) for file in FILE_NAMES))
-        return completions(text, function, machine)
+        versions = completions(text, function, machine, self.placements)
+        made = {placement: self.admit(version) for placement, version in versions}
+        best = min(made, key=lambda placement: cost_of(made[placement].estimate))
+        if any(Early.BRANCHES in placement for placement in made):
+            self.placements = best & ~Early.LOOPS, best | Early.LOOPS
+        return made[best]
 
 
 def _promise(loop: LoopClocks) -> float:

@@ -1,23 +1,17 @@
 """The rescheduling of finished code as a transform: which versions are searched, and how long."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
 from wavesched.clock import Deadline, core_count
 from wavesched.configs.machine import Machine
-from wavesched.ir.code import Op
 from wavesched.ir.opcodes import Kind
-from wavesched.model.hazards.pinned import pinned_code
 from wavesched.transforms.base import Search
 from wavesched.transforms.candidate import Candidate, Stage
 from wavesched.transforms.contest import Contest
-from wavesched.transforms.finished.priorities import (
-    sets_priorities,
-    with_matrix_first,
-    with_priorities,
-)
+from wavesched.transforms.finished.priorities import prioritised
 from wavesched.transforms.finished.skips import without_skips
 from wavesched.transforms.finished.unpack import unpacked
 from wavesched.transforms.padding import pad_assembly
@@ -27,7 +21,7 @@ from wavesched.transforms.reschedule.scope import why_left_alone
 
 ANNEALING, POLISHING = 70e6, 40e6  # simulated instructions; the first is for each attempt
 ATTEMPTS, MOST_ATTEMPTS = 2, 3  # after the first
-LEAST_GAIN_OF_PRIORITY = 1.005
+FINALISTS = 3  # priorities suit one order better than another
 
 
 @dataclass(frozen=True)
@@ -62,7 +56,7 @@ class Reschedule(Search):
             firsts = dict(pool.map(first_attempt, _starts(parent, contest)))
         yield from firsts.values()
         if self.is_trial:
-            yield from (one for made in firsts.values() for one in _prioritised(made, contest))
+            yield from (one for made in firsts.values() for one in prioritised(made, contest))
             return
         one = min(firsts, key=lambda one: rank(firsts[one]))
         # A longer walk gains less than choosing among several.
@@ -71,28 +65,10 @@ class Reschedule(Search):
         one.polish(POLISHING * effort, deadline)
         made.append(one.best())
         yield from made[1:]
-        yield from _prioritised(min(made, key=rank), contest)
-
-
-def _prioritised(parent: Candidate, contest: Contest) -> Iterator[Candidate]:
-    """Priorities are added only for a clear gain, as it rests on how the hardware takes turns."""
-    if not parent.estimate.lives.overlaps:
-        return
-
-    def pinned(candidate: Candidate) -> Collection[Op]:
-        return pinned_code(candidate.program, contest.machine)
-
-    def is_clear_gain(made: Candidate, start: Candidate) -> bool:
-        return cost_of(made.estimate) * LEAST_GAIN_OF_PRIORITY < cost_of(start.estimate)
-
-    versions = with_priorities(parent.assembly, parent.function, pinned(parent))
-    made = [contest.admit_finished(name, parent, text) for name, text in versions]
-    yield from (gains := [one for one in made if is_clear_gain(one, parent)])
-    if parent.function.is_kernel and not sets_priorities(parent.function):
-        best = min([parent, *gains], key=lambda one: cost_of(one.estimate))
-        text = with_matrix_first(best.assembly, best.function, best.estimate.paths, pinned(best))
-        if is_clear_gain(last := contest.admit_finished("priority for MFMAs", best, text), best):
-            yield last
+        for finalist in sorted(made, key=rank)[:FINALISTS]:
+            yield from (gains := prioritised(finalist, contest))
+            if not gains:
+                break
 
 
 def _starts(parent: Candidate, contest: Contest) -> list[Candidate]:

@@ -4,7 +4,7 @@ The search has worked out the waits of each body alone. What reaches a body from
 branch that skips a load, can call for more.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from wavesched.checks.guards import GuardComparison
 from wavesched.checks.waits.accesses import Access
@@ -18,18 +18,23 @@ from wavesched.ir import traits
 from wavesched.ir.code import Function, Op
 from wavesched.ir.opcodes import Kind
 from wavesched.transforms.padding import pad_assembly
-from wavesched.transforms.reschedule.early_waits import Lacking, with_early_waits
+from wavesched.transforms.reschedule.early_waits import Early, Lacking, with_early_waits
 from wavesched.transforms.reschedule.memory_order import races_with_scalar_loads
 
 
-def completions(text: str, original: Function, machine: Machine) -> Iterator[str]:
-    """One version adds each lacking wait where it is needed. Others wait sooner, and less often."""
-    function = read_program(text, machine.target_id).function(original.name)
-    lacking = _lacking(function, original, machine)
-    yield _completed(text, function, lacking, machine)
-    for early in with_early_waits(text, function, lacking, machine):
-        other = read_program(early, machine.target_id).function(original.name)
-        yield _completed(early, other, _lacking(other, original, machine), machine)
+def completions(
+    text: str, original: Function, machine: Machine, placements: Iterable[Early]
+) -> Iterator[tuple[Early, str]]:
+    """Each lacking wait goes where it is needed, unless an early one has taken its place."""
+
+    def read(version: str) -> tuple[Function, Lacking]:
+        function = read_program(version, machine.target_id).function(original.name)
+        return function, _lacking(function, original, machine)
+
+    first = read(text)
+    for version, placement in with_early_waits(text, *first, machine, placements).items():
+        function, lacking = first if version == text else read(version)
+        yield placement, _completed(version, function, lacking, machine)
 
 
 def _lacking(function: Function, original: Function, machine: Machine) -> Lacking:
