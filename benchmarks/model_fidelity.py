@@ -1,6 +1,6 @@
 """Checks the DAG and the simulator against LLVM, on a folder of kernels. Needs llc.
 
-    python benchmarks/model_fidelity.py FOLDER [--scorer judge.py]
+    python benchmarks/model_fidelity.py FOLDER [--scorer FILE]
 
 The DAG: does ours imply every true dependence in LLVM's? The simulator: given LLVM's post-RA order
 of a loop, with no waits or no-ops yet, how close are its cycles to the finished loop's?

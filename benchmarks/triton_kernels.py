@@ -1,6 +1,6 @@
 """Compiles Triton kernels with and without the hook, and scores both in clocks with their LDS.
 
-    python benchmarks/triton_kernels.py [--scorer judge.py] [--triton DIR] [--cpus gfx942 gfx950]
+    python benchmarks/triton_kernels.py [--scorer FILE] [--triton DIR] [--cpus gfx942 gfx950]
 
 `--triton` names a folder from `pip install --no-deps --target DIR triton==3.6.0`. The scorer's
 `score` must take `lds_bytes`. Without a scorer, the figures are the hook's own estimates.
