@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 OLDEST_TRITON := $(if $(filter Linux,$(shell uname)),.venv/triton-3.4)
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo demo-compiles llvm test lint
+.PHONY: demo demo-compiles demo-optimize demo-build llvm test lint
 
 # The two installs run side by side, and a small effort keeps the searches short.
 demo: export PATH := $(CURDIR)/$(BIN):$(PATH)
@@ -15,10 +16,18 @@ demo:
 	    echo "The rest of the demo needs LLVM 22 and its clang."; exit 0; }; \
 	$(MAKE) --no-print-directory demo-compiles CLANG=$$clang
 
+# The build runs beside the search, and its output is shown after it.
 demo-compiles:
 	@printf '\n== A faster kernel, verified\n'; mkdir -p build
+	@$(MAKE) demo-build >build/make.log 2>&1 & \
+	$(MAKE) demo-optimize || exit; \
+	printf '\n== One line in a build\n'; \
+	wait $$!; status=$$?; cat build/make.log; exit $$status
+
+demo-optimize:
 	wavesched optimize examples/gemm_pipelined.ll -o build/gemm.s --effort 0.1
-	@printf '\n== One line in a build\n'
+
+demo-build:
 	make -sB -C examples attention.hsaco HIPCXX="wavesched cc --verbose --effort 0.1 $(CLANG)"
 
 llvm:
@@ -42,8 +51,9 @@ $(BIN)/python:
 .venv/triton-3.4: | $(BIN)/python
 	$(BIN)/python -m pip install -q --no-deps --target $@ 'triton==3.4.*'
 
+# The demo imports a small part of these libraries, so bytecode is left to the first import.
 .venv/.base: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -e .
+	$(BIN)/python -m pip install -q --no-compile -e .
 	@touch $@
 
 .venv/.%: pyproject.toml | $(BIN)/python
