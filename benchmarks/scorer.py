@@ -1,7 +1,6 @@
 """Loads an outside scorer: a Python file whose `score(cpu, assembly, memory_scale)` gives a record.
 
-The record needs `clocks`, `clocks_floor`, `waves_per_simd`, `cycles`, `occupancy` and
-`scratch_bytes`.
+The record needs `clocks`, `clocks_floor`, `waves_per_simd`, `occupancy` and `scratch_bytes`.
 """
 
 import hashlib
@@ -41,12 +40,6 @@ def remembering(score, source, folder):
 
 def _own_score(cpu, assembly, memory_scale=1):
     score = score_assembly(assembly, load_machine(cpu))
-    cycles = {0.5: score.cycles_with_fast_memory, 2: score.cycles_with_slow_memory}
     clocks = {0.5: score.clocks_with_fast_memory, 2: score.clocks_with_slow_memory}
-    own = {
-        "cycles": cycles.get(memory_scale, score.cycles),
-        "clocks": clocks.get(memory_scale, score.clocks),
-        "clocks_floor": score.limit,
-        "nop_wait_states": score.nops,
-    }
+    own = {"clocks": clocks.get(memory_scale, score.clocks), "clocks_floor": score.limit}
     return SimpleNamespace(**dict(score) | own)
